@@ -1,0 +1,5 @@
+workspace(name = "profrt")
+
+load("//third_party:offline_rules.bzl", "offline_rules")
+
+offline_rules()
