@@ -1,0 +1,108 @@
+# shellcheck shell=bash
+# The Debian packages that the project uses, by purpose, and the function that installs them.
+# Sourced by the other scripts.
+# shellcheck disable=SC2034
+
+# To build the library, the tool and the examples.
+BUILD_PACKAGES=(
+  bazel-bootstrap
+  bazel-platforms
+  bazel-rules-cc
+  bazel-skylib
+  g++
+  libabsl-dev
+  libcli11-dev
+  libcpp-httplib-dev
+  libdw-dev
+  libelf-dev
+  liblzma-dev
+  libprotobuf-dev
+  libprotozero-dev
+  libunwind-dev
+  nlohmann-json3-dev
+  zlib1g-dev
+)
+
+DEMO_PACKAGES=(
+  wrk
+)
+
+TEST_PACKAGES=(
+  chromium
+  golang-go
+  jq
+  libgmock-dev
+  libgoogle-perftools-dev
+  libgtest-dev
+  libjemalloc2
+  libxml2-utils
+  nginx
+  nodejs
+  postgresql
+  wrk
+)
+
+LINT_PACKAGES=(
+  clang-format
+  clang-tidy
+  git
+  jq
+  shellcheck
+)
+
+JAVASCRIPT_LINT_PACKAGES=(
+  eslint
+  node-typescript
+)
+
+PYTHON_LINT_PACKAGES=(
+  flake8
+  mypy
+)
+
+# Runs as root. Tests start their own servers, so a server installed here is neither started nor
+# enabled at boot.
+apt_install_without_services() {
+  local policy=/usr/sbin/policy-rc.d package new_services=()
+  local apt=(apt-get -qq -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0)
+  if [[ ! -e $policy && ! -L $policy ]]; then
+    trap 'rm -f /usr/sbin/policy-rc.d' EXIT
+    printf '#!/bin/sh\nexit 101\n' >"$policy"
+    chmod 755 "$policy"
+  fi
+  for package; do
+    [[ -e /etc/init.d/$package ]] || new_services+=("$package")
+  done
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${apt[@]}" update || true
+  DEBIAN_FRONTEND=noninteractive "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
+  for package in "${new_services[@]}"; do
+    if [[ -e /etc/init.d/$package ]]; then update-rc.d "$package" disable || true; fi
+  done
+}
+
+# Installs those of the named packages that are missing.
+install_packages() {
+  local package missing=() sudo=()
+  if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt. The next steps need its equivalents of these Debian packages:" >&2
+    echo "  $*" >&2
+    return 0
+  fi
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing and there is no sudo. As root, run:" >&2
+      echo "  apt-get install --no-install-recommends ${missing[*]}" >&2
+      return 1
+    fi
+    sudo=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${sudo[@]}" bash -ec "$(declare -f apt_install_without_services)"'
+    apt_install_without_services "$@"' bash "${missing[@]}" </dev/null >&2
+}
