@@ -29,6 +29,7 @@ DEMO_PACKAGES=(
 
 TEST_PACKAGES=(
   chromium
+  curl
   golang-go
   jq
   libgmock-dev
@@ -40,6 +41,10 @@ TEST_PACKAGES=(
   nodejs
   postgresql
   wrk
+)
+
+DEB_PACKAGES=(
+  dpkg-dev
 )
 
 LINT_PACKAGES=(

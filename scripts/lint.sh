@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# Checks the format of the named files and lints them; with no names, every file of the project.
+#
+#   scripts/lint.sh [--fix] [FILE...]     --fix reformats C and C++ in place first
+set -euo pipefail
+root=$(dirname "$(dirname "$(readlink -f "$0")")")
+# shellcheck source=scripts/packages.sh
+source "$root/scripts/packages.sh"
+install_packages "${BUILD_PACKAGES[@]}" "${LINT_PACKAGES[@]}"
+
+format=(--dry-run --Werror)
+if [[ ${1-} == --fix ]]; then
+  format=(-i)
+  shift
+fi
+if (($#)); then
+  names=$(realpath -e --relative-to="$root" -- "$@")
+else
+  names=$(git -C "$root" ls-files --cached --others --exclude-standard)
+fi
+cd "$root"
+
+sources=() headers=() shell=() javascript=() python=()
+while read -r file; do
+  [[ -f $file ]] || continue
+  case $file in
+    *.c | *.cc) sources+=("$file") ;;
+    *.h) headers+=("$file") ;;
+    *.sh | *.bash | .ci/run) shell+=("$file") ;;
+    *.js | *.mjs) javascript+=("$file") ;;
+    *.py) python+=("$file") ;;
+  esac
+done <<<"$names"
+
+# Gives clang-tidy, and editors, the options that Bazel compiles each file with.
+write_compile_commands() {
+  bazel aquery --ui_event_filters=-info --noshow_progress --keep_going --output=jsonproto \
+    'mnemonic(CppCompile, //...)' |
+    jq --arg root "$root" '[.actions[].arguments | {
+        directory: $root,
+        file: .[index("-c") + 1],
+        arguments: map(select(. != "-fno-canonical-system-headers"))
+      }] | unique_by(.file)' >compile_commands.json
+}
+
+# Largest first, so that no core idles at the end.
+tidy() {
+  stat --format='%s %n' -- "$@" | sort -rn | cut -d' ' -f2- |
+    xargs -d'\n' -n1 -P"$(nproc)" clang-tidy --quiet -p . \
+      --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-builtin-macro-redefined \
+      --extra-arg=-Wno-unused-command-line-argument --extra-arg=-fno-caret-diagnostics
+}
+
+failures=()
+check() { "$@" || failures+=("$1"); }
+
+if ((${#sources[@]} + ${#headers[@]})); then
+  check clang-format "${format[@]}" "${sources[@]}" "${headers[@]}"
+fi
+# A header is linted with each source that includes it.
+if ((${#sources[@]})); then
+  check write_compile_commands
+  check tidy "${sources[@]}"
+fi
+if ((${#shell[@]})); then
+  check shellcheck --external-sources "${shell[@]}"
+fi
+if ((${#javascript[@]})); then
+  install_packages "${JAVASCRIPT_LINT_PACKAGES[@]}"
+  check env NODE_PATH=/usr/share/nodejs eslint --config scripts/eslint.json --max-warnings 0 "${javascript[@]}"
+  for file in "${javascript[@]}"; do
+    check tsc --noEmit --allowJs --checkJs --target es2020 --moduleResolution node "$file"
+  done
+fi
+if ((${#python[@]})); then
+  install_packages "${PYTHON_LINT_PACKAGES[@]}"
+  check flake8 --max-line-length 100 "${python[@]}"
+  check mypy --cache-dir /dev/null "${python[@]}"
+fi
+
+if ((${#failures[@]})); then
+  echo "lint failed: ${failures[*]}" >&2
+  exit 1
+fi
