@@ -39,7 +39,7 @@ write_compile_commands() {
     jq --arg root "$root" '[.actions[].arguments | {
         directory: $root,
         file: .[index("-c") + 1],
-        arguments: map(select(. != "-fno-canonical-system-headers"))
+        arguments: map(select(test("^-(fno-canonical-system-headers|D__(DATE|TIME))") | not))
       }] | unique_by(.file)' >compile_commands.json
 }
 
@@ -47,7 +47,7 @@ write_compile_commands() {
 tidy() {
   stat --format='%s %n' -- "$@" | sort -rn | cut -d' ' -f2- |
     xargs -d'\n' -n1 -P"$(nproc)" clang-tidy --quiet -p . \
-      --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-builtin-macro-redefined \
+      --extra-arg=-Wno-unknown-warning-option \
       --extra-arg=-Wno-unused-command-line-argument --extra-arg=-fno-caret-diagnostics
 }
 
