@@ -40,7 +40,9 @@ run_tests() {
 }
 
 run_tests "$@"
-run_tests --config=asan --build_tests_only --test_tag_filters=sanitize "$@"
+# bazel-bin goes on pointing at the ordinary build.
+run_tests --config=asan --build_tests_only --test_tag_filters=sanitize \
+  --experimental_convenience_symlinks=ignore "$@"
 
 if ((skipped)); then echo "$skipped skipped"; fi
 echo "$passed passed, $failed failed"
