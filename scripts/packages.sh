@@ -13,13 +13,18 @@ BUILD_PACKAGES=(
   libabsl-dev
   libcli11-dev
   libcpp-httplib-dev
+  libdeflate-dev
   libdw-dev
   libelf-dev
+  libiberty-dev
   liblzma-dev
+  libncurses-dev
   libprotobuf-dev
   libprotozero-dev
+  libre2-dev
   libunwind-dev
   nlohmann-json3-dev
+  rapidjson-dev
   zlib1g-dev
 )
 

@@ -1,0 +1,50 @@
+// A file open for reading.
+#ifndef PROFRT_TOOLS_PROFILE_INPUT_FILE_H_
+#define PROFRT_TOOLS_PROFILE_INPUT_FILE_H_
+
+#include <sys/stat.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace profrt::tools {
+
+// Errors do not repeat the path.
+class InputFile {
+ public:
+  // Takes a pipe too, as from a shell's <(...).
+  static absl::StatusOr<std::unique_ptr<InputFile>> Open(const std::string& path);
+  // For a path that a profile named: anything but a regular file is refused unopened.
+  static absl::StatusOr<std::unique_ptr<InputFile>> OpenRegular(const std::string& path);
+
+  explicit InputFile(int fd) : fd_(fd) {}
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  int fd() const { return fd_; }
+  // As at Open.
+  const struct stat& info() const { return info_; }
+  int64_t modified_ns() const;
+  bool IsAt(const std::string& path) const;
+
+  // The first few bytes of a regular file.
+  std::string Start() const;
+  absl::StatusOr<std::string> ReadAll(size_t limit) const;
+  // A shared view of the file at its present size, good until the next call.
+  absl::StatusOr<std::string_view> Map();
+
+ private:
+  void Unmap();
+
+  int fd_;
+  struct stat info_ = {};
+  std::string_view mapped_;
+};
+
+}  // namespace profrt::tools
+
+#endif  // PROFRT_TOOLS_PROFILE_INPUT_FILE_H_

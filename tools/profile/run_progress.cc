@@ -1,0 +1,99 @@
+#include "tools/profile/run_progress.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "tools/profile/decode.h"
+#include "tools/profile/merge.h"
+#include "tools/profile/status.h"
+
+namespace profrt::tools {
+namespace {
+
+// The preamble lists the markers first, in order.
+constexpr uint32_t kCollectedLocation = format::kCollected - format::kTruncated;
+
+}  // namespace
+
+struct RunProgress::Decoded {
+  uint64_t number = 0;
+  Profile profile;
+  std::vector<uint32_t> offsets;
+  Counts total = {};  // [collected] included, so of the whole run.
+};
+
+absl::StatusOr<RunProgress::Decoded> RunProgress::Decode(const Generation& generation) {
+  Decoded decoded;
+  decoded.number = generation.number;
+  PROFRT_ASSIGN_OR_RETURN(profile, DecodePprof(generation.pprof, &decoded.offsets));
+  if (profile.sample_types.size() != decoded.total.size() ||
+      profile.locations.size() <= kCollectedLocation) {
+    return absl::DataLossError("damaged: its sample types or markers are gone");
+  }
+  for (size_t i = 0; i < profile.values.size(); ++i) {
+    decoded.total[i % decoded.total.size()] += profile.values[i];
+  }
+  decoded.profile = std::move(profile);
+  return decoded;
+}
+
+void RunProgress::KeepOnlyNews(Decoded& decoded) {
+  Profile& profile = decoded.profile;
+  absl::flat_hash_map<uint32_t, Counts>& seen = seen_[decoded.number];
+  seen.reserve(profile.samples.size());
+  size_t kept = 0;
+  for (size_t index = 0; index < profile.samples.size(); ++index) {
+    const Sample sample = profile.samples[index];
+    if (sample.depth == 1 && profile.Stack(sample).front() == kCollectedLocation) continue;
+    Counts& before = seen[decoded.offsets[index]];
+    bool grew = false;
+    for (size_t i = 0; i < before.size(); ++i) {
+      int64_t& value = profile.values[sample.first_value + i];
+      value = std::max<int64_t>(value - before[i], 0);
+      before[i] += value;
+      returned_[i] += value;
+      grew |= value != 0;
+    }
+    if (grew) profile.samples[kept++] = sample;
+  }
+  profile.samples.resize(kept);
+}
+
+absl::StatusOr<Profile> RunProgress::Advance(const Snapshot& snapshot) {
+  PROFRT_ASSIGN_OR_RETURN(shown, Decode(snapshot.shown));
+  std::optional<Decoded> previous;
+  if (snapshot.previous) {
+    PROFRT_ASSIGN_OR_RETURN(decoded, Decode(*snapshot.previous));
+    previous = std::move(decoded);
+    KeepOnlyNews(*previous);
+  }
+  KeepOnlyNews(shown);
+  seen_.erase(seen_.begin(), seen_.lower_bound(shown.number - 1));
+
+  // The previous generation was copied last, so it holds all that [collected] owes to it. What is
+  // left of the total can only come from generations that are gone.
+  Counts missed = {};
+  for (size_t i = 0; i < missed.size(); ++i) {
+    missed[i] = std::max<int64_t>(shown.total[i] - returned_[i], 0);
+    returned_[i] += missed[i];
+  }
+  Profile news = std::move(shown.profile);
+  if (missed != Counts{}) {
+    news.label_sets.emplace_back();
+    news.AddSample({&kCollectedLocation, 1}, missed, news.label_sets.size() - 1);
+  }
+  if (previous && !previous->profile.samples.empty()) {
+    Merger both;
+    PROFRT_RETURN_IF_ERROR(both.Add(previous->profile));
+    PROFRT_RETURN_IF_ERROR(both.Add(news));
+    news = both.Take();
+  }
+
+  news.header = snapshot.header;
+  ForEachCounter(*news.header, header_,
+                 [](uint64_t& now, uint64_t before) { now -= std::min(now, before); });
+  ForEachCounter(header_, *news.header, [](uint64_t& before, uint64_t more) { before += more; });
+  return news;
+}
+
+}  // namespace profrt::tools

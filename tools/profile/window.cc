@@ -1,0 +1,103 @@
+#include "tools/profile/window.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "tools/profile/snapshot.h"
+#include "tools/profile/status.h"
+
+namespace profrt::tools {
+namespace {
+
+int64_t RealTimeNs() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+absl::StatusOr<Snapshot> SnapshotOf(InputFile& file) {
+  PROFRT_ASSIGN_OR_RETURN(bytes, file.Map());
+  if (!IsProfrtFile(bytes)) {
+    return absl::FailedPreconditionError(
+        "not a file that the profrt runtime writes, so it has no live window");
+  }
+  return TakeSnapshot(bytes);
+}
+
+}  // namespace
+
+absl::StatusOr<WindowReader::Run> WindowReader::Run::Open(const std::string& path) {
+  PROFRT_ASSIGN_OR_RETURN(file, InputFile::OpenRegular(path));
+  PROFRT_ASSIGN_OR_RETURN(snapshot, SnapshotOf(*file));
+  return Run{std::move(file), snapshot.header, 0, {}};
+}
+
+absl::StatusOr<WindowReader> WindowReader::Open(const std::string& path, From from) {
+  absl::StatusOr<Run> run = Run::Open(path);
+  if (!run.ok()) return About(path, run.status());
+  WindowReader reader(path, *std::move(run));
+  reader.window_start_ns_ = static_cast<int64_t>(reader.run_.header.start_time_ns);
+  if (from == From::kNow) PROFRT_RETURN_IF_ERROR(reader.Take().status());
+  return reader;
+}
+
+absl::Status WindowReader::ReadNews() {
+  PROFRT_ASSIGN_OR_RETURN(snapshot, SnapshotOf(*run_.file));
+  if (snapshot.header.run_token != run_.header.run_token) {  // Overwritten in place.
+    run_.header = snapshot.header;
+    run_.progress = {};
+  }
+  PROFRT_ASSIGN_OR_RETURN(news, run_.progress.Advance(snapshot));
+  run_.generation = snapshot.shown.number;
+  // These count the processes and threads that are new, not those at work in the window.
+  news.header->processes = 0;
+  news.header->threads = 0;
+  return window_.Add(news);
+}
+
+absl::Status WindowReader::FollowRestart() {
+  if (run_.file->IsAt(path_)) return absl::OkStatus();
+  absl::StatusOr<Run> next = Run::Open(path_);
+  if (!next.ok()) return absl::OkStatus();
+  if (next->header.run_token == run_.header.run_token) {  // A copy of the same run.
+    run_.file = std::move(next->file);
+    return absl::OkStatus();
+  }
+  // CPU time and elapsed time cannot share a window. The new run waits for the next one.
+  const bool same_mode = next->header.mode == run_.header.mode;
+  if (!same_mode && !window_.empty()) return absl::OkStatus();
+  absl::Status finished = ReadNews();
+  if (!same_mode && !window_.sum().samples.empty()) return finished;
+  if (!same_mode) window_.Take();
+  run_ = *std::move(next);
+  return finished;
+}
+
+absl::Status WindowReader::Poll() {
+  PROFRT_RETURN_IF_ERROR(About(path_, FollowRestart()));
+  const absl::StatusOr<std::string_view> bytes = run_.file->Map();
+  if (bytes.ok() && ShownGeneration(*bytes) == run_.generation) return absl::OkStatus();
+  return About(path_, ReadNews());
+}
+
+absl::StatusOr<Profile> WindowReader::Take() {
+  PROFRT_RETURN_IF_ERROR(About(path_, FollowRestart()));
+  const int64_t now_ns = RealTimeNs();
+  PROFRT_RETURN_IF_ERROR(About(path_, ReadNews()));
+  Profile window = window_.Take();
+  window.time_ns = std::clamp<int64_t>(window_start_ns_, 0, now_ns);
+  window.duration_ns = now_ns - window.time_ns;
+  window_start_ns_ = now_ns;
+  return window;
+}
+
+absl::StatusOr<Profile> WindowReader::TakeAfter(std::chrono::nanoseconds duration) {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point end = Clock::now() + duration;
+  while (Clock::now() + kPollInterval < end) {
+    std::this_thread::sleep_for(kPollInterval);
+    PROFRT_RETURN_IF_ERROR(Poll());
+  }
+  std::this_thread::sleep_until(end);
+  return Take();
+}
+
+}  // namespace profrt::tools

@@ -1,0 +1,61 @@
+// Consecutive windows of a live profrt file.
+#ifndef PROFRT_TOOLS_PROFILE_WINDOW_H_
+#define PROFRT_TOOLS_PROFILE_WINDOW_H_
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "tools/profile/input_file.h"
+#include "tools/profile/merge.h"
+#include "tools/profile/profile.h"
+#include "tools/profile/run_progress.h"
+
+namespace profrt::tools {
+
+// Follows a path across generations and restarts of the server. Every sample lands in exactly one
+// window. While the path is gone or holds something else, the last good file is followed. It never
+// writes, so any number may follow one file. Not thread-safe.
+class WindowReader {
+ public:
+  enum class From { kNow, kStartOfRun };  // Where the first window begins.
+
+  static constexpr std::chrono::milliseconds kPollInterval{50};
+
+  static absl::StatusOr<WindowReader> Open(const std::string& path, From from = From::kNow);
+
+  // Saves what a new generation or run is about to put out of reach, and costs a few system calls
+  // otherwise. Time missed by calling it too seldom shows as [collected].
+  absl::Status Poll();
+
+  // Ends the window and begins the next. After an error, what was read stays for the next call.
+  absl::StatusOr<Profile> Take();
+
+  // Polls for `duration`, then takes.
+  absl::StatusOr<Profile> TakeAfter(std::chrono::nanoseconds duration);
+
+ private:
+  struct Run {
+    static absl::StatusOr<Run> Open(const std::string& path);
+
+    std::unique_ptr<InputFile> file;
+    format::Header header = {};
+    uint64_t generation = 0;
+    RunProgress progress;
+  };
+
+  WindowReader(std::string path, Run run) : path_(std::move(path)), run_(std::move(run)) {}
+
+  absl::Status ReadNews();
+  absl::Status FollowRestart();
+
+  std::string path_;
+  Run run_;
+  Merger window_;
+  int64_t window_start_ns_ = 0;  // CLOCK_REALTIME.
+};
+
+}  // namespace profrt::tools
+
+#endif  // PROFRT_TOOLS_PROFILE_WINDOW_H_

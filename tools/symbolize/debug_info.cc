@@ -1,0 +1,236 @@
+#include "tools/symbolize/debug_info.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "tools/profile/profile.h"
+
+namespace profrt::tools {
+namespace {
+
+template <typename Value>
+void AddRanges(Dwarf_Die& die, RangeIndex<Value>& index, Value value) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr begin = 0;
+  Dwarf_Addr end = 0;
+  for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &begin, &end)) > 0;) {
+    // Linkers leave the entries of code that they dropped at address 0 or 1.
+    if (begin > 1) index.Add(begin, end, value);
+  }
+}
+
+uint32_t Number(Dwarf_Attribute* attribute) {
+  Dwarf_Word value = 0;
+  return dwarf_formudata(attribute, &value) == 0 ? static_cast<uint32_t>(value) : 0;
+}
+
+const char* Text(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  return dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
+}
+
+// The entry that stands in the function's namespace or class.
+Dwarf_Die Declaration(Dwarf_Die die) {
+  constexpr int kMaxLinks = 8;
+  for (int i = 0; i < kMaxLinks; ++i) {
+    Dwarf_Attribute link;
+    Dwarf_Die next;
+    if ((dwarf_attr(&die, DW_AT_abstract_origin, &link) == nullptr &&
+         dwarf_attr(&die, DW_AT_specification, &link) == nullptr) ||
+        dwarf_formref_die(&link, &next) == nullptr) {
+      break;
+    }
+    die = next;
+  }
+  return die;
+}
+
+}  // namespace
+
+// A compilation unit, whose functions are indexed when the first address falls in it.
+class DebugInfo::Unit {
+ public:
+  // They differ where the entries are in a .dwo file.
+  Unit(Dwarf_Die lines, Dwarf_Die entries) : lines_(lines), entries_(entries) {}
+
+  std::vector<Frame> Find(uint64_t address) {
+    if (!indexed_) Index();
+    Frame frame;
+    if (Dwarf_Line* line = dwarf_getsrc_die(&lines_, address)) {
+      int number = 0;
+      dwarf_lineno(line, &number);
+      frame.file = FullPath(dwarf_linesrc(line, nullptr, nullptr));
+      frame.line = number;
+    }
+    const uint32_t* innermost = ranges_.Find(address);
+    if (innermost == nullptr) return {frame};
+    std::vector<Frame> frames;
+    for (uint32_t index = *innermost; index != kNone; index = bodies_[index].caller) {
+      Dwarf_Die& die = bodies_[index].die;
+      Dwarf_Attribute attribute;
+      frame.symbol = Symbol(die);
+      frame.start_line = Number(dwarf_attr_integrate(&die, DW_AT_decl_line, &attribute));
+      frames.push_back(std::move(frame));
+      frame = {};
+      if (dwarf_attr(&die, DW_AT_call_file, &attribute) != nullptr) {
+        frame.file = FullPath(dwarf_filesrc(files_, Number(&attribute), nullptr, nullptr));
+      }
+      frame.line = Number(dwarf_attr(&die, DW_AT_call_line, &attribute));
+    }
+    return frames;
+  }
+
+ private:
+  // A function's code, or one inlined copy of it.
+  struct Body {
+    Dwarf_Die die;
+    uint32_t caller;
+  };
+  // A namespace, a class, or a function that has a class in it.
+  struct Scope {
+    Dwarf_Die die;
+    uint32_t outer;
+  };
+
+  void Index() {
+    indexed_ = true;
+    dwarf_getsrcfiles(&lines_, &files_, nullptr);
+    const char* directory = Text(lines_, DW_AT_comp_dir);
+    // Reproducible builds record a directory that means nothing.
+    if (directory != nullptr && *directory == '/' &&
+        directory != std::string_view("/proc/self/cwd")) {
+      directory_ = directory;
+    }
+    IndexChildren(entries_, kNone, kNone, 0);
+    ranges_.Finish();
+  }
+
+  void IndexChildren(Dwarf_Die parent, uint32_t body, uint32_t scope, int depth) {
+    constexpr int kMaxDepth = 512;
+    Dwarf_Die die;
+    if (depth > kMaxDepth || dwarf_child(&parent, &die) != 0) return;
+    do {
+      switch (dwarf_tag(&die)) {
+        case DW_TAG_subprogram:
+          if (scope != kNone) scope_of_[die.addr] = scope;
+          if (dwarf_hasattr(&die, DW_AT_declaration) != 0) break;
+          IndexChildren(die, AddBody(die, kNone), AddScope(die, scope), depth + 1);
+          break;
+        case DW_TAG_inlined_subroutine:
+          IndexChildren(die, AddBody(die, body), scope, depth + 1);
+          break;
+        case DW_TAG_namespace:
+        case DW_TAG_module:
+        case DW_TAG_class_type:
+        case DW_TAG_structure_type:
+        case DW_TAG_union_type:
+          IndexChildren(die, kNone, AddScope(die, scope), depth + 1);
+          break;
+        case DW_TAG_lexical_block:
+        case DW_TAG_try_block:
+        case DW_TAG_catch_block:
+          IndexChildren(die, body, scope, depth + 1);
+          break;
+        default:
+          break;
+      }
+    } while (dwarf_siblingof(&die, &die) == 0);
+  }
+
+  uint32_t AddBody(Dwarf_Die die, uint32_t caller) {
+    const auto index = static_cast<uint32_t>(bodies_.size());
+    bodies_.push_back({die, caller});
+    AddRanges(die, ranges_, index);
+    return index;
+  }
+
+  uint32_t AddScope(Dwarf_Die die, uint32_t outer) {
+    scopes_.push_back({die, outer});
+    return static_cast<uint32_t>(scopes_.size() - 1);
+  }
+
+  uint32_t ScopeOf(Dwarf_Die function) const {
+    const auto entry = scope_of_.find(Declaration(function).addr);
+    return entry == scope_of_.end() ? kNone : entry->second;
+  }
+
+  // GCC gives no mangled name to what is local to a file, so that is spelled out from its scopes.
+  std::string Symbol(Dwarf_Die& function) {
+    for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
+      const char* mangled = Text(function, name);
+      if (mangled != nullptr && std::string_view(mangled).starts_with("_Z")) return mangled;
+    }
+    const char* plain = Text(function, DW_AT_name);
+    if (plain == nullptr) return "";
+    std::string symbol = plain;
+    constexpr int kMaxScopes = 32;
+    uint32_t index = ScopeOf(function);
+    for (int i = 0; i < kMaxScopes && index != kNone; ++i) {
+      Dwarf_Die& scope = scopes_[index].die;
+      const int tag = dwarf_tag(&scope);
+      const char* name = Text(scope, DW_AT_name);
+      if (name == nullptr) name = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
+      symbol = absl::StrCat(name, "::", symbol);
+      index = tag == DW_TAG_subprogram ? ScopeOf(scope) : scopes_[index].outer;
+    }
+    return symbol;
+  }
+
+  std::string FullPath(const char* file) const {
+    if (file == nullptr) return "";
+    return *file == '/' || directory_.empty() ? file : absl::StrCat(directory_, "/", file);
+  }
+
+  Dwarf_Die lines_;
+  Dwarf_Die entries_;
+  bool indexed_ = false;
+  Dwarf_Files* files_ = nullptr;
+  std::string directory_;
+  std::vector<Body> bodies_;
+  RangeIndex<uint32_t> ranges_;
+  std::vector<Scope> scopes_;
+  absl::flat_hash_map<const void*, uint32_t> scope_of_;  // By a function's entry.
+};
+
+DebugInfo::Handle DebugInfo::Begin(ElfFile& file) {
+  file.UnpackDebugSections();
+  return {dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr), dwarf_end};
+}
+
+DebugInfo::DebugInfo(ElfFile& file, const FindShared& find_shared) : dwarf_(Begin(file)) {
+  if (!dwarf_) return;
+  const char* shared_path = nullptr;
+  const void* id = nullptr;
+  if (const ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf_.get(), &shared_path, &id);
+      size > 0) {
+    shared_file_ = find_shared(shared_path, BuildIdText(id, size));
+    if (shared_file_) shared_ = Begin(*shared_file_);
+    // libdw would go on to use whatever is at that path, whatever its build id.
+    if (!shared_) return;
+    dwarf_setalt(dwarf_.get(), shared_.get());
+  }
+  // Clang writes no .debug_aranges, so the units themselves are asked.
+  Dwarf_CU* unit = nullptr;
+  uint8_t type = 0;
+  Dwarf_Die die;
+  Dwarf_Die split;
+  while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &type, &die, &split) == 0) {
+    if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
+    units_.push_back(std::make_unique<Unit>(die, split.addr != nullptr ? split : die));
+    AddRanges(die, unit_ranges_, units_.back().get());
+  }
+  unit_ranges_.Finish();
+}
+
+DebugInfo::~DebugInfo() = default;
+
+std::vector<Frame> DebugInfo::Find(uint64_t address) {
+  Unit* const* unit = unit_ranges_.Find(address);
+  return unit == nullptr ? std::vector<Frame>() : (*unit)->Find(address);
+}
+
+}  // namespace profrt::tools
