@@ -3,6 +3,7 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 cc_library(
     name = "profile",
     srcs = [
+        "coverage.cc",
         "decode.cc",
         "encode.cc",
         "gzip.cc",
@@ -11,11 +12,15 @@ cc_library(
         "pprof_fields.h",
         "profile.cc",
         "read.cc",
+        "roles.cc",
         "run_progress.cc",
+        "select.cc",
         "snapshot.cc",
+        "text.cc",
         "window.cc",
     ],
     hdrs = [
+        "coverage.h",
         "decode.h",
         "encode.h",
         "gzip.h",
@@ -23,9 +28,12 @@ cc_library(
         "merge.h",
         "profile.h",
         "read.h",
+        "roles.h",
         "run_progress.h",
+        "select.h",
         "snapshot.h",
         "status.h",
+        "text.h",
         "window.h",
     ],
     visibility = [
@@ -38,5 +46,7 @@ cc_library(
         "//third_party:absl",
         "//third_party:libdeflate",
         "//third_party:protozero",
+        "//third_party:rapidjson",
+        "//third_party:re2",
     ],
 )

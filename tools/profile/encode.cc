@@ -6,6 +6,7 @@
 #include "tools/profile/gzip.h"
 #include "tools/profile/merge.h"
 #include "tools/profile/pprof_fields.h"
+#include "tools/profile/text.h"
 
 namespace profrt::tools {
 namespace {
@@ -117,11 +118,11 @@ std::string EncodePprof(const Profile& profile) {
   std::string bytes;
   pbf_writer out(bytes);
   for (StringId id = 0; id < profile.strings.size(); ++id) {
-    out.add_string(field::kString, profile.strings[id]);
+    out.add_string(field::kString, ValidUtf8(profile.strings[id]));
   }
   size_t string_count = profile.strings.size();
   const auto add_string = [&](const std::string& text) {
-    out.add_string(field::kString, text);
+    out.add_string(field::kString, ValidUtf8(text));
     return string_count++;
   };
   const auto add_type = [&](uint32_t number, const ValueType& type) {

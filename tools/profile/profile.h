@@ -182,6 +182,11 @@ struct Profile {
   std::optional<format::Header> header;
 };
 
+// Whether `key` is one of the labels that say which thread ran.
+inline bool IsIdentityLabel(std::string_view key) {
+  return key == "process" || key == "thread" || key == "pid" || key == "tid";
+}
+
 // The marker that a function of this name is, if any.
 std::optional<format::Marker> MarkerNamed(std::string_view name);
 

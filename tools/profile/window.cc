@@ -89,15 +89,15 @@ absl::StatusOr<Profile> WindowReader::Take() {
   return window;
 }
 
-absl::StatusOr<Profile> WindowReader::TakeAfter(std::chrono::nanoseconds duration) {
+absl::Status PollFor(std::chrono::nanoseconds duration, std::span<WindowReader> readers) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point end = Clock::now() + duration;
-  while (Clock::now() + kPollInterval < end) {
-    std::this_thread::sleep_for(kPollInterval);
-    PROFRT_RETURN_IF_ERROR(Poll());
+  while (Clock::now() + WindowReader::kPollInterval < end) {
+    std::this_thread::sleep_for(WindowReader::kPollInterval);
+    for (WindowReader& reader : readers) PROFRT_RETURN_IF_ERROR(reader.Poll());
   }
   std::this_thread::sleep_until(end);
-  return Take();
+  return absl::OkStatus();
 }
 
 }  // namespace profrt::tools

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -32,9 +33,6 @@ class WindowReader {
   // Ends the window and begins the next. After an error, what was read stays for the next call.
   absl::StatusOr<Profile> Take();
 
-  // Polls for `duration`, then takes.
-  absl::StatusOr<Profile> TakeAfter(std::chrono::nanoseconds duration);
-
  private:
   struct Run {
     static absl::StatusOr<Run> Open(const std::string& path);
@@ -55,6 +53,9 @@ class WindowReader {
   Merger window_;
   int64_t window_start_ns_ = 0;  // CLOCK_REALTIME.
 };
+
+// Waits for `duration`, polling each of `readers` meanwhile.
+absl::Status PollFor(std::chrono::nanoseconds duration, std::span<WindowReader> readers);
 
 }  // namespace profrt::tools
 

@@ -9,7 +9,6 @@ cc_library(
         "debug_info.h",
         "demangle.cc",
         "elf_file.cc",
-        "elf_file.h",
         "frame.h",
         "generated_code.cc",
         "module.cc",
@@ -21,6 +20,7 @@ cc_library(
     ],
     hdrs = [
         "demangle.h",
+        "elf_file.h",
         "generated_code.h",
         "symbolizer.h",
     ],

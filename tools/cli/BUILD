@@ -1,0 +1,61 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+cc_library(
+    name = "pipeline",
+    srcs = [
+        "output.cc",
+        "pipeline.cc",
+    ],
+    hdrs = [
+        "output.h",
+        "pipeline.h",
+    ],
+    visibility = ["//tools:__subpackages__"],
+    deps = [
+        "//third_party:absl",
+        "//tools/profile",
+        "//tools/symbolize",
+    ],
+)
+
+cc_library(
+    name = "commands",
+    srcs = [
+        "child.cc",
+        "child.h",
+        "commands.cc",
+        "record.cc",
+        "screen.cc",
+        "screen.h",
+        "top.cc",
+    ],
+    hdrs = [
+        "commands.h",
+        "record.h",
+        "top.h",
+    ],
+    deps = [
+        ":pipeline",
+        "//third_party:absl",
+        "//third_party:elfutils",
+        "//third_party:ncurses",
+        "//tools/profile",
+        "//tools/render",
+        "//tools/symbolize",
+    ],
+)
+
+cc_binary(
+    name = "profrt",
+    srcs = ["main.cc"],
+    # Parsing options takes no time, and optimizing CLI11 takes long.
+    copts = ["-O1"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":commands",
+        ":pipeline",
+        "//third_party:absl",
+        "//third_party:cli11",
+        "//tools/profile",
+    ],
+)

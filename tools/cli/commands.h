@@ -1,0 +1,36 @@
+// The commands that read profiles once and write one result.
+#ifndef PROFRT_TOOLS_CLI_COMMANDS_H_
+#define PROFRT_TOOLS_CLI_COMMANDS_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "tools/cli/pipeline.h"
+#include "tools/render/named_stacks.h"
+#include "tools/render/report.h"
+
+namespace profrt::tools {
+
+enum class ExportFormat { kPprof, kFolded, kSpeedscope };
+
+// Each command uses some of these.
+struct CommandOptions {
+  ReportOptions report;
+  bool json = false;
+  std::string output;
+  std::string title;
+  std::optional<ExportFormat> format;  // Otherwise by the output's name.
+  Grouping grouping = Grouping::kRole;
+  bool normalize = false;
+};
+
+absl::Status RunReport(const Query& query, const CommandOptions& options);
+absl::Status RunFlameGraph(const Query& query, const CommandOptions& options);
+absl::Status RunDiff(const Query& query, const CommandOptions& options);
+// With several paths, this is `merge`.
+absl::Status RunExport(const Query& query, const CommandOptions& options);
+
+}  // namespace profrt::tools
+
+#endif  // PROFRT_TOOLS_CLI_COMMANDS_H_

@@ -1,0 +1,333 @@
+// The command line of `profrt`. CLI11 is slow to compile, so only this file includes it.
+#include <CLI/CLI.hpp>
+#include <chrono>
+#include <functional>
+#include <map>
+#include <new>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "absl/time/time.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/output.h"
+#include "tools/cli/record.h"
+#include "tools/cli/top.h"
+#include "tools/profile/status.h"
+
+namespace profrt::tools {
+namespace {
+
+constexpr char kVersion[] = "profrt 0.1.0";
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+std::chrono::nanoseconds ParseDuration(const std::string& option, const std::string& given) {
+  const std::string text = absl::StrReplaceAll(
+      absl::AsciiStrToLower(given), {{" ", ""}, {"seconds", "s"}, {"sec", "s"}, {"min", "m"}});
+  absl::Duration duration;
+  if ((!absl::ParseDuration(text, &duration) && !absl::ParseDuration(text + "s", &duration)) ||
+      duration < absl::Milliseconds(10) || duration > absl::Hours(24)) {
+    throw CLI::ValidationError(
+        option, "'" + given + "' is not a time from 10ms to 24h, such as 5 or 500ms");
+  }
+  return absl::ToChronoNanoseconds(duration);
+}
+
+size_t ParseCount(const std::string& option, const std::string& given) {
+  uint32_t count = 0;
+  if (!absl::SimpleAtoi(given, &count)) {
+    throw CLI::ValidationError(option, "'" + given + "' is not a whole number of 0 or more");
+  }
+  return count;
+}
+
+template <typename Choice>
+Choice ParseChoice(const std::string& option, const std::string& given,
+                   const std::map<std::string, Choice>& choices) {
+  const auto found = choices.find(absl::AsciiStrToLower(absl::StripAsciiWhitespace(given)));
+  if (found != choices.end()) return found->second;
+  std::string names;
+  for (const auto& [name, choice] : choices) names += (names.empty() ? "" : ", ") + name;
+  throw CLI::ValidationError(option, "'" + given + "' is not one of " + names);
+}
+
+// Declares the commands and holds what their options say.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", kVersion);
+    app_.require_subcommand(0, 1);
+    app_.get_formatter()->column_width(28);
+    app_.footer(R"(Examples:
+  profrt record -o app.prof -- ./server    Profile a command and all that it starts
+  profrt report app.prof                   Who used the CPU, and in what code
+  profrt top app.prof                      The same, live, while it runs
+  profrt flamegraph app.prof -o app.html
+  profrt COMMAND --help)");
+    AddRecord();
+    AddReport();
+    AddTop();
+    AddFlameGraph();
+    AddDiff();
+    AddExport();
+    AddMerge();
+  }
+
+  int Run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      const std::vector<CLI::App*> chosen = app_.get_subcommands();
+      Say(absl::StrCat(error.what(), "; see `profrt ",
+                       chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help`"));
+      return kBadUsage;
+    }
+    if (app_.get_subcommands().empty()) {
+      std::cerr << app_.help();
+      return kBadUsage;
+    }
+    query_.symbols.progress = ShowProgress;
+    options_.report.color = WantsColor();
+    const absl::Status status = actions_[app_.get_subcommands().front()]();
+    if (status.ok() || absl::IsCancelled(status)) return exit_status_;
+    Say(std::string(status.message()));
+    return kFailure;
+  }
+
+ private:
+  using Setter = std::function<void(const std::string&)>;
+
+  CLI::App& Command(const char* name, const char* purpose, const char* examples,
+                    std::function<absl::Status()> action) {
+    CLI::App* command = app_.add_subcommand(name, purpose);
+    command->footer(absl::StrCat("Examples:\n", examples));
+    actions_[command] = std::move(action);
+    return *command;
+  }
+
+  // An option that takes one value each time that it is given.
+  static CLI::Option* Option(CLI::App& command, const char* names, const char* value,
+                             const char* help, const Setter& set) {
+    const auto set_each = [set](const CLI::results_t& results) {
+      for (const std::string& result : results) set(result);
+      return true;
+    };
+    return command.add_option(names, CLI::callback_t(set_each), help)->type_name(value)->take_all();
+  }
+  static Setter Into(std::string& text) {
+    return [&text](const std::string& given) { text = given; };
+  }
+  static Setter Into(std::vector<std::string>& list) {
+    return [&list](const std::string& given) { list.push_back(given); };
+  }
+
+  void Files(CLI::App& command, const char* name, int least, int most, const char* help) {
+    Option(command, name, "", help, Into(query_.paths))
+        ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
+        ->expected(least, most)
+        ->required();
+  }
+
+  void QueryOptions(CLI::App& command,
+                    const char* window = "Wait, and use only the next N seconds of a live file") {
+    const auto add = [&](const char* group, const char* names, const char* value, const char* help,
+                         const Setter& set) {
+      return Option(command, names, value, help, set)->group(group);
+    };
+    const char* group = "Selectors (a PATTERN is text or a regular expression, in any case)";
+    Selectors& selectors = query_.selectors;
+    add(group, "-p,--process,--pid", "PATTERN", "Processes by title or role, or a pid",
+        Into(selectors.processes));
+    add(group, "-t,--thread,--tid", "PATTERN", "Threads by name, or a tid",
+        Into(selectors.threads));
+    add(group, "-l,--label", "KEY=VALUE", "Samples with this label",
+        [&selectors](const std::string& given) {
+          if (given.find('=') == std::string::npos) {
+            throw CLI::ValidationError("--label", "'" + given + "' is not KEY=VALUE");
+          }
+          selectors.labels.push_back(given);
+        });
+    add(group, "-f,--function,--focus", "PATTERN", "Stacks with such a function",
+        Into(selectors.functions));
+    add(group, "--ignore", "PATTERN", "Leave out stacks with such a function",
+        Into(selectors.ignored));
+    add(group, "-s,--seconds", "N", window,
+        [this](const std::string& given) { query_.window = ParseDuration("--seconds", given); });
+    add(group, "--value", "TYPE", "The sample type to show, such as samples",
+        Into(query_.sample_type));
+    group = "Names";
+    add(group, "--sysroot", "DIR", "The root folder of the profiled processes",
+        Into(query_.symbols.sysroot))
+        ->check(CLI::ExistingDirectory.description(""));
+    add(group, "--debug-dir", "DIR", "A folder of debug files or of copies of binaries",
+        Into(query_.symbols.debug_dirs))
+        ->check(CLI::ExistingDirectory.description(""));
+    command
+        .add_flag("--full-names", query_.symbols.full_names,
+                  "Keep parameters and template arguments")
+        ->group(group);
+  }
+
+  void TableOptions(CLI::App& command) {
+    Option(command, "-n,--rows", "N", "Rows in each table; 0 for all",
+           [this](const std::string& given) {
+             options_.report.rows = options_.report.group_rows = ParseCount("--rows", given);
+           });
+    Option(command, "--sort", "self|total", "The order of functions (self)",
+           [this](const std::string& given) {
+             options_.report.by_total =
+                 ParseChoice<bool>("--sort", given, {{"self", false}, {"total", true}});
+           });
+  }
+
+  void ExportOptions(CLI::App& command) {
+    Option(command, "-o,--output", "OUT", "Where to write (standard output)",
+           Into(options_.output));
+    Option(
+        command, "--format", "FORMAT", "pprof, folded or speedscope (by OUT's ending, else pprof)",
+        [this](const std::string& given) {
+          options_.format = ParseChoice<ExportFormat>("--format", given,
+                                                      {{"pprof", ExportFormat::kPprof},
+                                                       {"folded", ExportFormat::kFolded},
+                                                       {"speedscope", ExportFormat::kSpeedscope}});
+        });
+    Option(command, "--group", "BY",
+           "For folded and speedscope: role, process, thread or none (role)",
+           [this](const std::string& given) {
+             options_.grouping = ParseChoice<Grouping>("--group", given,
+                                                       {{"none", Grouping::kFlat},
+                                                        {"role", Grouping::kRole},
+                                                        {"process", Grouping::kProcess},
+                                                        {"thread", Grouping::kThread}});
+           });
+    QueryOptions(command);
+  }
+
+  void AddRecord() {
+    CLI::App& command = Command("record", "Run a command, profiling every process that it starts",
+                                "  profrt record -- make -j8\n"
+                                "  profrt record -o web.prof --hz 1000 -- nginx -g 'daemon off;'",
+                                [this] {
+                                  const absl::StatusOr<int> status = RunRecord(record_);
+                                  exit_status_ = status.value_or(kFailure);
+                                  return status.status();
+                                });
+    Option(command, "-o,--output", "FILE", "The profile ($PROFRT_OUT, else profrt.prof)",
+           Into(record_.output));
+    Option(command, "--hz", "N", "Samples a second; sets PROFRT_HZ",
+           Into(record_.settings["PROFRT_HZ"]));
+    Option(command, "--mode", "cpu|wall", "What time to sample; sets PROFRT_MODE",
+           Into(record_.settings["PROFRT_MODE"]));
+    Option(command, "--size", "SIZE", "The file's size; sets PROFRT_SIZE",
+           Into(record_.settings["PROFRT_SIZE"]));
+    Option(command, "CMD", "", "The command and its arguments", Into(record_.command))
+        ->expected(1, -1)
+        ->required();
+    command.positionals_at_end();
+  }
+
+  void AddReport() {
+    CLI::App& command =
+        Command("report", "Print coverage, time by process and thread, and the hot code",
+                "  profrt report app.prof\n"
+                "  profrt report app.prof --seconds 5 --process worker\n"
+                "  profrt report app.prof --calls malloc",
+                [this] { return RunReport(query_, options_); });
+    Files(command, "FILE", 1, 1, kAnyProfile);
+    TableOptions(command);
+    Option(command, "--calls", "PATTERN",
+           "Show callers and callees of such functions (the hottest)", Into(options_.report.calls));
+    command.add_flag("--json", options_.json, "Every row, as JSON");
+    QueryOptions(command);
+  }
+
+  void AddTop() {
+    CLI::App& command = Command("top", "Watch a running server by process and function",
+                                "  profrt top app.prof\n"
+                                "  profrt top app.prof --seconds 10 --count 60 > log",
+                                [this] { return RunTop(query_, top_, options_.report); });
+    Files(command, "FILE", 1, 1, "The PROFRT_OUT of a running server");
+    Option(
+        command, "--interval", "N", "Seconds between screens (1)",
+        [this](const std::string& given) { top_.interval = ParseDuration("--interval", given); });
+    Option(command, "--count", "N", "Print this many screens as plain lines, then stop",
+           [this](const std::string& given) { top_.count = ParseCount("--count", given); });
+    TableOptions(command);
+    QueryOptions(command, "How far back each screen looks (3)");
+  }
+
+  void AddFlameGraph() {
+    CLI::App& command = Command("flamegraph", "Write a flame graph as one offline page",
+                                "  profrt flamegraph app.prof -o app.html\n"
+                                "  profrt flamegraph app.prof --seconds 30 --label route=/search",
+                                [this] { return RunFlameGraph(query_, options_); });
+    Files(command, "FILE", 1, 1, kAnyProfile);
+    Option(command, "-o,--output", "OUT", "Where to write (flamegraph.html)",
+           Into(options_.output));
+    Option(command, "--title", "TEXT", "The page's heading (the file's name)",
+           Into(options_.title));
+    QueryOptions(command);
+  }
+
+  void AddDiff() {
+    CLI::App& command = Command("diff", "Show what changed between two profiles",
+                                "  profrt diff old.pb.gz new.prof\n"
+                                "  profrt diff old.pb.gz new.prof --normalize -o diff.html",
+                                [this] { return RunDiff(query_, options_); });
+    Files(command, "BEFORE", 1, 1, kAnyProfile);
+    Files(command, "AFTER", 1, 1, "Another");
+    command.add_flag("--normalize", options_.normalize, "Scale BEFORE to the total of AFTER");
+    Option(command, "-o,--output", "OUT", "Also write a red and blue flame graph",
+           Into(options_.output));
+    Option(command, "--title", "TEXT", "Its heading (the files' names)", Into(options_.title));
+    TableOptions(command);
+    command.add_flag("--json", options_.json, "Every row, as JSON");
+    QueryOptions(command);
+  }
+
+  void AddExport() {
+    CLI::App& command =
+        Command("export", "Write a compact profile with names, which needs no binaries",
+                "  profrt export app.prof -o app.pb.gz\n"
+                "  profrt export app.prof --format folded | grep malloc",
+                [this] { return RunExport(query_, options_); });
+    Files(command, "FILE", 1, 1, kAnyProfile);
+    ExportOptions(command);
+  }
+
+  void AddMerge() {
+    CLI::App& command = Command("merge", "Export the sum of several profiles",
+                                "  profrt merge web1.pb.gz web2.pb.gz -o fleet.pb.gz",
+                                [this] { return RunExport(query_, options_); });
+    Files(command, "FILE", 1, -1, "Profiles that measure the same thing");
+    ExportOptions(command);
+  }
+
+  static constexpr char kAnyProfile[] = "A live or finished profrt file, or any pprof file";
+
+  CLI::App app_{"Records and reads CPU profiles of whole process trees.", "profrt"};
+  std::map<const CLI::App*, std::function<absl::Status()>> actions_;
+  Query query_;
+  CommandOptions options_;
+  TopOptions top_;
+  RecordOptions record_;
+  int exit_status_ = 0;
+};
+
+}  // namespace
+}  // namespace profrt::tools
+
+int main(int argc, char** argv) {
+  try {
+    return profrt::tools::CommandLine().Run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    profrt::tools::Say("out of memory");
+  } catch (const std::exception& error) {
+    profrt::tools::Say(error.what());
+  }
+  return profrt::tools::kFailure;
+}

@@ -1,0 +1,52 @@
+// What every command does before it renders: read, select, symbolize.
+#ifndef PROFRT_TOOLS_CLI_PIPELINE_H_
+#define PROFRT_TOOLS_CLI_PIPELINE_H_
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/profile/coverage.h"
+#include "tools/profile/profile.h"
+#include "tools/profile/select.h"
+#include "tools/symbolize/symbolizer.h"
+
+namespace profrt::tools {
+
+// The options that all commands share.
+struct Query {
+  std::vector<std::string> paths;
+  std::optional<std::chrono::nanoseconds> window;  // From now; otherwise the whole run.
+  Selectors selectors;
+  std::string sample_type;  // Empty for the file's default.
+  SymbolizerOptions symbols;
+};
+
+struct View {
+  Profile profile;    // Selected and symbolized.
+  Coverage coverage;  // From before the selection.
+};
+
+// Keeps binaries open between calls. Not thread-safe.
+class Pipeline {
+ public:
+  explicit Pipeline(const Query& query) : query_(query), symbolizer_(query.symbols) {}
+
+  // One view for each of the query's paths. Their windows cover the same time.
+  absl::StatusOr<std::vector<View>> Load();
+
+  // For a caller that does its own reading.
+  absl::StatusOr<View> Refine(Profile profile);
+
+ private:
+  absl::StatusOr<std::vector<Profile>> ReadAll() const;
+
+  Query query_;
+  Symbolizer symbolizer_;
+};
+
+}  // namespace profrt::tools
+
+#endif  // PROFRT_TOOLS_CLI_PIPELINE_H_

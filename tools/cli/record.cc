@@ -1,0 +1,158 @@
+#include "tools/cli/record.h"
+
+#include <gelf.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "tools/cli/child.h"
+#include "tools/cli/output.h"
+#include "tools/profile/coverage.h"
+#include "tools/profile/read.h"
+#include "tools/profile/status.h"
+#include "tools/render/coverage_text.h"
+#include "tools/symbolize/elf_file.h"
+
+namespace profrt::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+void AddToList(const char* name, const std::string& entry) {
+  const std::string old = Variable(name);
+  setenv(name, (old.empty() ? entry : old + ":" + entry).c_str(), 1);
+}
+
+absl::StatusOr<fs::path> FindLibrary() {
+  std::error_code error;
+  const fs::path prefix = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+  // The last is the top of Bazel's output tree.
+  for (const char* dir : {"lib", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu", "lib64", ".."}) {
+    for (const char* name : {"libprofrt.so.0", "libprofrt.so"}) {
+      const fs::path library = (prefix / dir / name).lexically_normal();
+      if (fs::is_regular_file(library, error)) return library;
+    }
+  }
+  return absl::NotFoundError(absl::StrCat("cannot find libprofrt.so in ", (prefix / "lib").string(),
+                                          "; install it beside this program"));
+}
+
+absl::Status PrepareEnvironment(const RecordOptions& options, const std::string& output) {
+  PROFRT_ASSIGN_OR_RETURN(library, FindLibrary());
+  // The loader splits LD_PRELOAD at spaces too. It goes last because sanitizers must be first.
+  const bool has_space = library.string().find(' ') != std::string::npos;
+  if (has_space) AddToList("LD_LIBRARY_PATH", library.parent_path());
+  AddToList("LD_PRELOAD", has_space ? library.filename() : library);
+  setenv("PROFRT_OUT", fs::absolute(output).c_str(), 1);
+  unsetenv("PROFRT_RUN");  // This is a new run, even if we are part of another.
+  for (const auto& [name, value] : options.settings) {
+    if (!value.empty()) setenv(name.c_str(), value.c_str(), 1);
+  }
+  return absl::OkStatus();
+}
+
+std::string FindProgram(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  for (const absl::string_view dir : absl::StrSplit(Variable("PATH"), ':')) {
+    std::string path = fs::path(std::string(dir)) / name;
+    if (access(path.c_str(), X_OK) == 0) return path;
+  }
+  return name;
+}
+
+// Why the loader cannot have preloaded the library into the program; empty if it can.
+std::string WhyNotPreloaded(const std::string& name) {
+  const std::string path = FindProgram(name);
+  struct stat info = {};
+  if (stat(path.c_str(), &info) != 0) return "";
+  const std::string ignored =
+      ", so the loader ignores LD_PRELOAD; run it as its own user and group";
+  if ((info.st_mode & S_ISUID) != 0 && info.st_uid != getuid())
+    return name + " is setuid" + ignored;
+  if ((info.st_mode & S_ISGID) != 0 && info.st_gid != getgid())
+    return name + " is setgid" + ignored;
+  if (getuid() != 0 && getxattr(path.c_str(), "security.capability", nullptr, 0) > 0) {
+    return name + " has file capabilities, so the loader ignores LD_PRELOAD";
+  }
+  const absl::StatusOr<std::unique_ptr<ElfFile>> program = ElfFile::Open(path);
+  if (!program.ok()) return "";
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr((*program)->elf(), i, &segment) != nullptr; ++i) {
+    if (segment.p_type == PT_INTERP) return "";
+  }
+  return name + " is statically linked, so it cannot load the profiler; link it dynamically";
+}
+
+// Tells a profile that this run wrote to from one that was there before.
+std::pair<uint64_t, int64_t> Fingerprint(const absl::StatusOr<Profile>& profile) {
+  if (!profile.ok() || !profile->header) return {};
+  return {profile->header->run_token, profile->Total()};
+}
+
+absl::StatusOr<Profile> ReadIfRegular(const std::string& path) {
+  if (std::error_code error; !fs::is_regular_file(path, error)) return absl::NotFoundError("");
+  return ReadProfile(path);
+}
+
+std::string ForShell(const std::string& word) {
+  const bool plain = std::ranges::all_of(word, [](char c) {
+    return absl::ascii_isalnum(c) ||
+           std::string_view("/._-+:,=@").find(c) != std::string_view::npos;
+  });
+  return plain ? word : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
+}
+
+void Summarize(const Profile& profile, const std::string& output) {
+  const Coverage coverage = MeasureCoverage(profile);
+  for (const std::string& loss : LossLines(coverage)) Say(loss);
+  Say(CoverageLine(coverage));
+  Say(profile.samples.empty() ? "nothing was sampled, so " + output + " has no stacks"
+                              : "next: profrt report " + ForShell(output));
+}
+
+}  // namespace
+
+absl::StatusOr<int> RunRecord(const RecordOptions& options) {
+  std::string output = options.output.empty() ? Variable("PROFRT_OUT") : options.output;
+  if (output.empty()) output = "profrt.prof";
+  const std::string& program = options.command.front();
+  // The runtime would run the command unprofiled, and a long run would be wasted.
+  std::error_code error;
+  if (output == kStandardOutput || fs::is_other(output, error) || fs::is_symlink(output, error)) {
+    return absl::InvalidArgumentError(output + ": the profile must be a regular file");
+  }
+  PROFRT_RETURN_IF_ERROR(CheckOutput(output, {FindProgram(program)}));
+  PROFRT_RETURN_IF_ERROR(PrepareEnvironment(options, output));
+  const std::pair<uint64_t, int64_t> before = Fingerprint(ReadIfRegular(output));
+
+  PROFRT_ASSIGN_OR_RETURN(ending, RunChild(options.command));
+  if (ending.exec_error != 0) {
+    Say(absl::StrCat("cannot run ", program, ": ", ErrorText(ending.exec_error)));
+    return ending.exec_error == ENOENT ? kCommandNotFound : kCannotExecute;
+  }
+  const absl::StatusOr<Profile> profile = ReadIfRegular(output);
+  const std::string obstacle = WhyNotPreloaded(program);
+  if (profile.ok() && Fingerprint(profile) != before) {
+    if (!obstacle.empty()) Say("only programs that it ran were sampled: " + obstacle);
+    Summarize(*profile, output);
+  } else if (absl::IsDataLoss(profile.status())) {
+    Say(std::string(profile.status().message()));
+  } else {
+    Say("nothing was sampled: " +
+        (obstacle.empty() ? program + " did not write to " + output : obstacle));
+  }
+  return EndLike(ending.wait_status);
+}
+
+}  // namespace profrt::tools

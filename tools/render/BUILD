@@ -1,0 +1,49 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+PAGE = [
+    "page/flamegraph.css",
+    "page/flamegraph.html",
+    "page/flamegraph.js",
+]
+
+# Each as a raw string literal.
+[genrule(
+    name = "embed_" + file.rpartition(".")[2],
+    srcs = [file],
+    outs = [file + ".inc"],
+    cmd = "(printf 'R\"page('; cat $<; printf ')page\"') >$@",
+) for file in PAGE]
+
+cc_library(
+    name = "render",
+    srcs = [
+        "coverage_text.cc",
+        "diff.cc",
+        "export.cc",
+        "flamegraph.cc",
+        "json.h",
+        "named_stacks.cc",
+        "report.cc",
+        "report_json.cc",
+        "sorted_stacks.cc",
+        "sorted_stacks.h",
+        "summary.cc",
+        "table.cc",
+    ] + [file + ".inc" for file in PAGE],
+    hdrs = [
+        "coverage_text.h",
+        "diff.h",
+        "export.h",
+        "flamegraph.h",
+        "named_stacks.h",
+        "report.h",
+        "summary.h",
+        "table.h",
+    ],
+    visibility = ["//tools:__subpackages__"],
+    deps = [
+        "//third_party:absl",
+        "//third_party:rapidjson",
+        "//tools/profile",
+    ],
+)

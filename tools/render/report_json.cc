@@ -1,0 +1,100 @@
+#include "tools/render/coverage_text.h"
+#include "tools/render/json.h"
+#include "tools/render/report.h"
+#include "tools/render/summary.h"
+
+namespace profrt::tools {
+namespace {
+
+// For figures in which 0 means unknown.
+template <typename Number>
+void KnownOrNull(Json& json, const char* key, Number number) {
+  number == 0 ? json.Field(key, nullptr) : json.Field(key, number);
+}
+
+void WriteCoverage(Json& json, const Coverage& coverage) {
+  const format::Header header = coverage.header.value_or(format::Header{});
+  json.Field("summary", CoverageLine(coverage));
+  json.Field("sampled", coverage.total);
+  json.Field("whole_stacks", coverage.whole);
+  KnownOrNull(json, "real_cpu_ns", header.real_cpu_ns);
+  KnownOrNull(json, "duration_ns", coverage.duration_ns);
+  KnownOrNull(json, "period_ns", header.period_ns);
+  KnownOrNull(json, "processes", coverage.processes);
+  KnownOrNull(json, "threads", coverage.threads);
+  json.Field("losses", [&] { json.Values(LossLines(coverage)); });
+}
+
+void WriteGroups(Json& json, const NamedStacks& stacks) {
+  const Groups groups = SumGroups(stacks);
+  const auto common = [&](const Group& group) {
+    json.Field("role", group.role);
+    json.Field("value", group.value);
+    json.Field("hottest", stacks.Name(group.hottest));
+  };
+  json.Objects("roles", groups.roles, [&](const Group& group) {
+    common(group);
+    KnownOrNull(json, "processes", group.processes);
+    KnownOrNull(json, "threads", group.threads);
+  });
+  json.Objects("processes", groups.processes, [&](const Group& group) {
+    json.Field("pid", group.pid);
+    common(group);
+  });
+  json.Objects("thread_names", groups.thread_names, [&](const Group& group) {
+    json.Field("name", group.name);
+    common(group);
+    KnownOrNull(json, "threads", group.threads);
+  });
+  json.Objects("threads", groups.threads, [&](const Group& group) {
+    json.Field("pid", group.pid);
+    json.Field("tid", group.tid);
+    json.Field("name", group.name);
+    common(group);
+  });
+  json.Objects("labels", groups.labels, [&](const Group& group) {
+    json.Field("label", group.name);
+    json.Field("value", group.value);
+  });
+}
+
+void WriteFunctions(Json& json, NamedStacks& stacks) {
+  const std::vector<Calls> calls = SumCalls(stacks, std::vector<bool>(stacks.size(), true));
+  const auto write_call = [&](const Call& call) {
+    json.Field("name", stacks.Name(call.name));
+    json.Field("value", call.value);
+  };
+  json.Objects("functions", SumFunctions(stacks), [&](const FunctionSum& sum) {
+    json.Field("name", stacks.Name(sum.name));
+    json.Field("module", stacks.Module(sum.name));
+    json.Field("self", sum.self);
+    json.Field("total", sum.total);
+    json.Objects("callers", calls[sum.name].callers, write_call);
+    json.Objects("callees", calls[sum.name].callees, write_call);
+  });
+  json.Objects("lines", SumLines(stacks), [&](const LineSum& sum) {
+    json.Field("file", stacks.profile().strings[sum.file]);
+    json.Field("line", sum.line);
+    json.Field("function", stacks.Name(sum.name));
+    json.Field("self", sum.self);
+  });
+}
+
+}  // namespace
+
+std::string JsonReport(const Profile& profile, const Coverage& coverage) {
+  NamedStacks stacks(profile);
+  Json json;
+  json.Object([&] {
+    json.Field("type", coverage.type.type);
+    json.Field("unit", coverage.type.unit);
+    json.Field("total", profile.Total());
+    json.Field("coverage", [&] { json.Object([&] { WriteCoverage(json, coverage); }); });
+    WriteGroups(json, stacks);
+    WriteFunctions(json, stacks);
+    json.Field("hints", [&] { json.Values(NamingHints(profile)); });
+  });
+  return json.Text();
+}
+
+}  // namespace profrt::tools

@@ -1,0 +1,36 @@
+// A profile's distinct named stacks, in an order that puts common roots together.
+#ifndef PROFRT_TOOLS_RENDER_SORTED_STACKS_H_
+#define PROFRT_TOOLS_RENDER_SORTED_STACKS_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tools/render/named_stacks.h"
+
+namespace profrt::tools {
+
+class SortedStacks {
+ public:
+  struct Entry {
+    std::span<const uint32_t> names;  // Root first.
+    uint32_t group;
+    int64_t value;
+    int64_t first_value;  // Of the first sample type: "before", in a comparison.
+  };
+
+  // Samples with the same names and the same entry in `groups`, by label set, are added.
+  SortedStacks(NamedStacks& stacks, std::span<const uint32_t> groups);
+  SortedStacks(const SortedStacks&) = delete;
+  SortedStacks& operator=(const SortedStacks&) = delete;
+
+  const std::vector<Entry>& entries() const { return entries_; }
+
+ private:
+  std::vector<uint32_t> names_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace profrt::tools
+
+#endif  // PROFRT_TOOLS_RENDER_SORTED_STACKS_H_

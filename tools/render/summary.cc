@@ -1,0 +1,244 @@
+#include "tools/render/summary.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "tools/profile/roles.h"
+
+namespace profrt::tools {
+namespace {
+
+using Pair = std::pair<int64_t, int64_t>;
+using Sums = absl::flat_hash_map<Pair, int64_t>;
+
+// For each first half of a key, the second half with the greatest sum.
+std::vector<int64_t> Greatest(const Sums& sums, size_t count) {
+  std::vector<int64_t> best(count);
+  std::vector<int64_t> best_sum(count, INT64_MIN);
+  for (const auto& [key, sum] : sums) {
+    const auto [group, choice] = key;
+    if (std::pair(sum, choice) > std::pair(best_sum[group], best[group])) {
+      best_sum[group] = sum;
+      best[group] = choice;
+    }
+  }
+  return best;
+}
+
+// What a label set says of who ran, and how much it holds.
+struct Identity {
+  int64_t pid = 0;
+  int64_t tid = 0;
+  uint32_t role = 0;
+  StringId thread = 0;
+  int64_t value = 0;
+};
+
+class Splitter {
+ public:
+  explicit Splitter(const NamedStacks& stacks)
+      : stacks_(stacks), profile_(stacks.profile()), roles_(profile_) {
+    for (uint32_t set = 0; set < profile_.label_sets.size(); ++set) {
+      const auto label = [&](const char* key) {
+        const Label* found = profile_.FindLabel(set, key);
+        return found == nullptr ? Label() : *found;
+      };
+      identities_.push_back(
+          {label("pid").number, label("tid").number, roles_.Of(set), label("thread").text});
+    }
+    for (const Sample& sample : profile_.samples) {
+      identities_[sample.label_set].value += profile_.Value(sample);
+    }
+  }
+
+  // Makes a group of the label sets with equal keys. Those with the key {0, 0} are left out.
+  template <typename KeyOf>
+  std::vector<Group> Split(const KeyOf& key_of) const {
+    std::vector<Pair> keys;
+    for (const Identity& who : identities_) keys.push_back(who.value == 0 ? Pair() : key_of(who));
+    return SplitBy(keys);
+  }
+
+  std::vector<Group> SplitByLabels() const {
+    absl::flat_hash_map<Label, int64_t> sums;
+    for (uint32_t set = 0; set < identities_.size(); ++set) {
+      for (const Label& label : profile_.label_sets[set]) {
+        if (!IsIdentityLabel(profile_.strings[label.key]) && identities_[set].value != 0) {
+          sums[label] += identities_[set].value;
+        }
+      }
+    }
+    std::vector<std::pair<Label, int64_t>> sorted(sums.begin(), sums.end());
+    std::ranges::sort(sorted, [](const auto& a, const auto& b) {
+      return std::tie(a.first.key, b.second, a.first) < std::tie(b.first.key, a.second, b.first);
+    });
+    std::vector<Group> groups(sorted.size());
+    for (size_t i = 0; i < groups.size(); ++i) {
+      const auto& [label, value] = sorted[i];
+      groups[i].value = value;
+      groups[i].name = profile_.strings[label.key] + "=" + profile_.LabelText(label);
+    }
+    return groups;
+  }
+
+ private:
+  std::vector<Group> SplitBy(const std::vector<Pair>& keys) const {
+    std::vector<Group> groups;
+    std::vector<uint32_t> group_of(keys.size(), kNone);
+    absl::flat_hash_map<Pair, uint32_t> indexes;
+    Sums pids;
+    Sums tids;
+    Sums roles;
+    Sums names;
+    for (size_t set = 0; set < keys.size(); ++set) {
+      if (keys[set] == Pair()) continue;
+      const Identity& who = identities_[set];
+      const uint32_t index = group_of[set] =
+          indexes.try_emplace(keys[set], groups.size()).first->second;
+      if (index == groups.size()) groups.emplace_back();
+      Group& group = groups[index];
+      group.value += who.value;
+      if (who.pid != 0 && pids.try_emplace({index, who.pid}).second) ++group.processes;
+      if (who.tid != 0 && tids.try_emplace({index, who.tid}).second) ++group.threads;
+      group.pid = group.processes == 1 ? std::max(group.pid, who.pid) : 0;
+      group.tid = group.threads == 1 ? std::max(group.tid, who.tid) : 0;
+      roles[{index, who.role}] += who.value;
+      names[{index, who.thread}] += who.value;
+    }
+    Sums leaves;
+    for (const Sample& sample : profile_.samples) {
+      if (group_of[sample.label_set] == kNone) continue;
+      leaves[{group_of[sample.label_set], stacks_.LeafOf(sample)}] += profile_.Value(sample);
+    }
+    const std::vector<int64_t> role = Greatest(roles, groups.size());
+    const std::vector<int64_t> name = Greatest(names, groups.size());
+    const std::vector<int64_t> leaf = Greatest(leaves, groups.size());
+    for (size_t i = 0; i < groups.size(); ++i) {
+      groups[i].role = roles_.Name(role[i]);
+      if (groups[i].role.empty()) groups[i].role = kUnknown;
+      groups[i].name = profile_.strings[name[i]];
+      groups[i].hottest = leaf[i];
+    }
+    std::ranges::stable_sort(groups,
+                             [](const Group& a, const Group& b) { return a.value > b.value; });
+    return groups;
+  }
+
+  const NamedStacks& stacks_;
+  const Profile& profile_;
+  Roles roles_;
+  std::vector<Identity> identities_;
+};
+
+void CompareWithPeers(std::vector<Group>& groups, bool by_name) {
+  absl::flat_hash_map<std::pair<std::string, std::string>, Pair> peers;  // Sum and count.
+  const auto peers_of = [&](const Group& g) -> Pair& {
+    return peers[{g.role, by_name ? g.name : ""}];
+  };
+  for (const Group& group : groups) {
+    Pair& entry = peers_of(group);
+    entry = {entry.first + group.value, entry.second + 1};
+  }
+  for (Group& group : groups) {
+    const auto [sum, count] = peers_of(group);
+    if (sum != 0) {
+      group.times_mean =
+          static_cast<double>(group.value) * static_cast<double>(count) / static_cast<double>(sum);
+    }
+  }
+}
+
+}  // namespace
+
+Groups SumGroups(const NamedStacks& stacks) {
+  const Splitter splitter(stacks);
+  Groups groups;
+  groups.roles = splitter.Split([](const Identity& who) { return Pair(1, who.role); });
+  if (groups.roles.size() == 1 && groups.roles[0].role == kUnknown) groups.roles.clear();
+  groups.processes = splitter.Split([](const Identity& who) { return Pair(who.pid, 0); });
+  groups.thread_names = splitter.Split(
+      [](const Identity& who) { return who.thread == 0 ? Pair() : Pair(who.role, who.thread); });
+  groups.threads = splitter.Split(
+      [](const Identity& who) { return who.tid == 0 ? Pair() : Pair(who.pid, who.tid); });
+  groups.labels = splitter.SplitByLabels();
+  CompareWithPeers(groups.processes, false);
+  CompareWithPeers(groups.threads, true);
+  return groups;
+}
+
+std::vector<FunctionSum> SumFunctions(NamedStacks& stacks) {
+  const Profile& profile = stacks.profile();
+  std::vector<FunctionSum> sums(stacks.size());
+  std::vector<const Sample*> last_seen(stacks.size());
+  for (const Sample& sample : profile.samples) {
+    const int64_t value = profile.Value(sample);
+    sums[stacks.LeafOf(sample)].self += value;
+    for (const uint32_t name : stacks.Of(sample)) {
+      if (std::exchange(last_seen[name], &sample) != &sample) sums[name].total += value;
+    }
+  }
+  for (uint32_t name = 0; name < sums.size(); ++name) sums[name].name = name;
+  std::erase_if(sums, [](const FunctionSum& sum) { return sum.total == 0 && sum.self == 0; });
+  std::ranges::sort(sums, [&](const FunctionSum& a, const FunctionSum& b) {
+    return std::tie(b.self, b.total, stacks.Name(a.name)) <
+           std::tie(a.self, a.total, stacks.Name(b.name));
+  });
+  return sums;
+}
+
+std::vector<Calls> SumCalls(NamedStacks& stacks, const std::vector<bool>& wanted) {
+  struct Edge {
+    int64_t value = 0;
+    const Sample* last_seen = nullptr;
+  };
+  const Profile& profile = stacks.profile();
+  absl::flat_hash_map<Pair, Edge> edges;  // From caller to callee.
+  for (const Sample& sample : profile.samples) {
+    const std::span<const uint32_t> stack = stacks.Of(sample);
+    for (size_t i = 1; i < stack.size(); ++i) {
+      if (!wanted[stack[i]] && !wanted[stack[i - 1]]) continue;
+      Edge& edge = edges[{stack[i], stack[i - 1]}];
+      if (std::exchange(edge.last_seen, &sample) != &sample) edge.value += profile.Value(sample);
+    }
+  }
+  std::vector<Calls> calls(stacks.size());
+  for (const auto& [key, edge] : edges) {
+    const auto caller = static_cast<uint32_t>(key.first);
+    const auto callee = static_cast<uint32_t>(key.second);
+    if (wanted[caller]) calls[caller].callees.push_back({callee, edge.value});
+    if (wanted[callee]) calls[callee].callers.push_back({caller, edge.value});
+  }
+  const auto larger = [](const Call& a, const Call& b) {
+    return std::tie(b.value, a.name) < std::tie(a.value, b.name);
+  };
+  for (Calls& of_name : calls) {
+    std::ranges::sort(of_name.callers, larger);
+    std::ranges::sort(of_name.callees, larger);
+  }
+  return calls;
+}
+
+std::vector<LineSum> SumLines(const NamedStacks& stacks) {
+  const Profile& profile = stacks.profile();
+  std::vector<LineSum> sums;
+  absl::flat_hash_map<std::tuple<uint32_t, StringId, uint32_t>, size_t> indexes;
+  for (const Sample& sample : profile.samples) {
+    if (sample.depth == 0) continue;
+    const std::vector<Line>& lines = profile.locations[profile.Stack(sample).front()].lines;
+    if (lines.empty() || lines.front().number == 0) continue;
+    const LineSum line = {stacks.LeafOf(sample), profile.functions[lines.front().function].file,
+                          lines.front().number};
+    const auto [entry, is_new] =
+        indexes.try_emplace({line.name, line.file, line.line}, sums.size());
+    if (is_new) sums.push_back(line);
+    sums[entry->second].self += profile.Value(sample);
+  }
+  std::erase_if(sums, [](const LineSum& sum) { return sum.self == 0; });
+  std::ranges::stable_sort(sums,
+                           [](const LineSum& a, const LineSum& b) { return a.self > b.self; });
+  return sums;
+}
+
+}  // namespace profrt::tools

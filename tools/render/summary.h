@@ -1,0 +1,66 @@
+// The sums that reports show. Every list has its largest entry first.
+#ifndef PROFRT_TOOLS_RENDER_SUMMARY_H_
+#define PROFRT_TOOLS_RENDER_SUMMARY_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tools/profile/profile.h"
+#include "tools/render/named_stacks.h"
+
+namespace profrt::tools {
+
+// A role, a process, a thread or a label's value.
+struct Group {
+  int64_t value = 0;
+  int64_t pid = 0;  // 0 where there is none, as for the next.
+  int64_t tid = 0;
+  std::string role;  // Of a process that had several, the one with most time.
+  std::string name;  // A thread's name, or a label as key=value.
+  size_t processes = 0;
+  size_t threads = 0;
+  // For a process or a thread: its value over the mean of those with its role or name.
+  double times_mean = 1;
+  uint32_t hottest = 0;  // The name with most self time.
+};
+
+struct Groups {
+  std::vector<Group> roles;
+  std::vector<Group> processes;
+  std::vector<Group> thread_names;
+  std::vector<Group> threads;
+  std::vector<Group> labels;  // Other than the four above, by key and then by value.
+};
+Groups SumGroups(const NamedStacks& stacks);
+
+struct FunctionSum {
+  uint32_t name = 0;
+  int64_t self = 0;
+  int64_t total = 0;  // A recursive function counts once in a sample.
+};
+// By self time.
+std::vector<FunctionSum> SumFunctions(NamedStacks& stacks);
+
+struct Call {
+  uint32_t name;
+  int64_t value;
+};
+struct Calls {
+  std::vector<Call> callers;
+  std::vector<Call> callees;
+};
+// By name, filled in for those that are `wanted`.
+std::vector<Calls> SumCalls(NamedStacks& stacks, const std::vector<bool>& wanted);
+
+struct LineSum {
+  uint32_t name = 0;
+  StringId file = 0;
+  uint32_t line = 0;
+  int64_t self = 0;
+};
+std::vector<LineSum> SumLines(const NamedStacks& stacks);
+
+}  // namespace profrt::tools
+
+#endif  // PROFRT_TOOLS_RENDER_SUMMARY_H_

@@ -1,0 +1,102 @@
+#include "tools/render/table.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "tools/profile/text.h"
+
+namespace profrt::tools {
+namespace {
+
+std::string Scaled(double value, double step, std::initializer_list<const char*> units) {
+  const char* const* unit = units.begin();
+  for (; std::abs(value) >= 999.5 && unit + 1 != units.end(); ++unit) value /= step;
+  const double size = std::abs(value);
+  const int decimals = unit == units.begin() || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return absl::StrFormat("%.*f %s", decimals, value, *unit);
+}
+
+const char* Code(Ink ink) {
+  constexpr const char* kCodes[] = {"\033[0m", "\033[1m", "\033[31m", "\033[94m"};
+  return kCodes[static_cast<size_t>(ink)];
+}
+
+size_t Characters(const std::string& text) {
+  return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
+}
+
+}  // namespace
+
+std::string FormatValue(int64_t value, const std::string& unit) {
+  const auto real = static_cast<double>(value);
+  if (unit == "nanoseconds")
+    return value == 0 ? "0 s" : Scaled(real, 1000, {"ns", "us", "ms", "s"});
+  if (unit == "bytes") return Scaled(real, 1024, {"B", "KiB", "MiB", "GiB", "TiB"});
+  return unit == "count" || unit.empty() ? absl::StrCat(value)
+                                         : absl::StrCat(value, " ", Printable(unit));
+}
+
+std::string FormatTime(uint64_t nanoseconds) {
+  return FormatValue(static_cast<int64_t>(std::min<uint64_t>(nanoseconds, INT64_MAX)),
+                     "nanoseconds");
+}
+
+std::string FormatShare(int64_t part, int64_t whole) {
+  const double percent =
+      whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
+  return absl::StrFormat("%.1f%%", part < whole ? std::min(percent, 99.9) : percent);
+}
+
+std::string FormatCount(uint64_t count, const std::string& one, const std::string& many) {
+  return absl::StrCat(count, " ", count == 1 ? one : many);
+}
+
+std::string Paint(const std::string& text, Ink ink, bool color) {
+  if (!color || ink == Ink::kPlain) return text;
+  return absl::StrCat(Code(ink), text, Code(Ink::kPlain));
+}
+
+Ink Unpaint(std::string& line) {
+  for (const Ink ink : {Ink::kBold, Ink::kRed, Ink::kBlue}) {
+    absl::string_view text = line;
+    if (absl::ConsumePrefix(&text, Code(ink)) && absl::ConsumeSuffix(&text, Code(Ink::kPlain))) {
+      line = std::string(text);
+      return ink;
+    }
+  }
+  return Ink::kPlain;
+}
+
+void Table::Add(std::vector<std::string> cells, Ink ink) {
+  for (std::string& cell : cells) cell = Printable(cell);
+  rows_.push_back({std::move(cells), ink});
+}
+
+std::string Table::Render(bool color) const {
+  constexpr size_t kMaxWidth = 48;  // One long name should not push every row apart.
+  if (rows_.size() == 1) return "";
+  std::vector<size_t> widths(rows_.front().cells.size());
+  for (const Row& row : rows_) {
+    for (size_t i = 0; i < row.cells.size(); ++i) {
+      widths[i] = std::clamp(Characters(row.cells[i]), widths[i], kMaxWidth);
+    }
+  }
+  std::string out = "\n";
+  for (const Row& row : rows_) {
+    std::string line;
+    for (size_t i = 0; i < row.cells.size(); ++i) {
+      const std::string& cell = row.cells[i];
+      const std::string gap(widths[i] - std::min(widths[i], Characters(cell)), ' ');
+      absl::StrAppend(&line, "  ", i < figures_ ? gap + cell : cell + gap);
+    }
+    absl::StripTrailingAsciiWhitespace(&line);
+    absl::StrAppend(&out, Paint(line, row.ink, color), "\n");
+  }
+  return out;
+}
+
+}  // namespace profrt::tools

@@ -1,0 +1,48 @@
+// Figures and tables for a terminal.
+#ifndef PROFRT_TOOLS_RENDER_TABLE_H_
+#define PROFRT_TOOLS_RENDER_TABLE_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace profrt::tools {
+
+// To three digits: "11.9 s", "480 ms", "1.50 MiB". Counts are exact.
+std::string FormatValue(int64_t value, const std::string& unit);
+std::string FormatTime(uint64_t nanoseconds);
+// "99.8%". Only the whole is "100.0%".
+std::string FormatShare(int64_t part, int64_t whole);
+// "1 process", "2 processes".
+std::string FormatCount(uint64_t count, const std::string& one, const std::string& many);
+
+enum class Ink { kPlain, kBold, kRed, kBlue };
+std::string Paint(const std::string& text, Ink ink, bool color);
+// Takes the paint off a line and says what it was.
+Ink Unpaint(std::string& line);
+
+class Table {
+ public:
+  // The first `figures` columns are set to the right, and the rest to the left.
+  Table(size_t figures, std::vector<std::string> headings) : figures_(figures) {
+    Add(std::move(headings), Ink::kBold);
+  }
+
+  // Cells may hold any bytes.
+  void Add(std::vector<std::string> cells, Ink ink = Ink::kPlain);
+  // Starts with an empty line. Is empty if there are no rows.
+  std::string Render(bool color) const;
+
+ private:
+  struct Row {
+    std::vector<std::string> cells;
+    Ink ink;
+  };
+
+  size_t figures_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace profrt::tools
+
+#endif  // PROFRT_TOOLS_RENDER_TABLE_H_
