@@ -33,19 +33,26 @@ DEMO_PACKAGES=(
 )
 
 TEST_PACKAGES=(
+  binutils
   chromium
+  clang
   curl
+  dwz
   golang-go
   jq
+  libdebuginfod1
   libgmock-dev
   libgoogle-perftools-dev
   libgtest-dev
   libjemalloc2
   libxml2-utils
+  lld
   nginx
   nodejs
   postgresql
+  python3
   wrk
+  xz-utils
 )
 
 DEB_PACKAGES=(

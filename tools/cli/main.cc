@@ -129,6 +129,7 @@ class CommandLine {
     Option(command, name, "", help, Into(query_.paths))
         ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
         ->expected(least, most)
+        ->allow_extra_args(most != 1)
         ->required();
   }
 

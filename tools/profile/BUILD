@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "profile",
@@ -48,5 +48,27 @@ cc_library(
         "//third_party:protozero",
         "//third_party:rapidjson",
         "//third_party:re2",
+    ],
+)
+
+cc_library(
+    name = "fake_run",
+    testonly = True,
+    srcs = ["fake_run.cc"],
+    hdrs = ["fake_run.h"],
+    visibility = ["//tools:__subpackages__"],
+    deps = ["//runtime/format"],
+)
+
+cc_test(
+    name = "profile_test",
+    size = "small",
+    srcs = ["profile_test.cc"],
+    copts = ["-O0"],
+    tags = ["sanitize"],
+    deps = [
+        ":fake_run",
+        ":profile",
+        "//third_party:gtest_main",
     ],
 )

@@ -113,7 +113,10 @@ absl::Status Merger::Add(const Profile& profile) {
 
   Source source(profile, *this);
   // pprof takes the first mapping for the main program.
-  if (sum_.mappings.empty() && !profile.mappings.empty()) source.ImportMapping(0);
+  for (uint32_t i = 0; sum_.mappings.empty() && i < profile.mappings.size(); ++i) {
+    const std::string& path = profile.strings[profile.mappings[i].path];
+    if (!path.starts_with('[') && path.find(".so") == std::string::npos) source.ImportMapping(i);
+  }
   AddFigures(profile);
   std::vector<uint32_t> stack;
   for (const Sample& sample : profile.samples) {

@@ -70,6 +70,8 @@ Stem StemOf(const std::string& title) {
       break;
     } else if (index == kMaxWords || IsDetail(word)) {
       break;
+    } else if (index > stem.program_size + 1 && word + ":" == stem.words[0]) {
+      break;  // The command line follows, as in "nginx: master process nginx".
     }
     stem.words.push_back(word);
   }

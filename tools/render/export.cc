@@ -48,7 +48,7 @@ std::string ExportFolded(const Profile& profile, Grouping grouping) {
   const SortedStacks sorted(stacks, NumberGroups(profile, grouping, groups));
   for (std::string& group : groups) group = group.empty() ? "" : FoldedName(group) + ";";
   std::vector<std::string> names;
-  for (uint32_t name = 0; name < stacks.size(); ++name) {
+  for (const uint32_t name : sorted.used_names()) {
     names.push_back(FoldedName(stacks.Name(name)) + ";");
   }
   std::string out;
@@ -77,8 +77,6 @@ std::string ExportSpeedscope(const Profile& profile, Grouping grouping, const st
   std::ranges::stable_sort(parts, [](const auto& a, const auto& b) { return a.total > b.total; });
   if (parts.empty()) parts.emplace_back().name = title;
 
-  std::vector<std::string> names;
-  for (uint32_t name = 0; name < stacks.size(); ++name) names.push_back(stacks.Name(name));
   Json json;
   const auto write_part = [&](const SpeedscopeProfile& part) {
     json.Field("type", "sampled");
@@ -90,7 +88,8 @@ std::string ExportSpeedscope(const Profile& profile, Grouping grouping, const st
     json.List("weights", part.stacks, [&](const auto* entry) { json.Value(entry->value); });
   };
   const auto write_frames = [&] {
-    json.Objects("frames", names, [&](const std::string& name) { json.Field("name", name); });
+    json.Objects("frames", sorted.used_names(),
+                 [&](uint32_t name) { json.Field("name", stacks.Name(name)); });
   };
   json.Object([&] {
     json.Field("$schema", "https://www.speedscope.app/file-format-schema.json");

@@ -78,8 +78,6 @@ std::vector<uint32_t> WriteStacks(Json& json, NamedStacks& stacks, bool is_diff)
   std::vector<uint32_t> sets(stacks.profile().label_sets.size());
   std::iota(sets.begin(), sets.end(), 0);
   const SortedStacks sorted(stacks, sets);
-  std::vector<uint32_t> names;
-  std::vector<uint32_t> numbers(stacks.size(), kNone);
   std::span<const uint32_t> last;
   json.List("stacks", sorted.entries(), [&](const SortedStacks::Entry& entry) {
     const size_t shared =
@@ -90,16 +88,10 @@ std::vector<uint32_t> WriteStacks(Json& json, NamedStacks& stacks, bool is_diff)
     if (is_diff) json.Value(std::max<int64_t>(entry.first_value, 0));
     json.Value(shared);
     json.Value(entry.names.size() - shared);
-    for (const uint32_t name : entry.names.subspan(shared)) {
-      if (numbers[name] == kNone) {
-        numbers[name] = names.size();
-        names.push_back(name);
-      }
-      json.Value(numbers[name]);
-    }
+    for (const uint32_t name : entry.names.subspan(shared)) json.Value(name);
     last = entry.names;
   });
-  return names;
+  return sorted.used_names();
 }
 
 std::string Page(const Profile& profile, bool is_diff, const std::string& title,

@@ -10,9 +10,16 @@ SortedStacks::SortedStacks(NamedStacks& stacks, std::span<const uint32_t> groups
   for (const Sample& sample : profile.samples) size += stacks.Of(sample).size();
   names_.reserve(size);  // Entries point into it.
   entries_.reserve(profile.samples.size());
+  std::vector<uint32_t> indexes(stacks.size(), kNone);
   for (const Sample& sample : profile.samples) {
     const std::span<const uint32_t> stack = stacks.Of(sample);
-    names_.insert(names_.end(), stack.rbegin(), stack.rend());
+    for (auto name = stack.rbegin(); name != stack.rend(); ++name) {
+      if (indexes[*name] == kNone) {
+        indexes[*name] = used_names_.size();
+        used_names_.push_back(*name);
+      }
+      names_.push_back(indexes[*name]);
+    }
     entries_.push_back({std::span(names_).last(stack.size()), groups[sample.label_set],
                         profile.Value(sample), profile.Values(sample).front()});
   }

@@ -13,7 +13,7 @@ namespace profrt::tools {
 class SortedStacks {
  public:
   struct Entry {
-    std::span<const uint32_t> names;  // Root first.
+    std::span<const uint32_t> names;  // Root first. Indexes in used_names().
     uint32_t group;
     int64_t value;
     int64_t first_value;  // Of the first sample type: "before", in a comparison.
@@ -25,8 +25,11 @@ class SortedStacks {
   SortedStacks& operator=(const SortedStacks&) = delete;
 
   const std::vector<Entry>& entries() const { return entries_; }
+  // The names that some stack has, by their numbers in NamedStacks.
+  const std::vector<uint32_t>& used_names() const { return used_names_; }
 
  private:
+  std::vector<uint32_t> used_names_;
   std::vector<uint32_t> names_;
   std::vector<Entry> entries_;
 };

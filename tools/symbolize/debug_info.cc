@@ -55,7 +55,8 @@ Dwarf_Die Declaration(Dwarf_Die die) {
 class DebugInfo::Unit {
  public:
   // They differ where the entries are in a .dwo file.
-  Unit(Dwarf_Die lines, Dwarf_Die entries) : lines_(lines), entries_(entries) {}
+  Unit(DebugInfo& owner, Dwarf_Die lines, Dwarf_Die entries)
+      : owner_(owner), lines_(lines), entries_(entries) {}
 
   std::vector<Frame> Find(uint64_t address) {
     if (!indexed_) Index();
@@ -153,9 +154,24 @@ class DebugInfo::Unit {
     return static_cast<uint32_t>(scopes_.size() - 1);
   }
 
-  uint32_t ScopeOf(Dwarf_Die function) const {
-    const auto entry = scope_of_.find(Declaration(function).addr);
-    return entry == scope_of_.end() ? kNone : entry->second;
+  // `name`, after the scopes that `function` is declared in.
+  std::string Qualified(Dwarf_Die function, std::string name, int depth) {
+    constexpr int kMaxDepth = 16;
+    Dwarf_Die declaration = Declaration(function);
+    // After link-time optimization or dwz, that is in another unit.
+    Unit& home = declaration.cu == entries_.cu ? *this : owner_.UnitOf(declaration);
+    if (!home.indexed_) home.Index();
+    const auto entry = home.scope_of_.find(declaration.addr);
+    if (depth == kMaxDepth || entry == home.scope_of_.end()) return name;
+    for (uint32_t index = entry->second; index != kNone; index = home.scopes_[index].outer) {
+      Dwarf_Die& scope = home.scopes_[index].die;
+      const int tag = dwarf_tag(&scope);
+      const char* outer = Text(scope, DW_AT_name);
+      if (outer == nullptr) outer = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
+      name = absl::StrCat(outer, "::", name);
+      if (tag == DW_TAG_subprogram) return Qualified(scope, name, depth + 1);
+    }
+    return name;
   }
 
   // GCC gives no mangled name to what is local to a file, so that is spelled out from its scopes.
@@ -166,18 +182,9 @@ class DebugInfo::Unit {
     }
     const char* plain = Text(function, DW_AT_name);
     if (plain == nullptr) return "";
-    std::string symbol = plain;
-    constexpr int kMaxScopes = 32;
-    uint32_t index = ScopeOf(function);
-    for (int i = 0; i < kMaxScopes && index != kNone; ++i) {
-      Dwarf_Die& scope = scopes_[index].die;
-      const int tag = dwarf_tag(&scope);
-      const char* name = Text(scope, DW_AT_name);
-      if (name == nullptr) name = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
-      symbol = absl::StrCat(name, "::", symbol);
-      index = tag == DW_TAG_subprogram ? ScopeOf(scope) : scopes_[index].outer;
-    }
-    return symbol;
+    const int language = dwarf_srclang(&entries_);
+    const bool is_c = language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
+    return is_c ? plain : Qualified(function, plain, 0);
   }
 
   std::string FullPath(const char* file) const {
@@ -185,6 +192,7 @@ class DebugInfo::Unit {
     return *file == '/' || directory_.empty() ? file : absl::StrCat(directory_, "/", file);
   }
 
+  DebugInfo& owner_;
   Dwarf_Die lines_;
   Dwarf_Die entries_;
   bool indexed_ = false;
@@ -220,13 +228,22 @@ DebugInfo::DebugInfo(ElfFile& file, const FindShared& find_shared) : dwarf_(Begi
   Dwarf_Die split;
   while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &type, &die, &split) == 0) {
     if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
-    units_.push_back(std::make_unique<Unit>(die, split.addr != nullptr ? split : die));
-    AddRanges(die, unit_ranges_, units_.back().get());
+    std::unique_ptr<Unit>& entry = units_[unit];
+    entry = std::make_unique<Unit>(*this, die, split.addr != nullptr ? split : die);
+    AddRanges(die, unit_ranges_, entry.get());
   }
   unit_ranges_.Finish();
 }
 
 DebugInfo::~DebugInfo() = default;
+
+DebugInfo::Unit& DebugInfo::UnitOf(Dwarf_Die entry) {
+  std::unique_ptr<Unit>& unit = units_[entry.cu];
+  Dwarf_Die root = {};
+  dwarf_diecu(&entry, &root, nullptr, nullptr);
+  if (!unit) unit = std::make_unique<Unit>(*this, root, root);
+  return *unit;
+}
 
 std::vector<Frame> DebugInfo::Find(uint64_t address) {
   Unit* const* unit = unit_ranges_.Find(address);

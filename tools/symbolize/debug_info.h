@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -34,11 +35,12 @@ class DebugInfo {
   using Handle = std::unique_ptr<Dwarf, int (*)(Dwarf*)>;
 
   static Handle Begin(ElfFile& file);
+  Unit& UnitOf(Dwarf_Die entry);
 
   std::unique_ptr<ElfFile> shared_file_;
   Handle shared_ = {nullptr, dwarf_end};
   Handle dwarf_;
-  std::vector<std::unique_ptr<Unit>> units_;
+  std::map<const Dwarf_CU*, std::unique_ptr<Unit>> units_;
   RangeIndex<Unit*> unit_ranges_;
 };
 

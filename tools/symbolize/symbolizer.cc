@@ -29,8 +29,9 @@ class FunctionTable {
     const StringId symbol = profile_.strings.Intern(frame.symbol);
     const auto [name, is_new] = names_.try_emplace(symbol);
     if (is_new) name->second = profile_.strings.Intern(Demangle(frame.symbol, full_names_));
-    const Function function = {name->second, symbol, profile_.strings.Intern(frame.file),
-                               frame.start_line};
+    // pprof takes a name that equals its system name for one that it still has to simplify.
+    const Function function = {name->second, symbol == name->second ? 0 : symbol,
+                               profile_.strings.Intern(frame.file), frame.start_line};
     return {functions_.Intern(function, profile_.functions), frame.line};
   }
 

@@ -1,0 +1,43 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+# The tests build this themselves; the target keeps it linted.
+cc_binary(
+    name = "addresses",
+    testonly = True,
+    srcs = ["addresses.cc"],
+)
+
+[sh_test(
+    name = name,
+    size = "medium",
+    srcs = [name + ".py"],
+    data = data + [
+        "support.py",
+        "//tools/cli:profrt",
+    ],
+    env = {"PYTHONDONTWRITEBYTECODE": "1"},
+) for name, data in {
+    "commands_test": ["busy.go"],
+    "names_test": ["addresses.cc"],
+    "page_test": ["browser.py"],
+}.items()]
+
+cc_library(
+    name = "fuzz_target",
+    testonly = True,
+    srcs = ["read_fuzzer.cc"],
+    deps = [
+        "//tools/profile",
+        "//tools/profile:fake_run",
+        "//tools/render",
+    ],
+    alwayslink = True,
+)
+
+# Links only with the options in fuzz.sh.
+cc_binary(
+    name = "read_fuzzer",
+    testonly = True,
+    tags = ["manual"],
+    deps = [":fuzz_target"],
+)

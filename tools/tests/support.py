@@ -1,0 +1,149 @@
+"""What the tests of the profrt command share."""
+import json
+import os
+import pathlib
+import re
+import shutil
+import subprocess
+import tempfile
+import unittest
+
+HERE = pathlib.Path(__file__).resolve().parent
+PROFRT = os.path.abspath("tools/cli/profrt")
+MS = 1_000_000
+HOSTILE = [b"</script><img src=//localhost/x onerror=document.title='owned'>", b"a;b 7",
+           b"line\nbreak", b"\x1b[31mred\xc2\x9b", b"bad\xff\xc0utf", b"<!--<script>",
+           b"/*data*/ \" \\ \xe2\x80\xa8", "caf\u00e9 \U0001f525".encode()]
+
+
+def varint(value):
+    value &= 2**64 - 1
+    out = bytearray()
+    while value > 127:
+        out.append(value & 127 | 128)
+        value >>= 7
+    return bytes(out + bytes([value]))
+
+
+def field(number, value):
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    return varint(number << 3 | 2) + varint(len(value)) + value
+
+
+def message(number, *values):
+    """A message whose fields 1, 2, ... are `values`."""
+    return field(number, b"".join(field(i + 1, v) for i, v in enumerate(values) if v))
+
+
+class Pprof:
+    """Writes a profile.proto. A frame is a name, or a pair of a mapping's id and an address."""
+
+    def __init__(self, kind="cpu", time_ns=0):
+        self.strings = {b"": 0}
+        self.locations = {}
+        self.parts = [message(1, self.text(kind), self.text("nanoseconds")), field(9, time_ns)]
+        self.mappings = 0
+
+    def text(self, text):
+        return self.strings.setdefault(os.fsencode(text), len(self.strings))
+
+    def mapping(self, start, size, offset, path, build_id):
+        self.mappings += 1
+        self.parts.append(message(3, self.mappings, start, start + size, offset,
+                                  self.text(path), self.text(build_id)))
+        return self.mappings
+
+    def location(self, frame):
+        if frame not in self.locations:
+            number = self.locations[frame] = len(self.locations) + 1
+            if isinstance(frame, tuple):
+                self.parts.append(message(4, number, *frame))
+            else:
+                self.parts.append(message(5, number, self.text(frame), 0, self.text("dir/f.c")))
+                self.parts.append(message(4, number, 0, 0, field(1, number) + field(2, number)))
+        return self.locations[frame]
+
+    def add(self, stack, value, **labels):
+        """`stack` is root first; as a string, it is names with spaces between."""
+        frames = stack.split() if isinstance(stack, str) else stack
+        body = field(1, b"".join(varint(self.location(f)) for f in reversed(frames)))
+        body += field(2, value)
+        for key, label in labels.items():
+            rest = (0, label) if isinstance(label, int) else (self.text(label),)
+            body += message(3, self.text(key), *rest)
+        self.parts.append(field(2, body))
+        return self
+
+    def save(self, path):
+        with open(path, "wb") as out:
+            out.write(b"".join(self.parts + [field(6, text) for text in self.strings]))
+        return path
+
+
+def server_profile():
+    """Has 1000 ms: 100 in a master and 900 in three workers, of which one is overloaded."""
+    profile = Pprof()
+    profile.add("main reap", 100 * MS, process="web: master", thread="web", pid=10, tid=10)
+    for stack, time, pid, tid, thread, route in [("main serve parse", 400, 11, 21, "io", "/a"),
+                                                 ("main serve walk walk", 300, 11, 22, "db", "/b"),
+                                                 ("main serve parse", 100, 12, 23, "io", "/a"),
+                                                 ("main serve", 100, 13, 24, "io", "/b")]:
+        profile.add(stack, time * MS, process=f"web: worker GET {route}", thread=thread, pid=pid,
+                    tid=tid, route=route)
+    return profile
+
+
+def hostile_profile():
+    profile = Pprof()
+    for pid, name in enumerate(HOSTILE, 1):
+        profile.add([b"main", name], MS, process=name, thread=name, pid=pid, tid=pid, route=name)
+    return profile
+
+
+def run(*command, status=0, **options):
+    options.setdefault("stdout", subprocess.PIPE)
+    done = subprocess.run(command, stderr=subprocess.PIPE, timeout=120, **options)
+    assert done.returncode == status, (command, done.returncode, done.stderr)
+    return done
+
+
+def profrt(*arguments, **options):
+    return run(PROFRT, *arguments, **options).stdout.decode()
+
+
+def report(*arguments, **options):
+    return json.loads(profrt("report", "--json", *arguments, **options))
+
+
+def times(*arguments, **options):
+    """Each function's self and total value."""
+    return {f["name"]: (f["self"], f["total"]) for f in report(*arguments, **options)["functions"]}
+
+
+def pprof_times(path, *options):
+    """The same, by `go tool pprof`."""
+    text = run("go", "tool", "pprof", "-top", "-nodefraction=0", "-nodecount=0", *options,
+               path).stdout.decode()
+    rows = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+% +(.*?)(?: \(\S*inline\))?$", text,
+                      re.MULTILINE)
+    return {name: (int(flat), int(total)) for flat, total, name in rows}
+
+
+class Case(unittest.TestCase):
+    """Runs each test in a folder of its own."""
+    maxDiff = None
+
+    def setUp(self):
+        self.dir = pathlib.Path(tempfile.mkdtemp()).resolve()
+        self.addCleanup(shutil.rmtree, self.dir)
+        os.chdir(self.dir)
+        os.environ.pop("DEBUGINFOD_URLS", None)
+        # Go must not look for another toolchain.
+        os.environ.update(GOTOOLCHAIN="local", GOPROXY="off", GOFLAGS="-buildvcs=false")
+        os.environ.setdefault("GOCACHE", os.environ.get("TEST_TMPDIR", str(self.dir)) + "/go")
+
+    def assert_refused(self, cause, *arguments, status=1):
+        done = run(PROFRT, *arguments, status=status)
+        self.assertEqual(done.stdout, b"")
+        self.assertRegex(done.stderr.decode(), rf"\Aprofrt: [^\n]*{cause}[^\n]*\n\Z")
