@@ -20,7 +20,7 @@ else
 fi
 cd "$root"
 
-sources=() headers=() shell=() javascript=() python=()
+sources=() headers=() shell=() javascript=() python=() go=()
 while read -r file; do
   [[ -f $file ]] || continue
   case $file in
@@ -28,6 +28,7 @@ while read -r file; do
     *.h) headers+=("$file") ;;
     *.sh | *.bash | .ci/run) shell+=("$file") ;;
     *.js | *.mjs) javascript+=("$file") ;;
+    *.go) go+=("$file") ;;
     *.py) python+=("$file") ;;
   esac
 done <<<"$names"
@@ -67,7 +68,9 @@ if ((${#shell[@]})); then
 fi
 if ((${#javascript[@]})); then
   install_packages "${JAVASCRIPT_LINT_PACKAGES[@]}"
-  check env NODE_PATH=/usr/share/nodejs eslint --config scripts/eslint.json --max-warnings 0 "${javascript[@]}"
+  # A Node.js that is not Debian's does not look there for the linter's modules.
+  export NODE_PATH=/usr/share/nodejs
+  check eslint --config scripts/eslint.json --format unix --max-warnings 0 "${javascript[@]}"
   for file in "${javascript[@]}"; do
     check tsc --noEmit --allowJs --checkJs --target es2020 --moduleResolution node "$file"
   done
@@ -76,6 +79,13 @@ if ((${#python[@]})); then
   install_packages "${PYTHON_LINT_PACKAGES[@]}"
   check flake8 --max-line-length 100 "${python[@]}"
   check mypy --cache-dir /dev/null "${python[@]}"
+fi
+if ((${#go[@]})); then
+  install_packages "${GO_LINT_PACKAGES[@]}"
+  for file in "${go[@]}"; do
+    check diff -u "$file" <(gofmt "$file")
+    check go vet "$file"
+  done
 fi
 
 if ((${#failures[@]})); then

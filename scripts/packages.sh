@@ -55,8 +55,24 @@ TEST_PACKAGES=(
   xz-utils
 )
 
+BENCHMARK_PACKAGES=(
+  afl++
+  chromium
+  libgoogle-perftools4
+  nginx
+  postgresql
+  redis-server
+  wrk
+)
+
 DEB_PACKAGES=(
   dpkg-dev
+)
+
+INSTALL_TEST_PACKAGES=(
+  cmake
+  make
+  pkgconf
 )
 
 LINT_PACKAGES=(
@@ -70,6 +86,10 @@ LINT_PACKAGES=(
 JAVASCRIPT_LINT_PACKAGES=(
   eslint
   node-typescript
+)
+
+GO_LINT_PACKAGES=(
+  golang-go
 )
 
 PYTHON_LINT_PACKAGES=(
