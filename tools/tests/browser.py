@@ -76,7 +76,8 @@ class Browser:
 
     def point(self, selector, across=0.5, down=9):
         """A place `across` of the way over an element, and `down` pixels into it."""
-        box = self.evaluate(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
+        element = f"document.querySelector({selector!r})"
+        box = self.evaluate(element + ".getBoundingClientRect().toJSON()")
         return {"x": box["x"] + across * box["width"], "y": box["y"] + down}
 
     def hover(self, *where):

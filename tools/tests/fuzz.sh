@@ -20,5 +20,6 @@ import sys, support
 support.server_profile().save(sys.argv[1] + "/server")
 support.hostile_profile().save(sys.argv[1] + "/hostile")' "$work/corpus"
 gzip -kf "$work/corpus/server"
-"$work"/bazel/execroot/profrt/bazel-out/*asan*/bin/tools/tests/read_fuzzer \
+fuzzer=("$work"/bazel/execroot/profrt/bazel-out/*asan*/bin/tools/tests/read_fuzzer)
+"${fuzzer[0]}" \
   -max_total_time="$seconds" -timeout=10 -max_len=2048 -artifact_prefix="$work/" "$work/corpus"

@@ -34,7 +34,8 @@ class Page(Case):
     def pixel(self, row, across):
         return self.browser.evaluate(f"""{{
             const canvas = document.getElementById('graph');
-            [...canvas.getContext('2d').getImageData(canvas.width * {across}, {row * ROW + 1}, 1, 1).data]
+            const x = canvas.width * {across};
+            [...canvas.getContext('2d').getImageData(x, {row * ROW + 1}, 1, 1).data]
         }}""")
 
     def test_zoom(self):
@@ -76,7 +77,7 @@ class Page(Case):
 
     def test_hostile_names(self):
         self.show(hostile_profile(), "--title", HOSTILE[0])
-        self.assertEqual(self.browser.evaluate("document.querySelectorAll('img, script').length"), 2)
+        self.assertEqual(self.browser.evaluate("document.querySelectorAll('img,script').length"), 2)
         self.assertEqual(self.browser.text("h1"), HOSTILE[0].decode())
         shown = set()
         for i in range(len(HOSTILE)):

@@ -1,0 +1,91 @@
+#!/usr/bin/env python3
+"""Times profrt beside `go tool pprof`, and the flame graph in Chromium, on the same files.
+
+    benchmarks/tool_speed.py PROFRT [PROFILE...]
+
+Made-up profiles of 10,000 and 100,000 distinct stacks follow those given.
+"""
+import os
+import pathlib
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+sys.dont_write_bytecode = True
+sys.path.append(str(pathlib.Path(__file__).resolve().parents[1] / "tools/tests"))
+from browser import Browser  # noqa: E402
+from support import MS, Pprof  # noqa: E402
+
+ROUNDS = 5
+
+
+def make_profile(stacks: int, path: str) -> str:
+    """Each stack leaves an earlier one at a random depth, as call trees do."""
+    chance = random.Random(stacks)
+    profile = Pprof()
+    known = [["main"]]
+    for _ in range(stacks):
+        stack = chance.choice(known)[:chance.randint(8, 40)]
+        stack += [f"module::Function{chance.randrange(5000)}" for _ in range(chance.randint(2, 8))]
+        known.append(stack)
+        pid = chance.randint(100, 131)
+        profile.add(stack, chance.randint(1, 9) * 4 * MS, process="app: worker", pid=pid, tid=pid)
+    return profile.save(path)
+
+
+def measure(command: list[str]) -> tuple[float, float]:
+    """Milliseconds and peak MiB. GNU time runs it, since a child of Python inherits its peak."""
+    start = time.perf_counter()
+    done = subprocess.run(["time", "-f", "%M", *command], stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, check=True)
+    return (time.perf_counter() - start) * 1000, int(done.stderr.split()[-1]) / 1024
+
+
+def compare(label: str, ours: list[str], theirs: list[str]) -> None:
+    rounds = [measure(ours) + measure(theirs) for _ in range(ROUNDS + 1)][1:]
+    ms, mib, peer_ms, peer_mib = (statistics.median(r[i] for r in rounds) for i in range(4))
+    print(f"{label:32} {ms:7.1f} ms {mib:5.0f} MiB   pprof {peer_ms:7.1f} ms {peer_mib:5.0f} MiB"
+          f"   {ms / peer_ms:.2f}x", flush=True)
+
+
+def time_page(path: str) -> None:
+    browser = Browser()
+    try:
+        start = time.perf_counter()
+        browser.open(path)
+        figures = [f"open {(time.perf_counter() - start) * 1000:.0f}"]
+        for name, action in [("zoom", lambda: browser.click("#graph", 0.3, 200)),
+                             ("search", lambda: browser.search("Function12")),
+                             ("invert", lambda: browser.click("#invert")),
+                             ("filter", lambda: browser.choose("process", "110"))]:
+            start = time.perf_counter()
+            action()
+            browser.evaluate("new Promise(requestAnimationFrame)")
+            figures.append(f"{name} {(time.perf_counter() - start) * 1000:.0f}")
+        print("page of 100,000 stacks, ms:", ", ".join(figures))
+    finally:
+        browser.close()
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    profrt = sys.argv[1]
+    # The program itself, without the time that `go tool` takes to find it.
+    pprof = subprocess.check_output(["go", "tool", "-n", "pprof"], text=True).strip()
+    with tempfile.TemporaryDirectory() as work:
+        made = [make_profile(count, f"{work}/{count}-stacks") for count in (10_000, 100_000)]
+        for path in sys.argv[2:] + made:
+            name = os.path.basename(path)
+            compare(f"report {name}", [profrt, "report", path], [pprof, "-top", path])
+            compare(f"export {name}", [profrt, "export", path, "-o", f"{work}/ours"],
+                    [pprof, "-proto", f"-output={work}/theirs", path])
+        subprocess.run([profrt, "flamegraph", made[-1], "-o", f"{work}/page.html"], check=True)
+        time_page(f"{work}/page.html")
+
+
+if __name__ == "__main__":
+    main()
