@@ -1,7 +1,6 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
-load("//runtime:copts.bzl", "RUNTIME_COPTS")
+load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 
-cc_library(
+runtime_library(
     name = "format",
     srcs = ["blank.cc"],
     hdrs = [
@@ -9,7 +8,6 @@ cc_library(
         "layout.h",
         "wire.h",
     ],
-    copts = RUNTIME_COPTS,
     visibility = [
         "//runtime:__subpackages__",
         "//testing:__subpackages__",
@@ -17,13 +15,7 @@ cc_library(
     ],
 )
 
-cc_test(
+runtime_test(
     name = "wire_test",
-    size = "small",
-    srcs = ["wire_test.cc"],
-    tags = ["sanitize"],
-    deps = [
-        ":format",
-        "//third_party:gtest_main",
-    ],
+    deps = [":format"],
 )

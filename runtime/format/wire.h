@@ -100,6 +100,13 @@ class Encoder {
     *next_++ = static_cast<uint8_t>(value);
   }
 
+  void Varints(std::span<const uint32_t> values) {
+    // Bytes written through a member could alias it, which would keep it out of a register.
+    Encoder local = *this;
+    for (const uint32_t value : values) local.Varint(value);
+    *this = local;
+  }
+
   void Integer(uint32_t number, uint64_t value) {
     Varint(number << 3);
     Varint(value);

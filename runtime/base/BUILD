@@ -1,0 +1,27 @@
+load("//runtime:rules.bzl", "runtime_library", "runtime_test")
+
+runtime_library(
+    name = "base",
+    srcs = [
+        "bpf.cc",
+        "files.cc",
+        "sandbox.cc",
+        "syscall.cc",
+        "text.cc",
+    ],
+    hdrs = [
+        "bpf.h",
+        "files.h",
+        "gate.h",
+        "hash.h",
+        "sandbox.h",
+        "syscall.h",
+        "syscall_x86_64.h",
+        "text.h",
+    ],
+    visibility = [
+        "//hooks:__pkg__",
+        "//runtime:__subpackages__",
+    ],
+    deps = ["//third_party:absl_headers"],
+)

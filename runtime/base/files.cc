@@ -1,0 +1,78 @@
+#include "runtime/base/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <array>
+#include <cerrno>
+
+#include "runtime/base/syscall.h"
+
+namespace profrt {
+
+File File::Open(const char* path, int flags, mode_t mode) {
+  return File(Syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, mode));
+}
+
+File::~File() {
+  if (result_ >= 0) Syscall(SYS_close, result_);
+}
+
+bool FindLine(const char* path, absl::FunctionRef<bool(std::string_view)> visit) {
+  const File file = File::Open(path, O_RDONLY);
+  if (file.error() != 0) return false;
+  Path line;
+  std::array<char, 2048> buffer;
+  for (int64_t size; (size = Syscall(SYS_read, file.fd(), buffer.data(), buffer.size())) > 0;) {
+    for (const char& c : std::span(buffer.data(), size)) {
+      if (c != '\n') {
+        line.Append({&c, 1});
+        continue;
+      }
+      if (visit(line.view())) return true;
+      line.Assign("");
+    }
+  }
+  return false;
+}
+
+std::optional<uint64_t> ReadStatusField(const char* path, std::string_view key, unsigned base) {
+  std::optional<uint64_t> value;
+  FindLine(path, [&](std::string_view line) {
+    if (ConsumeUntil(line, ':') != key) return false;
+    line = Trim(line);
+    value = ConsumeNumber(line, base);
+    return true;
+  });
+  return value;
+}
+
+void ForEachProcEntry(const char* directory, absl::FunctionRef<void(pid_t)> visit) {
+  const File file = File::Open(directory, O_RDONLY | O_DIRECTORY);
+  if (file.error() != 0) return;
+  alignas(dirent64) std::array<char, 2048> buffer = {};
+  for (int64_t size;
+       (size = Syscall(SYS_getdents64, file.fd(), buffer.data(), buffer.size())) > 0;) {
+    for (int64_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
+      std::string_view name = entry->d_name;
+      if (const std::optional<uint64_t> id = ConsumeNumber(name)) visit(static_cast<pid_t>(*id));
+      at += entry->d_reclen;
+    }
+  }
+}
+
+int MakeAbsolute(std::string_view path, Path& out) {
+  out.Assign("");
+  if (!path.starts_with('/')) {
+    std::array<char, 4096> directory = {};
+    const int64_t result = Syscall(SYS_getcwd, directory.data(), directory.size());
+    if (result < 0) return ErrorOf(result);
+    out.Append(directory.data());
+    if (!out.view().ends_with('/')) out.Append("/");
+    while (path.starts_with("./")) path.remove_prefix(2);
+  }
+  return out.Append(path).was_cut() ? ENAMETOOLONG : 0;
+}
+
+}  // namespace profrt

@@ -1,0 +1,112 @@
+#include "runtime/base/sandbox.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "runtime/base/bpf.h"
+
+namespace profrt::sandbox {
+
+struct Filter {
+  const Filter* older;         // Of the thread that installed this one.
+  const Filter* older_shared;  // The previous one of process scope.
+  std::span<const sock_filter> program;
+  std::atomic<bool> withdrawn;
+};
+
+namespace {
+
+// Static, because an earlier filter may forbid mmap. The kernel allows a thread this many steps.
+constinit std::array<sock_filter, 32768> steps = {};
+constinit std::atomic<size_t> steps_used = 0;
+constinit std::array<Filter, 16384> filters = {};
+constinit std::atomic<size_t> filters_used = 0;
+constinit std::atomic<bool> out_of_room = false;
+
+constinit std::atomic<const Filter*> process_filters = nullptr;
+constinit thread_local const Filter* thread_filters = nullptr;
+
+int ProgramDenial(std::span<const sock_filter> program, int64_t number, const SyscallArgs& args) {
+  seccomp_data call = {};
+  call.nr = static_cast<int>(number);
+  call.arch = kAuditArch;
+  call.instruction_pointer = reinterpret_cast<uintptr_t>(&Denial);
+  std::ranges::copy(args, call.args);
+  const uint32_t verdict = RunSeccompProgram(program, call);
+  const uint32_t action = verdict & SECCOMP_RET_ACTION_FULL;
+  if (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG) return 0;
+  const int error = static_cast<int>(verdict & SECCOMP_RET_DATA);
+  return action == SECCOMP_RET_ERRNO && error > 0 && error < 4096 ? error : EPERM;
+}
+
+int ChainDenial(const Filter* filter, int64_t number, const SyscallArgs& args) {
+  int error = 0;
+  for (; filter != nullptr && error == 0; filter = filter->older) {
+    if (!filter->withdrawn) error = ProgramDenial(filter->program, number, args);
+  }
+  return error;
+}
+
+Filter* Copy(std::span<const sock_filter> program) {
+  const size_t slot = filters_used++;
+  if (slot >= filters.size()) return nullptr;
+  // Servers that confine each new thread install the same program many times.
+  const auto same = [&](const sock_filter& a, const sock_filter& b) {
+    return a.code == b.code && a.jt == b.jt && a.jf == b.jf && a.k == b.k;
+  };
+  const std::span<const sock_filter> used(steps.data(), std::min(steps_used.load(), steps.size()));
+  auto copy = std::ranges::search(used, program, same).begin();
+  if (copy == used.end() && !program.empty()) {
+    const size_t first = steps_used.fetch_add(program.size());
+    if (first + program.size() > steps.size()) return nullptr;
+    std::ranges::copy(program, steps.begin() + first);
+    filters[slot].program = {&steps[first], program.size()};
+  } else {
+    filters[slot].program = {copy, program.size()};
+  }
+  return &filters[slot];
+}
+
+}  // namespace
+
+Filter* Add(std::span<const sock_filter> program, Scope scope) {
+  any_filter = true;
+  Filter* const filter = Copy(program);
+  if (filter == nullptr) {
+    out_of_room = true;
+    return nullptr;
+  }
+  filter->older = thread_filters;
+  thread_filters = filter;
+  if (scope == Scope::kProcess) {
+    // The kernel gives every thread all of this thread's filters.
+    filter->older_shared = process_filters.load();
+    process_filters = filter;
+  }
+  return filter;
+}
+
+void Withdraw(Filter* filter) {
+  if (filter != nullptr) filter->withdrawn = true;
+}
+
+const Filter* ThreadFilters() { return thread_filters; }
+
+void AdoptThreadFilters(const Filter* inherited) { thread_filters = inherited; }
+
+bool Allows(std::span<const sock_filter> program, int64_t number, const SyscallArgs& args) {
+  return ProgramDenial(program, number, args) == 0;
+}
+
+int Denial(int64_t number, const SyscallArgs& args) {
+  if (out_of_room) return EPERM;
+  int error = ChainDenial(thread_filters, number, args);
+  for (const Filter* shared = process_filters; shared != nullptr && error == 0;
+       shared = shared->older_shared) {
+    if (!shared->withdrawn) error = ChainDenial(shared, number, args);
+  }
+  return error;
+}
+
+}  // namespace profrt::sandbox

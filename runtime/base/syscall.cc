@@ -1,0 +1,50 @@
+#include "runtime/base/syscall.h"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+
+namespace profrt {
+
+int64_t CheckedSyscall(int64_t number, const SyscallArgs& args) {
+  if (sandbox::IsActive()) [[unlikely]] {
+    if (const int error = sandbox::Denial(number, args); error != 0) return -error;
+  }
+  return UncheckedSyscall(number, args);
+}
+
+int64_t ReadClock(clockid_t clock) {
+  timespec time = {};
+  const int64_t result = Syscall(SYS_clock_gettime, clock, &time);
+  return result < 0 ? result : ToNanos(time);
+}
+
+void* MapPages(size_t size, int sharing) {
+  const int64_t result = Syscall(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE,
+                                 sharing | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (result < 0) return nullptr;
+  // One touched byte must not cost a huge page.
+  Syscall(SYS_madvise, result, size, MADV_NOHUGEPAGE);
+  return reinterpret_cast<void*>(result);
+}
+
+Readability ProbePage(uintptr_t address) {
+  const uintptr_t page = address & -kPageSize;
+  if (page == 0) return Readability::kUnreadable;
+  // The kernel reads the set before it rejects the operation.
+  constexpr int kNoSuchOperation = -1;
+  const SyscallArgs args = {SyscallArg(kNoSuchOperation), page, 0, sizeof(uint64_t)};
+  if (sandbox::IsActive() && sandbox::Denial(SYS_rt_sigprocmask, args) != 0) {
+    return Readability::kUnknown;
+  }
+  switch (UncheckedSyscall(SYS_rt_sigprocmask, args)) {
+    case -EINVAL:
+      return Readability::kReadable;
+    case -EFAULT:
+      return Readability::kUnreadable;
+    default:
+      return Readability::kUnknown;
+  }
+}
+
+}  // namespace profrt
