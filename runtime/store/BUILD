@@ -1,0 +1,27 @@
+load("//runtime:rules.bzl", "runtime_library", "runtime_test")
+
+runtime_library(
+    name = "store",
+    srcs = [
+        "generation.cc",
+        "ledger.cc",
+        "profile_file.cc",
+        "record_table.cc",
+        "store.cc",
+    ],
+    hdrs = [
+        "generation.h",
+        "ledger.h",
+        "profile_file.h",
+        "record_table.h",
+        "store.h",
+    ],
+    visibility = [
+        "//runtime/profiler:__pkg__",
+        "//testing:__subpackages__",
+    ],
+    deps = [
+        "//runtime/base",
+        "//runtime/format",
+    ],
+)

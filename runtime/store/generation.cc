@@ -1,0 +1,184 @@
+#include "runtime/store/generation.h"
+
+#include <array>
+
+#include "runtime/base/hash.h"
+#include "runtime/base/text.h"
+#include "runtime/format/blank.h"
+#include "runtime/format/wire.h"
+
+namespace profrt {
+namespace {
+
+using format::Encoder;
+namespace field = format::field;
+
+constexpr size_t kMaxStringSize = 4096;
+constexpr size_t kMaxBuildIdSize = 64;
+constexpr size_t kMaxVarint32 = 5;
+constexpr uint32_t kAnyRoom = 100;
+
+// Made up, and apart from every other mapping's.
+uint64_t MappingStart(uint32_t id, const Mapping& mapping) {
+  return (uint64_t{id} << 36) + mapping.file_offset;
+}
+
+bool AddToCounter(uint64_t& counter, uint64_t amount) {
+  uint64_t word = Shared(counter).load(std::memory_order_relaxed);
+  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+    const uint64_t sum = format::UnpadVarint(word) + amount;
+    if (sum > format::kMaxCounter) break;
+    if (Shared(counter).compare_exchange_strong(word, format::CounterWord(sum))) return true;
+  }
+  return false;
+}
+
+// Adds a record whose field, at most kMaxSize bytes, `encode(encoder, id)` writes.
+template <uint32_t kMaxSize, typename Encode>
+uint32_t AddNumbered(const RecordTable& table, uint64_t hash, uint32_t first_id, uint32_t percent,
+                     uint64_t generation, const Encode& encode) {
+  const std::optional<RecordTable::Claim> claim = table.Allocate(kMaxSize, percent, generation);
+  if (!claim) return 0;
+  const uint32_t id = first_id + claim->ordinal;
+  std::array<uint8_t, kMaxSize> buffer;
+  Encoder out(buffer.data());
+  encode(out, id);
+  return table.Publish(*claim, hash, id, out.bytes());
+}
+
+// Apart from its caller, whose usual path then needs none of this stack.
+[[gnu::noinline]] uint32_t AddString(const RecordTable& table, uint64_t hash, std::string_view text,
+                                     uint32_t percent, uint64_t generation) {
+  if (table.IsFullerThan(percent)) return 0;
+  // protobuf's own parser refuses a string that is not UTF-8.
+  std::array<char, kMaxStringSize> escaped;
+  std::array<uint8_t, kMaxStringSize + 1 + kMaxVarint32> buffer;
+  Encoder out(buffer.data());
+  out.String(EscapeText(text, Controls::kKeep, escaped));
+  const std::optional<RecordTable::Claim> claim =
+      table.Allocate(static_cast<uint32_t>(out.bytes().size()), percent, generation);
+  if (!claim) return 0;
+  return table.Publish(*claim, hash, format::kFirstStringId + claim->ordinal, out.bytes());
+}
+
+}  // namespace
+
+Generation::Generation(uint8_t* file, const format::Layout& layout, uint64_t run_token)
+    : file_(file),
+      bank_(layout.banks[layout.SelectedBank(
+          Shared(*reinterpret_cast<uint64_t*>(file + layout.selector)))]),
+      number_(Shared(reinterpret_cast<format::BankHeader*>(file + bank_.whole.begin)->generation)),
+      salt_(Mix(run_token, number_)) {}
+
+uint32_t Generation::InternString(std::string_view text, uint32_t percent) const {
+  const RecordTable table = Table(format::kStrings);
+  const uint64_t hash = HashText(0, text);
+  if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
+  return AddString(table, hash, text, percent, number_);
+}
+
+uint32_t Generation::InternMapping(const Mapping& mapping) const {
+  const RecordTable table = Table(format::kMappings);
+  const uint64_t identity = mapping.build_id.empty()
+                                ? HashText(0, mapping.path)
+                                : HashBytes(1, std::as_bytes(mapping.build_id));
+  const uint64_t hash = Mix(Mix(identity, mapping.file_offset), mapping.size);
+  if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
+
+  FixedText<2 * kMaxBuildIdSize> hex;
+  for (const uint8_t byte : mapping.build_id) hex.AppendNumber(byte, 16, 2);
+  const uint32_t path = InternString(mapping.path, kAnyRoom);
+  const uint32_t build_id = hex.empty() ? 0 : InternString(hex.view(), kAnyRoom);
+  if (path == 0 || (build_id == 0 && !hex.empty())) return 0;
+  return AddNumbered<60>(table, hash, 1, kAnyRoom, number_, [&](Encoder& out, uint32_t id) {
+    out.Message(field::kMapping, [&] {
+      out.Integer(field::kId, id);
+      out.Integer(field::kStart, MappingStart(id, mapping));
+      out.Integer(field::kLimit, MappingStart(id, mapping) + mapping.size);
+      out.Integer(field::kFileOffset, mapping.file_offset);
+      out.Integer(field::kPath, path);
+      out.Integer(field::kBuildId, build_id);
+    });
+  });
+}
+
+uint32_t Generation::InternLocation(const Mapping* mapping, uint64_t address,
+                                    uint32_t percent) const {
+  uint32_t mapping_id = 0;
+  if (mapping != nullptr) {
+    mapping_id = InternMapping(*mapping);
+    if (mapping_id == 0) return 0;
+    address += MappingStart(mapping_id, *mapping);
+  }
+  const RecordTable table = Table(format::kLocations);
+  const uint64_t hash = Mix(Mix(0, mapping_id), address);
+  if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
+  return AddNumbered<28>(table, hash, format::kFirstLocationId, percent, number_,
+                         [&](Encoder& out, uint32_t id) {
+                           out.Message(field::kLocation, [&] {
+                             out.Integer(field::kId, id);
+                             out.Integer(field::kMappingId, mapping_id);
+                             out.Integer(field::kAddress, address);
+                           });
+                         });
+}
+
+uint32_t Generation::InternSample(std::span<const uint32_t> locations,
+                                  std::span<const Label> labels, uint32_t percent) const {
+  const uint64_t hash = HashBytes(HashBytes(0, std::as_bytes(locations)), std::as_bytes(labels));
+  if (const std::optional<uint32_t> id = Table(format::kSamples).Find(hash)) return *id;
+  return AddSample(hash, locations, labels, percent);
+}
+
+uint32_t Generation::AddSample(uint64_t hash, std::span<const uint32_t> locations,
+                               std::span<const Label> labels, uint32_t percent) const {
+  const RecordTable table = Table(format::kSamples);
+  if (table.IsFullerThan(percent)) return 0;
+  constexpr size_t kMaxLabelSize = 3 + 2 * (1 + kMaxVarint32);
+  std::array<uint8_t,
+             (format::kMaxFrames + 1) * kMaxVarint32 + kMaxSampleLabels * kMaxLabelSize + 32>
+      buffer;
+  Encoder out(buffer.data());
+  out.Message(field::kSample, [&] {
+    out.Message(field::kLocationIds, [&] { out.Varints(locations); });
+    for (const Label& label : labels) {
+      out.Message(field::kLabel, [&] {
+        out.Integer(field::kLabelKey, label.key);
+        if (label.text != 0) {
+          out.Integer(field::kLabelText, label.text);
+        } else {
+          out.Integer(field::kLabelNumber, label.number);
+        }
+      });
+    }
+    out.Counters();
+  });
+  const std::optional<RecordTable::Claim> claim =
+      table.Allocate(static_cast<uint32_t>(out.bytes().size()), percent, number_);
+  if (!claim) return 0;
+  const uint32_t counters = claim->offset + claim->size - uint32_t{sizeof(format::Counters)};
+  return table.Publish(*claim, hash, counters, out.bytes());
+}
+
+bool Generation::Add(uint32_t counters, uint64_t count, uint64_t nanoseconds) const {
+  auto& values = *reinterpret_cast<format::Counters*>(file_ + counters);
+  // Nanoseconds fill first.
+  if (!AddToCounter(values.nanoseconds, nanoseconds)) return false;
+  AddToCounter(values.count, count);
+  return true;
+}
+
+bool Generation::Count(uint32_t sample, uint64_t count, uint64_t nanoseconds) const {
+  const format::Extent samples = bank_.regions[format::kSamples];
+  return sample % format::kWordSize == 0 &&
+         sample - samples.begin <= samples.size() - sizeof(format::Counters) &&
+         Add(sample, count, nanoseconds);
+}
+
+void Generation::CountOverflow(uint64_t count, uint64_t nanoseconds) const {
+  Shared(*reinterpret_cast<uint64_t*>(file_ + bank_.overflow)) = format::kOverflowShownWord;
+  Add(bank_.overflow + format::kOverflowSampleSize - uint32_t{sizeof(format::Counters)}, count,
+      nanoseconds);
+}
+
+}  // namespace profrt

@@ -1,0 +1,138 @@
+#include "runtime/store/ledger.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "runtime/base/syscall.h"
+
+namespace profrt {
+namespace {
+
+// An entry is a pid above a time in units of 16 us, which wraps after two years.
+constexpr int kTimeBits = 42;
+constexpr int kUnitShift = 14;
+constexpr uint64_t kTimeMask = (uint64_t{1} << kTimeBits) - 1;
+
+constexpr int64_t kMaxIntervalNs = 100'000'000;
+
+uint64_t Entry(pid_t pid, int64_t nanoseconds) {
+  return static_cast<uint64_t>(pid) << kTimeBits | (nanoseconds >> kUnitShift & kTimeMask);
+}
+pid_t PidOf(uint64_t entry) { return static_cast<pid_t>(entry >> kTimeBits); }
+
+// `total_ns` less the entry's time; negative if the entry is ahead.
+int64_t Unreported(uint64_t entry, int64_t total_ns) {
+  constexpr int kUnusedBits = 64 - kTimeBits - kUnitShift;
+  return static_cast<int64_t>((total_ns - (entry << kUnitShift)) << kUnusedBits) >> kUnusedBits;
+}
+
+std::atomic_ref<uint64_t> EntryOf(const Store& store, pid_t pid) {
+  return Shared(store.ledger()[1 + pid % (store.ledger().size() - 1)]);
+}
+
+// Time reported by processes that their parents know under another pid.
+std::atomic_ref<uint64_t> Pool(const Store& store) { return Shared(store.ledger()[0]); }
+
+int64_t TakeFromPool(const Store& store, int64_t wanted_ns) {
+  uint64_t pooled = Pool(store);
+  const uint64_t taken = std::min<uint64_t>(pooled, wanted_ns);
+  return taken != 0 && Pool(store).compare_exchange_strong(pooled, pooled - taken)
+             ? static_cast<int64_t>(taken)
+             : 0;
+}
+
+// Raises `value` to `to`, and returns by how much.
+int64_t Raise(std::atomic<int64_t>& value, int64_t to) {
+  int64_t from = value;
+  while (from < to && !value.compare_exchange_weak(from, to)) {
+  }
+  return std::max<int64_t>(to - from, 0);
+}
+
+}  // namespace
+
+int64_t Ledger::UsedNs(const rusage& usage) {
+  const auto nanos = [](timeval time) {
+    return time.tv_sec * kNanosPerSecond + time.tv_usec * 1000;
+  };
+  return nanos(usage.ru_utime) + nanos(usage.ru_stime);
+}
+
+int64_t Ledger::ReapedChildrenNs() {
+  rusage usage = {};
+  Syscall(SYS_getrusage, RUSAGE_CHILDREN, &usage);
+  return UsedNs(usage);
+}
+
+void Ledger::Reset(pid_t pid, int64_t reported_ns, int64_t children_ns) {
+  pid_ = pid;
+  due_in_ns_.store(0, std::memory_order_relaxed);
+  reported_ns_.store(reported_ns, std::memory_order_relaxed);
+  children_ns_.store(children_ns, std::memory_order_relaxed);
+}
+
+void Ledger::StartAtLoad(const Store& store, pid_t pid) {
+  const int64_t children_ns = ReapedChildrenNs();
+  const int64_t own_ns = ReadClock(CLOCK_PROCESS_CPUTIME_ID);
+  const uint64_t entry = EntryOf(store, pid);
+  const int64_t unreported_ns = Unreported(entry, own_ns + children_ns);
+  // An entry that is ahead of us was left by an earlier owner of this pid.
+  const bool is_ours = PidOf(entry) == pid && unreported_ns >= 0;
+  Reset(pid, is_ours ? std::max<int64_t>(own_ns - unreported_ns, 0) : 0, children_ns);
+}
+
+void Ledger::StartNow(const Store& store, pid_t pid) {
+  Reset(pid, std::max<int64_t>(ReadClock(CLOCK_PROCESS_CPUTIME_ID), 0), ReapedChildrenNs());
+  Publish(store, 0);
+}
+
+void Ledger::StartInChild(pid_t pid) {
+  Reset(pid, 0, 0);
+  parent_reaps_ = has_reaped_.load(std::memory_order_relaxed);
+  has_reaped_.store(false, std::memory_order_relaxed);
+}
+
+void Ledger::Publish(const Store& store, int64_t added_ns) {
+  Shared(store.header().real_cpu_ns) += added_ns;
+  EntryOf(store, pid_) = Entry(pid_, reported_ns_ + children_ns_);
+  // The first process of a pid namespace is reaped from outside it.
+  if (pid_ == 1) Pool(store) += added_ns;
+}
+
+void Ledger::Settle(const Store& store, size_t thread_count) {
+  const int64_t own_ns = ReadClock(CLOCK_PROCESS_CPUTIME_ID);
+  // Lagging by a thirty-second keeps the total right for a young process that is killed. Reading
+  // the clock visits every thread, so a process with many reads it less often.
+  const auto max_interval_ns = kMaxIntervalNs * static_cast<int64_t>(1 + thread_count / 256);
+  due_in_ns_ = own_ns < 0 ? max_interval_ns : std::min(own_ns / 32, max_interval_ns);
+  if (own_ns < 0) return;
+  // Children that libc reaped for us, as in system(), have reported for themselves.
+  Raise(children_ns_, ReapedChildrenNs());
+  Publish(store, Raise(reported_ns_, own_ns));
+}
+
+void Ledger::SettleAtExit(const Store& store) {
+  // Touching the file costs a brief child page faults, and its parent will add its time anyway.
+  if (parent_reaps_ && reported_ns_ == 0) return;
+  Settle(store, 0);
+}
+
+void Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
+  has_reaped_ = true;
+  const uint64_t entry = EntryOf(store, child);
+  int64_t unreported_ns = used_ns;
+  if (PidOf(entry) == child) {
+    EntryOf(store, child) = 0;
+    unreported_ns = std::clamp<int64_t>(Unreported(entry, used_ns), 0, used_ns);
+  } else if (entry != 0 && used_ns > kMaxIntervalNs) {
+    unreported_ns = 0;  // It has most likely reported, and lost its entry to another process.
+  } else {
+    unreported_ns -= TakeFromPool(store, used_ns);
+  }
+  // Set, not added to: a sample since the reaping may have counted this child already.
+  Raise(children_ns_, ReapedChildrenNs());
+  Publish(store, unreported_ns);
+}
+
+}  // namespace profrt

@@ -1,0 +1,205 @@
+#include "runtime/store/profile_file.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <optional>
+
+#include "runtime/base/files.h"
+#include "runtime/base/syscall.h"
+#include "runtime/base/text.h"
+#include "runtime/format/blank.h"
+
+namespace profrt {
+namespace {
+
+constexpr int kOpenFlags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
+constexpr uint64_t kMinPeriodNs = 100'000;
+
+OpenResult Failure(int error, std::string_view cause = {}) {
+  return {{}, error, cause.empty() ? Describe(error) : cause};
+}
+
+struct stat Status(const File& file) {
+  struct stat status = {};
+  Syscall(SYS_newfstatat, file.fd(), "", &status, AT_EMPTY_PATH);
+  return status;
+}
+
+int PathStatus(const char* path, struct stat& status) {
+  return ErrorOf(Syscall(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW));
+}
+
+struct statfs FileSystem(const File& file) {
+  struct statfs status = {};
+  Syscall(SYS_fstatfs, file.fd(), &status);
+  return status;
+}
+
+std::optional<format::Header> ReadHeader(const File& file) {
+  format::Header header = {};
+  const struct stat status = Status(file);
+  const bool is_valid = S_ISREG(status.st_mode) &&
+                        Syscall(SYS_read, file.fd(), &header, sizeof header) == sizeof header &&
+                        header.magic == format::kMagic && header.version == format::kVersion &&
+                        header.mode <= format::Mode::kWall &&
+                        format::IsValidFileSize(header.file_size) &&
+                        header.file_size == static_cast<uint64_t>(status.st_size) &&
+                        header.period_ns >= kMinPeriodNs && header.period_ns <= kNanosPerSecond;
+  return is_valid ? std::optional(header) : std::nullopt;
+}
+
+OpenResult Map(const File& file, const format::Header& header) {
+  const int64_t address = Syscall(SYS_mmap, nullptr, header.file_size, PROT_READ | PROT_WRITE,
+                                  MAP_SHARED, file.fd(), 0);
+  if (address < 0) return Failure(ErrorOf(address));
+  return {Store(reinterpret_cast<uint8_t*>(address), header), 0, {}};
+}
+
+// Writers hold a shared lock, which their mapping keeps after the descriptor is closed.
+int Lock(const File& file, int kind) {
+  return ErrorOf(Syscall(SYS_flock, file.fd(), kind | LOCK_NB));
+}
+
+// On overlayfs a mapping does not keep the lock, so look for the mapping itself.
+bool IsMappedByAnyone(const File& file) {
+  FixedText<24> inode = {" "};
+  inode.AppendNumber(Status(file).st_ino).Append(" ");
+  bool is_mapped = false;
+  ForEachProcEntry("/proc", [&](pid_t pid) {
+    FixedText<32> maps = {"/proc/"};
+    is_mapped =
+        is_mapped ||
+        FindLine(maps.AppendNumber(pid).Append("/maps").c_str(), [&](std::string_view line) {
+          return line.find(" rw-s ") != line.npos && line.find(inode.view()) != line.npos;
+        });
+  });
+  return is_mapped;
+}
+
+int WriteAt(int fd, const void* bytes, size_t size, uint64_t offset) {
+  const int64_t written = Syscall(SYS_pwrite64, fd, bytes, size, offset);
+  if (written < 0) return ErrorOf(written);
+  return static_cast<size_t>(written) == size ? 0 : ENOSPC;
+}
+
+// Sizes the file, and sees to it that no write to its mapping will fail for lack of space.
+int Allocate(const File& file, format::Header& header) {
+  rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+  Syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &limit);
+  if (limit.rlim_cur < header.file_size) return EFBIG;  // Trying would raise SIGXFSZ.
+  const struct statfs system = FileSystem(file);
+  if (system.f_blocks != 0 && system.f_bfree * system.f_frsize < header.file_size) return ENOSPC;
+
+  // On tmpfs, allocating means clearing every page, so writers do it as they go where they can.
+  const bool can_defer = Syscall(SYS_madvise, nullptr, 0, MADV_POPULATE_WRITE) == 0;
+  if (system.f_type != TMPFS_MAGIC || !can_defer) {
+    const int error = ErrorOf(Syscall(SYS_fallocate, file.fd(), 0, 0, header.file_size));
+    header.fully_allocated = error == 0 ? 1 : 0;
+    if (error != EOPNOTSUPP || !can_defer) return error;
+  }
+  static constinit std::array<uint8_t, 16 * format::kPageSize> zeros = {};
+  const uint32_t fixed_size = format::Layout(header.file_size).banks[0].overflow;
+  int error = ErrorOf(Syscall(SYS_ftruncate, file.fd(), header.file_size));
+  for (uint32_t at = 0; error == 0 && at < fixed_size; at += zeros.size()) {
+    error = WriteAt(file.fd(), zeros.data(), std::min<size_t>(zeros.size(), fixed_size - at), at);
+  }
+  return error;
+}
+
+// Fails with EEXIST if another run got there first.
+int MoveIntoPlace(const char* from, const char* to) {
+  const int error = ErrorOf(Syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE));
+  if (error != EINVAL) return error;
+  // NFS, for one, knows no such flag.
+  const int link_error = ErrorOf(Syscall(SYS_linkat, AT_FDCWD, from, AT_FDCWD, to, 0));
+  if (link_error == 0) Syscall(SYS_unlinkat, AT_FDCWD, from, 0);
+  return link_error;
+}
+
+// Builds the file under another name, so that the path never holds half of one.
+OpenResult Create(const char* path, format::Header header, bool replaces_earlier) {
+  Path name = {path, "."};
+  name.AppendNumber(header.run_token >> 32, 16);
+  if (name.was_cut()) return Failure(ENAMETOOLONG);
+  const File file = File::Open(name.c_str(), kOpenFlags | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+  if (file.error() != 0) return Failure(file.error());
+  Lock(file, LOCK_SH);
+  int error = Allocate(file, header);
+  if (error == 0) error = format::WriteBlankFile(WriteAt, file.fd(), header);
+  OpenResult result = error == 0 ? Map(file, header) : Failure(error);
+  if (result.error == 0) {
+    if (replaces_earlier) {
+      error =
+          ErrorOf(Syscall(SYS_renameat, AT_FDCWD, path, AT_FDCWD, Path({path, ".old"}).c_str()));
+    }
+    const bool earlier_is_stuck = error != 0;
+    if (error == 0) error = MoveIntoPlace(name.c_str(), path);
+    if (error == 0) return result;
+    result.store.Unmap();
+    result = Failure(error, earlier_is_stuck ? "the earlier file cannot be renamed to .old" : "");
+  }
+  Syscall(SYS_unlinkat, AT_FDCWD, name.c_str(), 0);
+  return result;
+}
+
+// Fails with EEXIST or EAGAIN when racing with another process that is starting.
+OpenResult TryJoinOrCreate(const char* path, absl::FunctionRef<format::Header()> settings) {
+  struct stat named = {};
+  if (const int error = PathStatus(path, named); error != 0) {
+    return error == ENOENT ? Create(path, settings(), false) : Failure(error);
+  }
+  if (S_ISLNK(named.st_mode)) return Failure(ELOOP, "it is a symbolic link");
+  if (S_ISDIR(named.st_mode)) return Failure(EISDIR, "it is a directory");
+  if (!S_ISREG(named.st_mode)) return Failure(EINVAL, "it is not a regular file");
+
+  const File file = File::Open(path, kOpenFlags);
+  if (file.error() != 0) return Failure(file.error() == ENOENT ? EAGAIN : file.error());
+  const std::optional<format::Header> header = ReadHeader(file);
+  const bool is_locked = Lock(file, LOCK_EX) == EAGAIN;
+  if (is_locked && Lock(file, LOCK_SH) != 0) return Failure(EAGAIN, "it is locked");
+  const struct stat opened = Status(file);
+  if (PathStatus(path, named) != 0 || named.st_ino != opened.st_ino) return Failure(EAGAIN);
+
+  const bool is_in_use = is_locked || (header && FileSystem(file).f_type == OVERLAYFS_SUPER_MAGIC &&
+                                       IsMappedByAnyone(file));
+  if (!is_in_use) return Create(path, settings(), true);
+  // Its owner could truncate it, which would kill us.
+  if (opened.st_uid != Syscall(SYS_geteuid))
+    return Failure(EBUSY, "another user's run is using it");
+  if (!header) return Failure(EBUSY, "another program is using it");
+  return Map(file, *header);
+}
+
+}  // namespace
+
+OpenResult JoinOwnFile(const char* path, uint64_t tree, absl::FunctionRef<void(const Store&)> vet) {
+  const File file = File::Open(path, kOpenFlags);
+  if (file.error() != 0) return Failure(file.error());
+  const std::optional<format::Header> header = ReadHeader(file);
+  if (!header || (header->run_token & kTreeMask) != tree) return Failure(ESTALE);
+  OpenResult result = Map(file, *header);
+  if (result.error == 0) {
+    vet(result.store);
+    Lock(file, LOCK_SH);
+  }
+  return result;
+}
+
+OpenResult JoinOrCreateFile(const char* path, absl::FunctionRef<format::Header()> settings) {
+  OpenResult result;
+  AwaitBriefly([&] {
+    result = TryJoinOrCreate(path, settings);
+    return result.error != EEXIST && result.error != EAGAIN;
+  });
+  return result;
+}
+
+}  // namespace profrt

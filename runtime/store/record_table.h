@@ -1,0 +1,83 @@
+// One region of the shared file: records that any process appends and finds by hash, with no lock.
+// docs/format.md gives the protocol. Whatever the file holds, every access stays inside the region
+// and every loop ends.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_STORE_RECORD_TABLE_H_
+#define PROFRT_RUNTIME_STORE_RECORD_TABLE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "runtime/format/layout.h"
+
+namespace profrt {
+
+// Far more than honest contention needs; the bound is against a process that scribbles.
+inline constexpr int kMaxAttempts = 1000;
+
+template <typename T>
+std::atomic_ref<T> Shared(T& value) {
+  return std::atomic_ref<T>(value);
+}
+
+// Counts one refusal in the header of the file mapped at `file`.
+void CountRefusal(uint8_t* file, format::Refusal refusal, int error);
+
+class RecordTable {
+ public:
+  // Room for a record, owned by the caller.
+  struct Claim {
+    uint32_t offset;
+    uint32_t size;
+    uint32_t ordinal;  // How many records precede it.
+  };
+
+  RecordTable(uint8_t* file, const format::BankLayout& bank, format::Region region)
+      : file_(file), bank_(bank), region_(region) {}
+
+  // The value of the record with this hash.
+  std::optional<uint32_t> Find(uint64_t hash) const;
+
+  // Room for a field of at most `field_size` bytes, unless that would fill more than `percent` of
+  // the region, or the bank has moved on from `generation`.
+  std::optional<Claim> Allocate(uint32_t field_size, uint32_t percent, uint64_t generation) const;
+
+  bool IsFullerThan(uint32_t percent) const;
+
+  // Ends the record with `field` and shows it. Returns the value that Find(hash) gives from now on,
+  // which is that of another writer's record if it came first.
+  uint32_t Publish(const Claim& claim, uint64_t hash, uint32_t value,
+                   std::span<const uint8_t> field) const;
+
+ private:
+  struct Descent {
+    format::Node* found;
+    uint32_t* vacancy;  // Where a record with this hash would be linked.
+  };
+
+  Descent Descend(uint64_t hash) const;
+  uint64_t Limit(uint32_t percent) const;
+  bool Reserve(uint32_t end) const;
+  void CompleteClaim(uint64_t cursor, format::FieldWord claim) const;
+
+  format::Extent extent() const { return bank_.regions[region_]; }
+  format::BankHeader& header() const {
+    return *reinterpret_cast<format::BankHeader*>(file_ + bank_.whole.begin);
+  }
+  std::atomic_ref<uint64_t> WordAt(uint32_t offset) const {
+    return Shared(*reinterpret_cast<uint64_t*>(file_ + offset));
+  }
+  format::Node* NodeOf(uint32_t record) const {
+    return reinterpret_cast<format::Node*>(file_ + record + format::kWordSize);
+  }
+
+  uint8_t* file_;
+  const format::BankLayout& bank_;
+  format::Region region_;
+};
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_STORE_RECORD_TABLE_H_

@@ -1,0 +1,64 @@
+#include "runtime/store/store.h"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <tuple>
+
+#include "runtime/base/syscall.h"
+
+namespace profrt {
+
+// A kept filter is a word with its number of steps, written last, and then the steps.
+static_assert(sizeof(sock_filter) == format::kWordSize);
+
+Store::Store(uint8_t* file, const format::Header& settings)
+    : file_(file),
+      run_token_(settings.run_token),
+      period_ns_(static_cast<int64_t>(settings.period_ns)),
+      mode_(settings.mode),
+      layout_(static_cast<uint32_t>(settings.file_size)) {}
+
+void Store::Unmap() {
+  Syscall(SYS_munmap, file_, layout_.banks[1].whole.end);
+  file_ = nullptr;
+}
+
+void Store::AllocateFully() const {
+  if (Shared(header().fully_allocated) != 0) return;
+  if (Syscall(SYS_madvise, file_, layout_.banks[1].whole.end, MADV_POPULATE_WRITE) == 0) {
+    Shared(header().fully_allocated) = 1;
+  }
+}
+
+void Store::KeepFilter(std::span<const sock_filter> program) const {
+  bool is_kept = false;
+  std::ignore = ForEachFilter([&](std::span<const sock_filter> kept) {
+    is_kept = is_kept || (kept.size() == program.size() &&
+                          std::memcmp(kept.data(), program.data(), program.size_bytes()) == 0);
+  });
+  if (is_kept) return;
+  const std::span<uint64_t> words = Words(layout_.filters);
+  const uint64_t first =
+      Shared(header().filter_bytes).fetch_add(format::kWordSize + program.size_bytes()) /
+      format::kWordSize;
+  if (first + 1 + program.size() > words.size()) return;
+  std::memcpy(&words[first + 1], program.data(), program.size_bytes());
+  Shared(words[first]) = program.size();
+}
+
+bool Store::ForEachFilter(absl::FunctionRef<void(std::span<const sock_filter>)> visit) const {
+  const std::span<uint64_t> words = Words(layout_.filters);
+  const uint64_t used = Shared(header().filter_bytes) / format::kWordSize;
+  if (used > words.size()) return false;
+  for (uint64_t at = 0; at < used;) {
+    const uint64_t steps = Shared(words[at]);
+    // Still being written by another process, which hides where the next one starts.
+    if (steps == 0 || steps >= used - at) return false;
+    visit({reinterpret_cast<const sock_filter*>(&words[at + 1]), steps});
+    at += 1 + steps;
+  }
+  return true;
+}
+
+}  // namespace profrt

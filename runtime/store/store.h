@@ -1,0 +1,64 @@
+// A mapped profile file.
+//
+// Signal safety: every method may be called in a handler or a fresh child.
+// Fork: the mapping is shared with children, which need do nothing.
+#ifndef PROFRT_RUNTIME_STORE_STORE_H_
+#define PROFRT_RUNTIME_STORE_STORE_H_
+
+#include <linux/filter.h>
+
+#include <cstdint>
+#include <span>
+
+#include "absl/functional/function_ref.h"
+#include "runtime/format/layout.h"
+#include "runtime/store/generation.h"
+
+namespace profrt {
+
+class Store {
+ public:
+  constexpr Store() = default;
+  // `settings` is a checked copy of the header of the file mapped at `file`.
+  Store(uint8_t* file, const format::Header& settings);
+
+  void Unmap();
+
+  Generation Current() const { return {file_, layout_, run_token_}; }
+  uint64_t run_token() const { return run_token_; }
+  format::Mode mode() const { return mode_; }
+  int64_t period_ns() const { return period_ns_; }
+
+  // For its counters, through Shared(). Nothing read from it may be trusted.
+  format::Header& header() const { return *reinterpret_cast<format::Header*>(file_); }
+  std::span<uint64_t> ledger() const { return Words(layout_.ledger); }
+
+  void CountRefusal(format::Refusal refusal, int error) const {
+    profrt::CountRefusal(file_, refusal, error);
+  }
+
+  // Makes every page that writers can reach exist, for a process about to lose madvise.
+  void AllocateFully() const;
+
+  // A filter outlives exec, and our copy of it does not, so programs are kept in the file too.
+  void KeepFilter(std::span<const sock_filter> program) const;
+  bool has_filters() const { return Shared(header().filter_bytes) != 0; }
+  // False if some were lost for lack of room.
+  [[nodiscard]] bool ForEachFilter(
+      absl::FunctionRef<void(std::span<const sock_filter>)> visit) const;
+
+ private:
+  std::span<uint64_t> Words(format::Extent extent) const {
+    return {reinterpret_cast<uint64_t*>(file_ + extent.begin), extent.size() / format::kWordSize};
+  }
+
+  uint8_t* file_ = nullptr;
+  uint64_t run_token_ = 0;
+  int64_t period_ns_ = 0;
+  format::Mode mode_ = format::Mode::kCpu;
+  format::Layout layout_ = {};
+};
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_STORE_STORE_H_
