@@ -1,0 +1,75 @@
+// Finds how to leave the frame at an address, from an ELF file's .eh_frame (DWARF 5, section 6.4).
+// Reads nothing outside the bytes given, and takes time in proportion to one entry.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_UNWIND_EH_FRAME_H_
+#define PROFRT_RUNTIME_UNWIND_EH_FRAME_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "runtime/unwind/dwarf_reader.h"
+#include "runtime/unwind/memory.h"
+#include "runtime/unwind/registers_x86_64.h"
+
+namespace profrt {
+
+struct UnwindTables {
+  Bytes index;    // .eh_frame_hdr.
+  Bytes entries;  // The loaded segment that holds .eh_frame.
+};
+
+// What .eh_frame_hdr holds.
+struct UnwindIndex {
+  struct Entry {
+    int32_t function;  // Both relative to the start of .eh_frame_hdr.
+    int32_t description;
+  };
+  uintptr_t eh_frame;
+  Bytes table;  // Entries, sorted by function.
+};
+std::optional<UnwindIndex> ParseUnwindIndex(Bytes index);
+
+// An FDE together with its CIE.
+struct FrameDescription {
+  AddressRange function;
+  Bytes initial_program;
+  Bytes program;
+  uint64_t code_alignment;
+  int64_t data_alignment;
+  uint8_t pointer_encoding;
+  bool is_signal_frame;
+};
+std::optional<FrameDescription> FindFrameDescription(const UnwindTables& tables, uintptr_t pc);
+
+// Where a caller's register is. The CFA is the stack pointer at the call.
+struct RegisterRule {
+  enum Kind : uint8_t {
+    kUnchanged,
+    kUndefined,
+    kAtOffset,      // Saved at CFA + value.
+    kIsOffset,      // Is CFA + value.
+    kInRegister,    // In register `value`.
+    kAtExpression,  // For these two, `value` is the expression's offset in UnwindTables::entries.
+    kIsExpression,
+  };
+  Kind kind = kUnchanged;
+  int32_t value = 0;
+};
+
+struct FrameRow {
+  RegisterRule cfa = {RegisterRule::kUndefined};  // kInRegister or kIsExpression.
+  int64_t cfa_offset = 0;
+  std::array<RegisterRule, kRegisterCount> registers = {};
+};
+std::optional<FrameRow> FindFrameRow(const UnwindTables& tables,
+                                     const FrameDescription& description, uintptr_t pc);
+
+// The caller's registers, as far as they can be known. Empty if its stack pointer or pc cannot.
+std::optional<Registers> ApplyFrameRow(const UnwindTables& tables, const FrameRow& row,
+                                       const Registers& callee, Memory& memory);
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_UNWIND_EH_FRAME_H_

@@ -1,0 +1,174 @@
+#include "runtime/unwind/libunwind_engine.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <libunwind.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cerrno>
+
+#include "runtime/base/files.h"
+#include "runtime/base/sandbox.h"
+
+// libunwind's headers rename each function for the target, by macro.
+#define PROFRT_QUOTE(name) #name
+#define PROFRT_SYMBOL(name) PROFRT_QUOTE(name)
+
+namespace profrt {
+namespace {
+
+using SearchTable = int(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int,
+                        void*);
+
+struct Library {
+  decltype(&unw_init_remote) init;
+  decltype(&unw_step) step;
+  decltype(&unw_get_reg) get_register;
+  SearchTable* search_table;
+  unw_addr_space_t space;
+};
+constinit Library library = {};
+constinit std::atomic<int> walks_in_progress = 0;
+constinit bool may_be_locked = false;
+
+// The thread being walked.
+struct Target {
+  Sites* sites;
+  Registers registers;
+  Memory stack;
+  UnwindTables tables;
+};
+
+bool Holds(Bytes bytes, uintptr_t address) {
+  return DwarfReader::At(bytes, address).rest().size() >= sizeof(unw_word_t);
+}
+
+int FindProcedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* procedure,
+                  int needs_unwind_info, void* arg) {
+  Target& target = *static_cast<Target*>(arg);
+  const std::optional<Module> module = target.sites->ReadableModule(pc);
+  target.tables = module ? module->Tables() : UnwindTables{};
+  const std::optional<UnwindIndex> index = ParseUnwindIndex(target.tables.index);
+  if (!module || !index) return -UNW_ENOINFO;
+  unw_dyn_info_t table = {};
+  table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
+  table.start_ip = module->range().begin;
+  table.end_ip = module->range().end;
+  table.u.rti.segbase = reinterpret_cast<uintptr_t>(target.tables.index.data());
+  table.u.rti.table_data = reinterpret_cast<uintptr_t>(index->table.data());
+  table.u.rti.table_len = index->table.size() / sizeof(unw_word_t);
+  return library.search_table(space, pc, &table, procedure, needs_unwind_info, arg);
+}
+
+int AccessMemory(unw_addr_space_t, unw_word_t address, unw_word_t* value, int writes, void* arg) {
+  Target& target = *static_cast<Target*>(arg);
+  if (writes != 0) return -UNW_EINVAL;
+  if (Holds(target.tables.entries, address) || Holds(target.tables.index, address)) {
+    std::memcpy(value, reinterpret_cast<const void*>(address), sizeof *value);
+    return 0;
+  }
+  const std::optional<uintptr_t> word = target.stack.Read(address);
+  *value = word.value_or(0);
+  return word ? 0 : -UNW_EINVAL;
+}
+
+int AccessRegister(unw_addr_space_t, unw_regnum_t number, unw_word_t* value, int writes,
+                   void* arg) {
+  const std::optional<uintptr_t> word = static_cast<Target*>(arg)->registers.Get(number);
+  *value = word.value_or(0);
+  return word && writes == 0 ? 0 : -UNW_EBADREG;
+}
+
+template <typename Function>
+bool Bind(void* handle, const char* name, Function*& function) {
+  function = reinterpret_cast<Function*>(dlsym(handle, name));
+  return function != nullptr;
+}
+
+// libunwind opens a pipe when it first runs, for a check that only its local mode makes.
+void StartWithoutPipe() {
+  std::array<int, 2> next_fds = {};
+  {
+    const File first = File::Open("/", O_PATH);
+    next_fds = {first.fd(), File::Open("/", O_PATH).fd()};
+  }
+  Target target = {nullptr, Registers::Of({}), Memory({}), {}};
+  unw_cursor_t cursor;
+  library.init(&cursor, library.space, &target);
+  std::array<struct stat, 2> ends = {};
+  for (size_t i = 0; i < ends.size(); ++i) Syscall(SYS_fstat, next_fds[i], &ends[i]);
+  if (!S_ISFIFO(ends[0].st_mode) || ends[0].st_ino != ends[1].st_ino) return;
+  for (const int fd : next_fds) Syscall(SYS_close, fd);
+}
+
+Walk Follow(Target& target, std::span<uint32_t> ids) {
+  unw_word_t pc = target.registers.Get(kProgramCounter).value_or(0);
+  Site site = target.sites->Find(pc, Sites::Use::kExecuting);
+  ids[0] = site.id();
+  unw_cursor_t cursor;
+  if (library.init(&cursor, library.space, &target) != 0) return {1, WalkEnd::kFailed};
+  for (size_t depth = 1;; ++depth) {
+    const Rule::Kind kind = site.rule().kind();
+    if (kind == Rule::kOutermost) return {depth, WalkEnd::kWhole};
+    if (kind == Rule::kNoTable || kind == Rule::kGenerated) target.stack.StartGuessing();
+    const uintptr_t callee_pc = pc;
+    if (library.step(&cursor) <= 0 || library.get_register(&cursor, UNW_REG_IP, &pc) != 0) {
+      return {depth, WalkEnd::kFailed};
+    }
+    if (EndsStack(pc)) return {depth, WalkEnd::kWhole};
+    if (depth == ids.size()) return {depth, WalkEnd::kTruncated};
+    const std::optional<FrameDescription> callee = FindFrameDescription(target.tables, callee_pc);
+    if (!callee || !callee->is_signal_frame) --pc;
+    site = target.sites->Find(pc, Sites::Use::kCaller);
+    if (site.rule().kind() == Rule::kNotCode) return {depth, WalkEnd::kFailed};
+    ids[depth] = site.id();
+  }
+}
+
+}  // namespace
+
+std::string_view LoadLibunwind() {
+  if (library.space != nullptr) return {};
+  // Global symbols would take exception handling over from libgcc.
+  void* const handle = dlopen("libunwind-x86_64.so.8", RTLD_NOW | RTLD_LOCAL);
+  decltype(&unw_create_addr_space) create_space = nullptr;
+  if (handle == nullptr || !Bind(handle, PROFRT_SYMBOL(unw_create_addr_space), create_space) ||
+      !Bind(handle, PROFRT_SYMBOL(unw_init_remote), library.init) ||
+      !Bind(handle, PROFRT_SYMBOL(unw_step), library.step) ||
+      !Bind(handle, PROFRT_SYMBOL(unw_get_reg), library.get_register) ||
+      !Bind(handle, PROFRT_SYMBOL(UNW_OBJ(dwarf_search_unwind_table)), library.search_table)) {
+    return dlerror();
+  }
+  unw_accessors_t accessors = {};
+  accessors.find_proc_info = FindProcedure;
+  accessors.put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {};
+  accessors.get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) {
+    return -UNW_ENOINFO;
+  };
+  accessors.access_mem = AccessMemory;
+  accessors.access_reg = AccessRegister;
+  library.space = create_space(&accessors, 0);
+  if (library.space == nullptr) return Describe(ENOMEM);
+  StartWithoutPipe();
+  return {};
+}
+
+Walk WalkStackWithLibunwind(const ucontext_t& context, AddressRange stack, Sites& sites,
+                            std::span<uint32_t> ids) {
+  if (may_be_locked || sandbox::IsActive()) return WalkStack(context, stack, sites, ids);
+  Target target = {&sites, Registers::Of(context), Memory(stack), {}};
+  target.stack.EnterStack(target.registers.Get(kStackPointer).value_or(0));
+  const int saved_errno = errno;
+  ++walks_in_progress;
+  const Walk walk = Follow(target, ids);
+  --walks_in_progress;
+  errno = saved_errno;
+  return walk;
+}
+
+void CheckLibunwindInChild() {
+  if (walks_in_progress != 0) may_be_locked = true;
+}
+
+}  // namespace profrt

@@ -1,0 +1,77 @@
+// Reads the interrupted thread's memory with no risk of a fault.
+//
+// Signal safety: every method may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_UNWIND_MEMORY_H_
+#define PROFRT_RUNTIME_UNWIND_MEMORY_H_
+
+#include <cstdint>
+#include <cstring>
+#include <optional>
+
+#include "runtime/base/syscall.h"
+#include "runtime/unwind/registers_x86_64.h"
+
+namespace profrt {
+
+struct AddressRange {
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+  constexpr bool operator==(const AddressRange&) const = default;
+  constexpr bool Contains(uintptr_t address) const { return address - begin < end - begin; }
+};
+
+// The live part of the thread's own stack is read freely. Any other page is put to the kernel
+// first.
+class Memory {
+ public:
+  explicit Memory(AddressRange stack) : stack_(stack) {}
+
+  // The frames from `sp` up are live.
+  void EnterStack(uintptr_t sp) {
+    if (is_guessing_ || !stack_.Contains(sp)) return;
+    Allow(sp - stack_.begin < kRedZone ? stack_.begin : sp - kRedZone, stack_.end);
+  }
+
+  // Addresses may be junk from now on, and a host may have protected pages within its stack.
+  void StartGuessing() {
+    if (is_guessing_) return;
+    is_guessing_ = true;
+    word_starts_ = {};
+  }
+  bool is_guessing() const { return is_guessing_; }
+
+  // Stack slots are poisoned as far as a sanitizer knows.
+  [[gnu::no_sanitize_address]] std::optional<uintptr_t> Read(uintptr_t address) {
+    if (!word_starts_.Contains(address) && !Probe(address)) [[unlikely]]
+      return std::nullopt;
+    using Unaligned [[gnu::aligned(1), gnu::may_alias]] = uintptr_t;
+    return *reinterpret_cast<const Unaligned*>(address);
+  }
+
+ private:
+  void Allow(uintptr_t begin, uintptr_t end) {
+    word_starts_ = end - begin < sizeof(uintptr_t)
+                       ? AddressRange{}
+                       : AddressRange{begin, end - sizeof(uintptr_t) + 1};
+  }
+
+  [[gnu::noinline]] bool Probe(uintptr_t address) {
+    const uintptr_t first = address & -kPageSize;
+    const uintptr_t last = (address + sizeof(uintptr_t) - 1) & -kPageSize;
+    if (ProbePage(first) != Readability::kReadable ||
+        (last != first && ProbePage(last) != Readability::kReadable)) {
+      return false;
+    }
+    // One stray read must not cost the thread's own stack its fast path.
+    if (word_starts_.end + sizeof(uintptr_t) - 1 != stack_.end) Allow(first, last + kPageSize);
+    return true;
+  }
+
+  AddressRange stack_;
+  AddressRange word_starts_;
+  bool is_guessing_ = false;
+};
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_UNWIND_MEMORY_H_

@@ -1,0 +1,73 @@
+// The loaded ELF files, found through glibc's lock-free _dl_find_object. Nothing is remembered
+// about them, so a library that has gone cannot be mistaken for one loaded in its place.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_UNWIND_MODULE_H_
+#define PROFRT_RUNTIME_UNWIND_MODULE_H_
+
+#include <elf.h>
+#include <link.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "runtime/base/gate.h"
+#include "runtime/unwind/dwarf_reader.h"
+#include "runtime/unwind/eh_frame.h"
+#include "runtime/unwind/memory.h"
+
+namespace profrt {
+
+// Closed during dlclose, which unmaps a library before _dl_find_object forgets it.
+extern constinit Gate library_gate;
+
+class Module {
+ public:
+  enum class Role { kProgram, kVdso, kLoader, kLibrary };
+
+  // Call before the rest. False if the loader is not one that we know. Not for a handler.
+  static bool Prepare();
+
+  // Reads none of the module's memory.
+  static std::optional<Module> Containing(uintptr_t address);
+
+  bool operator==(const Module&) const = default;
+  AddressRange range() const { return range_; }
+  // Whether it was loaded at start-up, so that it stays, at this address, in every forked child.
+  bool IsPermanent() const;
+
+  // Unless the module is permanent or is being executed, these need library_gate.
+  Role role() const;
+  const char* name() const { return map_->l_name; }
+  // Tells files apart, whatever their address.
+  uint64_t Identity() const;
+  Bytes BuildId() const;
+  UnwindTables Tables() const;
+
+  struct Segment {
+    AddressRange range;  // Starts at a page.
+    uint64_t file_offset;
+  };
+  std::optional<Segment> CodeSegment(uintptr_t address) const;
+
+ private:
+  Module(const link_map* map, AddressRange range) : map_(map), range_(range) {}
+
+  std::span<const Elf64_Phdr> Headers() const;
+  Bytes Contents(const Elf64_Phdr& header) const;
+  const Elf64_Phdr* LoadedAt(uintptr_t address, uint32_t permission) const;
+
+  const link_map* map_;
+  AddressRange range_;
+};
+
+// Where the main thread's stack starts.
+uintptr_t InitialStackPointer();
+
+// Whether this library comes before libc in the search order, so that its hooks are called.
+bool HooksPrecedeLibc();
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_UNWIND_MODULE_H_

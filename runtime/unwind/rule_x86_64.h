@@ -1,0 +1,69 @@
+// How to leave one frame, in 40 bits. Nearly every frame that a compiler makes fits.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_UNWIND_RULE_X86_64_H_
+#define PROFRT_RUNTIME_UNWIND_RULE_X86_64_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "runtime/unwind/eh_frame.h"
+#include "runtime/unwind/memory.h"
+#include "runtime/unwind/registers_x86_64.h"
+
+namespace profrt {
+
+class Rule {
+ public:
+  enum Kind : uint8_t {
+    kFromStackPointer,  // The CFA is a register plus cfa_offset(), with the return address below
+                        // it.
+    kFromFramePointer,
+    kOutermost,
+    kComplex,    // The frame's description must be interpreted each time.
+    kNoTable,    // Part of a file, but with no description.
+    kGenerated,  // Part of no file.
+    kNotCode,
+  };
+  static constexpr int kBits = 40;
+
+  constexpr Rule(Kind kind) : bits_(kind) {}  // NOLINT(google-explicit-constructor)
+  static constexpr Rule FromBits(uint64_t bits) { return Rule(bits, 0); }
+  static Rule Of(const FrameRow& row, bool is_signal_frame);
+
+  // `slots` has three bits for each of kCalleeSaved.
+  static constexpr Rule Plain(Kind kind, uint64_t cfa_offset, uint64_t slots) {
+    return FromBits(kind | cfa_offset | slots << kSlotShift);
+  }
+
+  constexpr uint64_t bits() const { return bits_; }
+  constexpr Kind kind() const { return static_cast<Kind>(bits_ & 7); }
+  constexpr uintptr_t cfa_offset() const { return bits_ & kMaxOffset; }
+  // How far below the CFA kCalleeSaved[i] is saved; 0 if it is unchanged.
+  constexpr uintptr_t saved_below(size_t i) const {
+    const uintptr_t slot = bits_ >> (kSlotShift + 3 * i) & 7;
+    return slot == 0 ? 0 : (slot + 1) * sizeof(uintptr_t);
+  }
+
+ private:
+  static constexpr int kSlotShift = 22;
+  static constexpr uint64_t kMaxOffset = (1 << kSlotShift) - 8;
+
+  constexpr Rule(uint64_t bits, int) : bits_(bits) {}
+
+  uint64_t bits_;
+};
+
+// The frame that `push rbp; mov rbp, rsp` builds.
+inline constexpr Rule kFramePointerRule = Rule::Plain(Rule::kFromFramePointer, 16, 1);
+
+// For code with no description that was interrupted at `pc`: a rule for the instructions at which
+// the frame pointer is known not to hold, such as those of a PLT stub or a prologue.
+std::optional<Rule> RuleFromInstructions(uintptr_t pc, const Registers& registers);
+
+// The address that makecontext leaves at the bottom of a stack. Not for a handler.
+uintptr_t FindFiberExit();
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_UNWIND_RULE_X86_64_H_

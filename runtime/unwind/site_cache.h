@@ -1,0 +1,69 @@
+// A lock-free cache from 64-bit keys to 64-bit values, which forgets rather than waits.
+//
+// Signal safety: every method may be called in a handler or a fresh child.
+// Fork: the memory is shared with forked children. They start warm, warm each other, and copy no
+// pages. Any of them could scribble on it, so a value must be safe to use even if wrong.
+#ifndef PROFRT_RUNTIME_UNWIND_SITE_CACHE_H_
+#define PROFRT_RUNTIME_UNWIND_SITE_CACHE_H_
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace profrt {
+
+class SiteCache {
+ public:
+  // Null if there is no memory. Never freed.
+  static SiteCache* Create();
+
+  // A snapshot of the cache's size, for one stack.
+  class View {
+   public:
+    explicit View(SiteCache& cache);
+
+    std::optional<uint64_t> Find(uint64_t key) const {
+      for (const Entry& entry : BucketOf(key)) {
+        const uint64_t value = entry.value.load(std::memory_order_relaxed);
+        if ((entry.check.load(std::memory_order_relaxed) ^ value) == key) return value;
+      }
+      return std::nullopt;
+    }
+    void Add(uint64_t key, uint64_t value) const;
+
+   private:
+    struct Entry {
+      // The key xor the value, so that halves from two writers match no key.
+      std::atomic<uint64_t> check;
+      std::atomic<uint64_t> value;
+    };
+    using Bucket = std::array<Entry, 4>;
+    friend class SiteCache;
+
+    Bucket& BucketOf(uint64_t key) const { return cache_.buckets_[key >> 32 & mask_]; }
+
+    SiteCache& cache_;
+    uint64_t mask_;
+  };
+
+  // Keys must be well mixed in their upper half. This makes one from an address, and never maps two
+  // addresses to the same key.
+  static uint64_t Key(uint64_t salt, uintptr_t address) {
+    return (address ^ salt) * 0x9e3779b97f4a7c15;
+  }
+
+ private:
+  // Most of a lookup's cost is the pages and lines that it touches, so the cache starts small.
+  static constexpr size_t kFirstBuckets = 1 << 10;
+  static constexpr size_t kMaxBuckets = 1 << 16;
+
+  alignas(64) std::atomic<uint32_t> doublings_;
+  std::atomic<uint32_t> evictions_;
+  alignas(64) std::array<View::Bucket, kMaxBuckets> buckets_;
+};
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_UNWIND_SITE_CACHE_H_

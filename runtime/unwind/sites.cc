@@ -1,0 +1,62 @@
+#include "runtime/unwind/sites.h"
+
+#include "runtime/base/hash.h"
+
+namespace profrt {
+
+Sites::~Sites() {
+  if (holds_gate_) library_gate.Leave();
+}
+
+bool Sites::MayReadLibrary(const Module& module) {
+  if (executing_.Contains(module.range().begin)) return true;
+  holds_gate_ = holds_gate_ || library_gate.TryEnter();
+  // It may have gone between being found and the gate being entered.
+  const std::optional<Module> again =
+      holds_gate_ ? Module::Containing(module.range().begin) : std::nullopt;
+  return again == module;
+}
+
+std::optional<Module> Sites::ReadableModule(uintptr_t pc) {
+  const std::optional<Module> module = Module::Containing(pc);
+  return module && (module->IsPermanent() || MayReadLibrary(*module)) ? module : std::nullopt;
+}
+
+Site Sites::Resolve(uintptr_t pc, Use use) {
+  const std::optional<Module> module = Module::Containing(pc);
+  uint64_t salt = salt_;
+  if (!module) {
+    // A library may be loaded here later, so this must not be found without asking the loader.
+    salt = Mix(salt_, 0);
+  } else if (!module->IsPermanent()) {
+    if (use != Use::kCaller) executing_ = module->range();
+    if (!MayReadLibrary(*module)) return {Rule::kNotCode, 0};
+    library_ = module->range();
+    library_salt_ = salt = Mix(Mix(salt_, module->Identity()), library_.begin);
+  }
+  const uint64_t key = Key(salt, pc, use);
+  if (const std::optional<uint64_t> bits = cache_.Find(key)) return Site(*bits);
+  const Site site = Describe(module, pc, use);
+  if (site.rule().kind() != Rule::kNotCode) cache_.Add(key, site.bits());
+  return site;
+}
+
+Site Sites::Describe(const std::optional<Module>& module, uintptr_t pc, Use use) const {
+  const std::optional<Module::Segment> segment = module ? module->CodeSegment(pc) : std::nullopt;
+  if (!segment) {
+    const bool is_junk = use == Use::kCaller && (module || ProbePage(pc) != Readability::kReadable);
+    if (is_junk) return {Rule::kNotCode, 0};
+    return {Rule::kGenerated, namer_({nullptr, {}, pc, use})};
+  }
+  const UnwindTables tables = module->Tables();
+  Rule rule = Rule::kNoTable;
+  if (const std::optional<FrameDescription> description = FindFrameDescription(tables, pc)) {
+    if (const std::optional<FrameRow> row = FindFrameRow(tables, *description, pc)) {
+      rule = Rule::Of(*row, description->is_signal_frame);
+    }
+    if (use == Use::kFunction) pc = std::max(description->function.begin, segment->range.begin);
+  }
+  return {rule, namer_({&*module, *segment, pc, use})};
+}
+
+}  // namespace profrt

@@ -1,0 +1,84 @@
+// What is known of a code address: how to leave its frame, and the id that the caller gave it.
+//
+// Signal safety: every method may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_UNWIND_SITES_H_
+#define PROFRT_RUNTIME_UNWIND_SITES_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/functional/function_ref.h"
+#include "runtime/unwind/module.h"
+#include "runtime/unwind/rule_x86_64.h"
+#include "runtime/unwind/site_cache.h"
+
+namespace profrt {
+
+class Site {
+ public:
+  static constexpr uint32_t kMaxId = (1 << (64 - Rule::kBits)) - 1;
+
+  constexpr explicit Site(uint64_t bits) : bits_(bits) {}
+  constexpr Site(Rule rule, uint32_t id) : bits_(rule.bits() | uint64_t{id} << Rule::kBits) {}
+
+  constexpr Rule rule() const { return Rule::FromBits(bits_); }
+  constexpr uint32_t id() const { return static_cast<uint32_t>(bits_ >> Rule::kBits); }
+  constexpr uint64_t bits() const { return bits_; }
+
+ private:
+  uint64_t bits_;
+};
+
+// Lasts for one stack.
+class Sites {
+ public:
+  enum class Use : uint8_t {
+    kExecuting,  // The interrupted instruction, which is certainly mapped.
+    kCaller,     // Read from the stack, so possibly junk.
+    kFunction,   // The start of the function that is executing.
+  };
+  struct Code {
+    const Module* module;  // Null for generated code.
+    Module::Segment segment;
+    uintptr_t address;
+    Use use;
+  };
+  // Gives an address an id up to Site::kMaxId. Its answers are cached under `salt`.
+  using Namer = absl::FunctionRef<uint32_t(const Code&)>;
+
+  Sites(SiteCache& cache, uint64_t salt, Namer namer) : cache_(cache), salt_(salt), namer_(namer) {}
+  Sites(const Sites&) = delete;
+  Sites& operator=(const Sites&) = delete;
+  ~Sites();
+
+  Site Find(uintptr_t pc, Use use) {
+    const uint64_t salt = library_.Contains(pc) ? library_salt_ : salt_;
+    const std::optional<uint64_t> bits = cache_.Find(Key(salt, pc, use));
+    return bits ? Site(*bits) : Resolve(pc, use);
+  }
+
+  // The module that holds `pc`, if there is one and it can be read.
+  std::optional<Module> ReadableModule(uintptr_t pc);
+
+ private:
+  static uint64_t Key(uint64_t salt, uintptr_t pc, Use use) {
+    return SiteCache::Key(salt, use == Use::kFunction ? ~pc : pc);
+  }
+
+  Site Resolve(uintptr_t pc, Use use);
+  Site Describe(const std::optional<Module>& module, uintptr_t pc, Use use) const;
+  bool MayReadLibrary(const Module& module);
+
+  SiteCache::View cache_;
+  uint64_t salt_;
+  Namer namer_;
+  // The unloadable library that the walk was last in. Its keys depend on which file it is.
+  AddressRange library_;
+  uint64_t library_salt_ = 0;
+  AddressRange executing_;
+  bool holds_gate_ = false;
+};
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_UNWIND_SITES_H_
