@@ -1,0 +1,82 @@
+#include "runtime/clock/thread_timer.h"
+
+#include <cerrno>
+#include <csignal>
+
+#include "runtime/base/hash.h"
+#include "runtime/base/syscall.h"
+
+namespace profrt {
+namespace {
+
+// Returns the timer's id, or a negated errno value.
+int32_t Create(pid_t tid, const TimerSetting& setting) {
+  // A timer that can never be deleted would outlive its thread.
+  if (!IsAllowed(SYS_timer_delete, 0)) return -EPERM;
+  sigevent event = {};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = setting.signo;
+  event.sigev_value.sival_ptr = reinterpret_cast<void*>(setting.cookie);
+  event._sigev_un._tid = tid;
+  const clockid_t clock =
+      setting.clock == TimerSetting::kThreadCpu ? ThreadCpuClock(tid) : CLOCK_MONOTONIC;
+  int32_t id = 0;
+  const int error = ErrorOf(Syscall(SYS_timer_create, clock, &event, &id));
+  return error != 0 ? -error : id;
+}
+
+// The kernel sees a CPU timer expire only on a tick. Expiring just after a whole number of ticks,
+// chosen evenly from those in a period, gives a thread far shorter than a tick its fair chance.
+int64_t FirstCpuExpiry(const TimerSetting& setting) {
+  if (setting.period_ns <= setting.tick_ns) return 1;
+  const auto phase = static_cast<int64_t>(Mix(0, ReadClock(CLOCK_MONOTONIC)) % setting.period_ns);
+  return phase - phase % setting.tick_ns + 1;
+}
+
+int Arm(int32_t id, const TimerSetting& setting) {
+  itimerspec times = {ToTimespec(setting.period_ns), {}};
+  if (setting.clock == TimerSetting::kThreadCpu) {
+    times.it_value = ToTimespec(FirstCpuExpiry(setting));
+    return ErrorOf(Syscall(SYS_timer_settime, id, 0, &times, nullptr));
+  }
+  const int64_t periods = (ReadClock(CLOCK_MONOTONIC) - setting.phase_ns) / setting.period_ns;
+  times.it_value = ToTimespec((periods + 1) * setting.period_ns + setting.phase_ns);
+  return ErrorOf(Syscall(SYS_timer_settime, id, TIMER_ABSTIME, &times, nullptr));
+}
+
+}  // namespace
+
+void ThreadTimer::Reset(pid_t tid) { state_ = State{0, static_cast<uint32_t>(tid), 0, 0}; }
+
+void ThreadTimer::Delete(State state) {
+  if (state.has_timer != 0) Syscall(SYS_timer_delete, state.id);
+}
+
+void ThreadTimer::Retire() { Delete(state_.exchange(State{})); }
+
+int ThreadTimer::Follow(absl::FunctionRef<TimerSetting()> wanted) {
+  for (int error = 0;;) {
+    State old = state_;
+    const TimerSetting setting = wanted();
+    if (old.tid == 0) return 0;
+    if (old.signo == setting.signo) return error;
+    const int32_t id = setting.signo != 0 ? Create(old.tid, setting) : 0;
+    const State next = {id, old.tid, static_cast<uint32_t>(setting.signo),
+                        setting.signo != 0 && id >= 0};
+    // Arming comes last, so a timer that loses the race never fires.
+    if (!state_.compare_exchange_strong(old, next)) {
+      Delete(next);
+      continue;
+    }
+    Delete(old);
+    error = next.has_timer != 0 ? Arm(id, setting) : -id;
+  }
+}
+
+int64_t KernelTickNs() {
+  timespec tick = {0, kNanosPerSecond / 250};
+  Syscall(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+  return ToNanos(tick);
+}
+
+}  // namespace profrt

@@ -1,0 +1,59 @@
+// A POSIX timer that signals one thread. Any thread may change it, with no lock.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+// Fork: timer ids restart in a child, where the inherited id may name one of the host's timers.
+// Call Reset() there, never Retire().
+#ifndef PROFRT_RUNTIME_CLOCK_THREAD_TIMER_H_
+#define PROFRT_RUNTIME_CLOCK_THREAD_TIMER_H_
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+
+namespace profrt {
+
+struct TimerSetting {
+  enum Clock { kThreadCpu, kElapsed };
+
+  int signo = 0;  // 0 for no timer.
+  Clock clock = kThreadCpu;
+  int64_t period_ns = 0;
+  int64_t tick_ns = 0;   // For kThreadCpu: how often the kernel looks at CPU clocks.
+  int64_t phase_ns = 0;  // For kElapsed: it fires when CLOCK_MONOTONIC % period_ns is this.
+  uint64_t cookie = 0;   // Arrives as si_value.
+};
+
+class ThreadTimer {
+ public:
+  void Reset(pid_t tid);
+
+  // Makes the timer match `wanted()`, which is asked again after each change, so that of two racing
+  // callers the later wish wins. Settings are told apart by their signal alone.
+  // Returns 0, or the errno of a call that was refused; that setting is not tried again.
+  [[nodiscard]] int Follow(absl::FunctionRef<TimerSetting()> wanted);
+
+  // Deletes the timer. Follow() does nothing until the next Reset().
+  void Retire();
+
+ private:
+  struct State {
+    int32_t id;
+    uint32_t tid : 24;  // Makes a stale change fail once the owner is another thread.
+    uint32_t signo : 7;
+    uint32_t has_timer : 1;
+  };
+  static void Delete(State state);
+
+  std::atomic<State> state_ = State{};
+  static_assert(std::atomic<State>::is_always_lock_free);
+};
+
+// The interval of the kernel's tick. Not for a handler.
+int64_t KernelTickNs();
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_CLOCK_THREAD_TIMER_H_

@@ -1,0 +1,213 @@
+#include "runtime/signals/host_signals.h"
+
+#include <array>
+#include <utility>
+
+#include "runtime/base/syscall.h"
+#include "runtime/signals/stacks.h"
+
+namespace profrt::signals {
+
+constinit thread_local Interruptions interruptions = {};
+constinit thread_local bool blocks_reserved = false;
+// All of them, until the preferred one is known.
+constinit std::atomic<uint64_t> watched = ~uint64_t{0};
+
+namespace {
+
+constexpr uintptr_t kDefault = 0;
+constexpr uintptr_t kIgnore = 1;
+constexpr uint64_t kAll = ~uint64_t{0};
+
+struct State {
+  std::atomic<uint64_t> owned;
+  std::atomic<int> sampling_signal;
+  int preferred;
+  std::atomic<uint64_t> used_before_load;
+  Client client;
+  // The host's action for each signal whose real handler is ProfrtSignalEntry.
+  std::array<Action, kLastSignal + 1> actions;
+};
+constinit State state = {};
+constinit thread_local bool is_reclaim_pending = false;
+
+uintptr_t Entry() { return reinterpret_cast<uintptr_t>(&ProfrtSignalEntry); }
+bool IsHandler(const Action& action) { return action.handler > kIgnore; }
+bool IsOwned(int signo) { return (state.owned.load(std::memory_order_relaxed) & Bit(signo)) != 0; }
+
+int KernelAction(int signo, const Action* wanted, Action* old) {
+  return ErrorOf(Syscall(SYS_rt_sigaction, signo, wanted, old, sizeof(uint64_t)));
+}
+
+void ChangeMask(int how, uint64_t mask) {
+  Syscall(SYS_rt_sigprocmask, how, &mask, nullptr, sizeof mask);
+}
+
+// The real action that stands for the host's.
+Action ForKernel(int signo, const Action& host) {
+  const bool is_owned = IsOwned(signo);
+  if (is_owned && (signo == kReserved || host.handler == kDefault)) {
+    const bool has_restorer = IsHandler(host) && (host.flags & kHasRestorer) != 0;
+    return {Entry(), SA_SIGINFO | SA_ONSTACK | SA_RESTART | kHasRestorer,
+            has_restorer ? host.restorer : reinterpret_cast<uintptr_t>(&ProfrtSignalReturn), kAll};
+  }
+  if (!IsHandler(host) || host.handler == Entry()) return host;
+  return {Entry(), host.flags | (is_owned ? SA_SIGINFO : 0), host.restorer,
+          signo == kReserved ? host.mask : host.mask & ~Bit(kReserved)};
+}
+
+// The host's action that a real one stands for.
+Action ForHost(int signo, const Action& real, const Action& remembered) {
+  if (real.handler != Entry()) return real;
+  if (IsOwned(signo) && (signo == kReserved || !IsHandler(remembered))) return remembered;
+  return {remembered.handler,
+          (real.flags & ~uint64_t{SA_SIGINFO}) | (remembered.flags & SA_SIGINFO), real.restorer,
+          real.mask | (remembered.mask & Bit(kReserved))};
+}
+
+// Swaps the action, keeping the table in step. The table comes first, as a signal may come at once.
+int Exchange(int signo, const Action* wanted, Action* old, Install install) {
+  Action& remembered = state.actions[signo];
+  const Action before = remembered;
+  const Action real = wanted != nullptr ? ForKernel(signo, *wanted) : Action{};
+  const bool is_remembered = real.handler == Entry() && wanted->handler != Entry();
+  if (is_remembered) remembered = *wanted;
+  // `install` may be a sanitizer's, which would put its own handler in front of our samples.
+  const bool is_ours = is_remembered && IsOwned(signo) && signo == SamplingSignal();
+  const int error =
+      is_ours ? KernelAction(signo, &real, old) : install(wanted != nullptr ? &real : nullptr, old);
+  if (error != 0 && is_remembered) remembered = before;
+  if (error == 0 && old != nullptr) *old = ForHost(signo, *old, before);
+  return error;
+}
+
+int Reinstall(int signo) {
+  const auto install = [signo](const Action* wanted, Action* old) {
+    return KernelAction(signo, wanted, old);
+  };
+  Action host = {};
+  const int error = Exchange(signo, nullptr, &host, install);
+  return error != 0 ? error : Exchange(signo, &host, nullptr, install);
+}
+
+void TakeDefaultAction(int signo) {
+  if (signo == SIGURG || signo == SIGWINCH) return;
+  constexpr Action kDefaultAction = {};
+  KernelAction(signo, &kDefaultAction, nullptr);
+  Syscall(SYS_tgkill, Syscall(SYS_getpid), Syscall(SYS_gettid), signo);
+}
+
+}  // namespace
+
+Route ProfrtRouteSignal(int signo, siginfo_t* info, ucontext_t* context, uintptr_t frame) {
+  if (IsOwned(signo) && state.client.take(signo, *info, *context)) [[likely]] {
+    const Interrupted what = WhatWasInterrupted(*context);
+    if (what != Interrupted::kUserCode) ++interruptions.ours;
+    interruptions.restart_pc = what == Interrupted::kRestartingCall ? ProgramCounter(*context) : 0;
+    return {};
+  }
+  const Action host = state.actions[signo];
+  if (!IsHandler(host)) {
+    if (host.handler == kDefault) TakeDefaultAction(signo);
+    return {};
+  }
+  ++interruptions.hosts;
+  // A frame that the kernel built is the only one with a context for certain.
+  if (!IsKernelFrame(frame, *context)) return {host.handler, 0};
+  // The first signal decides whether a call restarts, and ours may have come just before this one.
+  if ((host.flags & SA_RESTART) == 0 && ProgramCounter(*context) == interruptions.restart_pc &&
+      WhatWasInterrupted(*context) == Interrupted::kRestartingCall) {
+    FailInsteadOfRestarting(*context);
+  }
+  if (signo == kReserved && IsOwned(signo)) {
+    ChangeMask(SIG_SETMASK, MaskOf(context->uc_sigmask) | host.mask | Bit(signo));
+  }
+  return {host.handler, PlaceHostFrame(frame, *context, (host.flags & SA_ONSTACK) != 0)};
+}
+
+void Prefer(int signo, Client client) {
+  state.client = client;
+  state.preferred = signo;
+  state.sampling_signal = signo;
+  watched = signo == kReserved ? 0 : Bit(signo);
+  uint64_t inherited_mask = 0;
+  Syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &inherited_mask, sizeof inherited_mask);
+  Action inherited = {};
+  KernelAction(signo, nullptr, &inherited);
+  GiveWay(inherited_mask | state.used_before_load | (inherited.handler != kDefault ? kAll : 0));
+  if ((inherited_mask & Bit(kReserved)) != 0) {
+    blocks_reserved = true;
+    ChangeMask(SIG_UNBLOCK, Bit(kReserved));
+  }
+}
+
+int SamplingSignal() { return state.sampling_signal; }
+
+void GiveWay(uint64_t mask) {
+  if (state.preferred == 0) {
+    state.used_before_load |= mask;
+  } else if (IsWatched(mask)) {
+    // Whoever finds this unfinished does it all again, rather than wait.
+    state.sampling_signal = kReserved;
+    state.client.follow();
+    watched = 0;
+  }
+}
+
+int Own(int signo) {
+  if ((state.owned.fetch_or(Bit(signo)) & Bit(signo)) != 0) return 0;
+  const int error = Reinstall(signo);
+  if (error != 0) state.owned &= ~Bit(signo);
+  return error;
+}
+
+// Both at once: giving way must not depend on a call that a sandbox may have forbidden by then.
+int OwnSamplingSignals() {
+  const int error = Own(kReserved);
+  return error != 0 ? error : Own(SamplingSignal());
+}
+
+bool HostHandles(int signo) { return IsHandler(state.actions[signo]); }
+
+void ReclaimOwnedSignals() {
+  for (uint64_t rest = state.owned; rest != 0; rest &= rest - 1)
+    Reinstall(__builtin_ctzll(rest) + 1);
+}
+
+void ExpectReclaim() { is_reclaim_pending = true; }
+
+void FinishPendingReclaim() {
+  if (std::exchange(is_reclaim_pending, false)) ReclaimOwnedSignals();
+}
+
+void NoteMaskChange(int how, const uint64_t* wanted, uint64_t* old) {
+  if (old != nullptr && blocks_reserved) *old |= Bit(kReserved);
+  if (wanted == nullptr) return;
+  const bool is_named = (*wanted & Bit(kReserved)) != 0;
+  if (is_named || how == SIG_SETMASK) blocks_reserved = is_named && how != SIG_UNBLOCK;
+}
+
+int ChangeHostAction(int signo, const Action* wanted, Action* old, Install install) {
+  if (signo < 1 || signo > kLastSignal) return install(wanted, old);
+  if (wanted != nullptr && wanted->handler != kDefault) {
+    const uint64_t used = Bit(signo) | (IsHandler(*wanted) ? wanted->mask : 0);
+    if (IsWatched(used)) GiveWay(used);
+  }
+  return Exchange(signo, wanted, old, install);
+}
+
+int ChangeActionInVfork(int signo, const Action* wanted, Action* old, Install install) {
+  const int error = install(wanted, old);
+  if (error == 0 && old != nullptr) *old = ForHost(signo, *old, state.actions[signo]);
+  return error;
+}
+
+void RevealToExec() {
+  if (blocks_reserved) ChangeMask(SIG_BLOCK, Bit(kReserved));
+}
+
+void ConcealAfterFailedExec() {
+  if (blocks_reserved) ChangeMask(SIG_UNBLOCK, Bit(kReserved));
+}
+
+}  // namespace profrt::signals

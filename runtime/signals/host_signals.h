@@ -1,0 +1,98 @@
+// What the host believes about signals.
+//
+// We sample on the preferred signal until the host blocks, handles, ignores or waits for it. Then
+// we give way for good, to the signal that glibc reserves for thread cancellation and that no libc
+// call can block, catch or wait for. So masks, pending sets and queues are the kernel's own and
+// need no emulation. What remains is small: the host's actions, whose handlers are reached through
+// ProfrtSignalEntry, and whether a raw system call has blocked the reserved signal.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_SIGNALS_HOST_SIGNALS_H_
+#define PROFRT_RUNTIME_SIGNALS_HOST_SIGNALS_H_
+
+#include <ucontext.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+
+#include "absl/functional/function_ref.h"
+#include "runtime/signals/frame_x86_64.h"
+
+namespace profrt::signals {
+
+inline constexpr int kReserved = 32;
+inline constexpr int kLastSignal = 64;
+
+constexpr uint64_t Bit(int signo) { return uint64_t{1} << (signo - 1); }
+inline uint64_t MaskOf(const sigset_t& set) { return set.__val[0]; }
+
+// ---- For the profiler ----
+
+struct Client {
+  // Deals with a signal if it is ours, and says whether it was. For the sampling signal every
+  // other is blocked meanwhile.
+  bool (*take)(int signo, const siginfo_t& info, const ucontext_t& context);
+  // Moves every thread's clock to SamplingSignal().
+  void (*follow)();
+};
+
+// Called once, at load.
+void Prefer(int signo, Client client);
+
+int SamplingSignal();
+
+// Has `signo` offered to the client first, for good. Returns 0 or an errno value.
+[[nodiscard]] int Own(int signo);
+[[nodiscard]] int OwnSamplingSignals();
+
+// For an owned signal.
+bool HostHandles(int signo);
+
+// After glibc or the kernel may have replaced our actions without our hooks.
+void ReclaimOwnedSignals();
+// The same around a call that may never return, in which case an exiting thread finishes it.
+void ExpectReclaim();
+void FinishPendingReclaim();
+
+// Signals that this thread has had. A wait that only ours have cut short should be resumed.
+struct Interruptions {
+  uint32_t ours;  // Those that came during a system call.
+  uint32_t hosts;
+  uintptr_t restart_pc;  // Of a call that ours has just made the kernel restart.
+};
+extern constinit thread_local Interruptions interruptions;
+
+// ---- For the hooks ----
+
+// The signals whose use by the host still matters.
+extern constinit std::atomic<uint64_t> watched;
+inline bool IsWatched(uint64_t mask) {
+  return (mask & watched.load(std::memory_order_acquire)) != 0;
+}
+
+// Call before the host blocks or waits for any signal in `mask`, if IsWatched(mask).
+void GiveWay(uint64_t mask);
+
+// Whether the host believes that this thread blocks the reserved signal.
+extern constinit thread_local bool blocks_reserved;
+
+// Call after the kernel has taken a change of mask from which the reserved signal was left out.
+// `wanted` and `old` are the host's, and either may be null.
+void NoteMaskChange(int how, const uint64_t* wanted, uint64_t* old);
+
+// sigaction, as the host believes it to be. `install` is the real one; both return 0 or an errno
+// value.
+using Install = absl::FunctionRef<int(const Action* wanted, Action* old)>;
+int ChangeHostAction(int signo, const Action* wanted, Action* old, Install install);
+
+// The same for a child that shares our memory, so must change none of it.
+int ChangeActionInVfork(int signo, const Action* wanted, Action* old, Install install);
+
+// Around an exec: makes what the new program inherits match what the host believes.
+void RevealToExec();
+void ConcealAfterFailedExec();
+
+}  // namespace profrt::signals
+
+#endif  // PROFRT_RUNTIME_SIGNALS_HOST_SIGNALS_H_

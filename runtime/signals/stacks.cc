@@ -1,0 +1,121 @@
+#include "runtime/signals/stacks.h"
+
+#include <cerrno>
+
+#include "runtime/base/syscall.h"
+#include "runtime/signals/frame_x86_64.h"
+
+namespace profrt::signals {
+namespace {
+
+constexpr int kAutoDisarm =
+    static_cast<int>(1U << 31);  // SS_AUTODISARM, which glibc does not name.
+constexpr size_t kKernelMinStackSize = 2048;
+constexpr uintptr_t kRedZone = 128;
+
+struct Stack {
+  uintptr_t begin;
+  size_t size;
+
+  uintptr_t top() const { return begin + size; }
+  bool Holds(uintptr_t sp) const { return sp - begin - 1 < size; }
+  stack_t ForKernel() const {
+    return {reinterpret_cast<void*>(begin), size == 0 ? SS_DISABLE : 0, size};
+  }
+  static Stack Of(const stack_t& stack) {
+    if ((stack.ss_flags & SS_DISABLE) != 0) return {};
+    return {reinterpret_cast<uintptr_t>(stack.ss_sp), stack.ss_size};
+  }
+};
+
+struct ThreadStacks {
+  Stack ours;
+  Stack hosts;
+  Stack ordinary;
+  bool kernel_has_ours;
+  bool wants_ours;
+};
+constinit thread_local ThreadStacks stacks = {};
+
+uintptr_t Here() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
+
+void InstallOurs() {
+  const stack_t ours = stacks.ours.ForKernel();
+  stack_t old = {};
+  stacks.kernel_has_ours = Syscall(SYS_sigaltstack, &ours, &old) == 0;
+  if (stacks.kernel_has_ours) stacks.hosts = Stack::Of(old);
+}
+
+}  // namespace
+
+void UseStack(std::span<std::byte> ours, uintptr_t thread_stack_begin, uintptr_t thread_stack_end,
+              bool tell_kernel) {
+  stacks.ours = {reinterpret_cast<uintptr_t>(ours.data()), ours.size()};
+  stacks.ordinary = {thread_stack_begin, thread_stack_end - thread_stack_begin};
+  stacks.wants_ours = tell_kernel;
+  if (tell_kernel) InstallOurs();
+}
+
+bool ReleaseStack() {
+  const stack_t hosts = stacks.hosts.ForKernel();
+  if (stacks.kernel_has_ours && Syscall(SYS_sigaltstack, &hosts, nullptr) != 0) return false;
+  stacks = {};
+  return true;
+}
+
+int ChangeHostStack(const stack_t* wanted, stack_t* old) {
+  if (!stacks.kernel_has_ours) {
+    const bool disables = wanted != nullptr && (wanted->ss_flags & SS_DISABLE) != 0;
+    const int error =
+        ErrorOf(UncheckedSyscall(SYS_sigaltstack, {SyscallArg(wanted), SyscallArg(old)}));
+    if (error == 0 && disables && stacks.wants_ours) InstallOurs();
+    return error;
+  }
+  const bool is_on_it = stacks.hosts.Holds(Here());
+  stack_t before = stacks.hosts.ForKernel();
+  if (is_on_it) before.ss_flags = SS_ONSTACK;
+  if (wanted != nullptr) {
+    const int mode = wanted->ss_flags & ~kAutoDisarm;
+    if (is_on_it) return EPERM;
+    if (mode != 0 && mode != SS_ONSTACK && mode != SS_DISABLE) return EINVAL;
+    if (mode != SS_DISABLE && wanted->ss_size < kKernelMinStackSize) return ENOMEM;
+    // Only the kernel can rearm such a stack when a handler returns.
+    if (mode != SS_DISABLE && mode != wanted->ss_flags) {
+      if (const int error = ErrorOf(UncheckedSyscall(SYS_sigaltstack, {SyscallArg(wanted)})))
+        return error;
+      stacks.kernel_has_ours = false;
+    }
+    stacks.hosts = Stack::Of(*wanted);
+  }
+  if (old != nullptr) *old = before;
+  return 0;
+}
+
+intptr_t PlaceHostFrame(uintptr_t frame, ucontext_t& context, bool wants_alternate) {
+  if (!IsKernelFrame(frame, context) ||
+      reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp) != stacks.ours.begin ||
+      stacks.ours.size == 0) {
+    return 0;
+  }
+  // Returning installs this as the alternate stack, and a fiber may return on another thread. The
+  // kernel ignores one of no size.
+  context.uc_stack = {};
+  const uintptr_t sp = StackPointer(context);
+  if (!stacks.ours.Holds(frame) || stacks.ours.Holds(sp)) return 0;
+  const size_t frame_size = stacks.ours.top() - frame;
+  if (wants_alternate && stacks.hosts.size > frame_size && !stacks.hosts.Holds(sp)) {
+    return MoveFrame(frame, stacks.ours.top(), stacks.hosts.top());
+  }
+  // Go asks the kernel directly, adopts our stack, and leaves no room on a goroutine's.
+  if (!stacks.ordinary.Holds(sp) && !stacks.hosts.Holds(sp)) return 0;
+  return MoveFrame(frame, stacks.ours.top(), sp - kRedZone);
+}
+
+void RunOnOurStack(absl::FunctionRef<void()> work) {
+  if (stacks.ours.size == 0 || stacks.ours.Holds(Here())) return work();
+  ProfrtCallOnStack(
+      &work, [](void* arg) { (*static_cast<absl::FunctionRef<void()>*>(arg))(); },
+      stacks.ours.top());
+}
+
+}  // namespace profrt::signals

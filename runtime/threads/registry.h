@@ -1,0 +1,166 @@
+// The threads of this process, by their real ids. Lock-free. Memory is reused but never freed, so a
+// reader may always look at a record, though its thread may have gone.
+//
+// Signal safety: every method may be called in a handler or a fresh child.
+// Fork: call RestartAround() in the child.
+#ifndef PROFRT_RUNTIME_THREADS_REGISTRY_H_
+#define PROFRT_RUNTIME_THREADS_REGISTRY_H_
+
+#include <sys/mman.h>
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "runtime/base/syscall.h"
+
+namespace profrt {
+
+// Each slot has a Record, zeroed at first and left as it was when reused, and an annex of pages
+// that cost nothing until touched.
+template <typename Record, size_t kAnnexSize>
+class Registry {
+ public:
+  using Slot = uint32_t;
+
+  // A slot for a thread that is about to enter. Empty if there is no memory.
+  std::optional<Slot> Reserve() {
+    for (FreeList head = free_; head.slot_after != 0;) {
+      const FreeList rest = {EntryOf(head.slot_after - 1).next_free, head.changes + 1};
+      if (free_.compare_exchange_weak(head, rest)) return head.slot_after - 1;
+    }
+    // A slot is counted only once its chunk exists, so that readers need not check.
+    for (Slot slot = used_;;) {
+      if (!EnsureChunk(ChunkOf(slot))) return std::nullopt;
+      if (!used_.compare_exchange_weak(slot, slot + 1)) continue;
+      if (slot + 1 != survivor_after_) return slot;
+      ++slot;
+    }
+  }
+
+  void Enter(Slot slot, pid_t tid) {
+    EntryOf(slot).listing = Listing{tid, generation_};
+    ++size_;
+  }
+  void Leave(Slot slot) {
+    EntryOf(slot).listing = Listing{};
+    --size_;
+  }
+
+  void Release(Slot slot) {
+    FreeList head = free_;
+    do {
+      EntryOf(slot).next_free = head.slot_after;
+    } while (!free_.compare_exchange_weak(head, {slot + 1, head.changes + 1}));
+  }
+
+  // Empties the registry, touching no record, and keeps `survivor` reserved.
+  void RestartAround(std::optional<Slot> survivor) {
+    ++generation_;
+    survivor_after_ = survivor ? *survivor + 1 : 0;
+    used_.store(0, std::memory_order_relaxed);
+    size_.store(0, std::memory_order_relaxed);
+    free_.store({}, std::memory_order_relaxed);
+  }
+
+  // Never 0, and differs between a process and its parent.
+  uint32_t generation() const { return generation_ + 1; }
+  size_t size() const { return size_.load(std::memory_order_relaxed); }
+
+  // 0 if no thread is there.
+  pid_t TidAt(Slot slot) const {
+    if (slot >= used_ && slot + 1 != survivor_after_) return 0;
+    const Listing listing = EntryOf(slot).listing;
+    return listing.generation == generation_ ? listing.tid : 0;
+  }
+
+  // Calls `visit(record, tid)` for each thread that is there throughout, and perhaps for others.
+  template <typename Visit>
+  void ForEach(const Visit& visit) const {
+    const Slot end = std::max<Slot>(used_, survivor_after_);
+    for (Slot slot = 0; slot < end; ++slot) {
+      if (const pid_t tid = TidAt(slot); tid != 0) visit(RecordAt(slot), tid);
+    }
+  }
+
+  Record* Find(pid_t wanted) const {
+    Record* found = nullptr;
+    ForEach([&](Record& record, pid_t tid) { found = tid == wanted ? &record : found; });
+    return found;
+  }
+
+  // Returns 0 or an errno value; ESRCH if `tid` is not in the registry.
+  int Signal(pid_t pid, pid_t tid, int signo) const {
+    return Find(tid) != nullptr ? ErrorOf(Syscall(SYS_tgkill, pid, tid, signo)) : ESRCH;
+  }
+
+  Record& RecordAt(Slot slot) const {
+    const size_t chunk = ChunkOf(slot);
+    return reinterpret_cast<Record*>(Base(chunk) + Capacity(chunk) * sizeof(Entry))[PlaceOf(slot)];
+  }
+  std::span<std::byte, kAnnexSize> AnnexAt(Slot slot) const {
+    const size_t chunk = ChunkOf(slot);
+    return std::span<std::byte, kAnnexSize>(
+        Base(chunk) + AnnexOffset(chunk) + PlaceOf(slot) * kAnnexSize, kAnnexSize);
+  }
+
+ private:
+  struct Listing {
+    pid_t tid;
+    uint32_t generation;
+  };
+  // Apart from the records, so that a search reads few cache lines.
+  struct Entry {
+    std::atomic<Listing> listing;
+    std::atomic<Slot> next_free;
+  };
+  struct FreeList {
+    Slot slot_after;   // One more than the first free slot; 0 if there is none.
+    uint32_t changes;  // Tells a list from an earlier one with the same head.
+  };
+
+  // Each chunk is twice the last. Together they hold more threads than Linux has ids.
+  static constexpr size_t kFirstCapacity = 4;
+  static constexpr size_t kChunkCount = 21;
+  static_assert(kFirstCapacity * sizeof(Entry) % alignof(Record) == 0);
+
+  static size_t ChunkOf(Slot slot) { return std::bit_width(slot / kFirstCapacity + 1) - 1; }
+  static size_t Capacity(size_t chunk) { return kFirstCapacity << chunk; }
+  static size_t PlaceOf(Slot slot) { return slot + kFirstCapacity - Capacity(ChunkOf(slot)); }
+  static size_t AnnexOffset(size_t chunk) {
+    return (Capacity(chunk) * (sizeof(Entry) + sizeof(Record)) + kPageSize - 1) & -kPageSize;
+  }
+
+  std::byte* Base(size_t chunk) const { return chunks_[chunk].load(std::memory_order_acquire); }
+  Entry& EntryOf(Slot slot) const {
+    return reinterpret_cast<Entry*>(Base(ChunkOf(slot)))[PlaceOf(slot)];
+  }
+
+  bool EnsureChunk(size_t chunk) {
+    if (chunk >= kChunkCount) return false;
+    if (Base(chunk) != nullptr) return true;
+    const size_t size = AnnexOffset(chunk) + Capacity(chunk) * kAnnexSize;
+    auto* const memory = static_cast<std::byte*>(MapPages(size, MAP_PRIVATE));
+    if (memory == nullptr) return false;
+    std::byte* none = nullptr;
+    if (!chunks_[chunk].compare_exchange_strong(none, memory)) Syscall(SYS_munmap, memory, size);
+    return true;
+  }
+
+  std::atomic<FreeList> free_ = FreeList{};
+  std::atomic<Slot> used_ = 0;
+  std::atomic<uint32_t> size_ = 0;
+  uint32_t generation_ = 0;
+  Slot survivor_after_ = 0;
+  std::array<std::atomic<std::byte*>, kChunkCount> chunks_ = {};
+};
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_THREADS_REGISTRY_H_
