@@ -1,0 +1,44 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//runtime:rules.bzl", "RUNTIME_COPTS", "runtime_library")
+
+exports_files(["exports.lds"])
+
+cc_library(
+    name = "string_functions",
+    srcs = ["string_functions.cc"],
+    # Or the compiler would turn each loop into a call to the function that it is in.
+    copts = RUNTIME_COPTS + ["-ffreestanding"],
+    alwayslink = True,
+)
+
+runtime_library(
+    name = "hooks",
+    srcs = [
+        "exec.cc",
+        "exec.h",
+        "fork.cc",
+        "fork.h",
+        "init.cc",
+        "loader.cc",
+        "next.cc",
+        "next.h",
+        "notify.cc",
+        "reap.cc",
+        "signal.cc",
+        "signal.h",
+        "syscall.cc",
+        "thread.cc",
+        "waits.cc",
+        "waits.h",
+    ],
+    visibility = ["//:__pkg__"],
+    deps = [
+        ":string_functions",
+        "//runtime/api",
+        "//runtime/base",
+        "//runtime/profiler",
+        "//runtime/signals",
+        "//runtime/unwind",
+    ],
+    alwayslink = True,
+)

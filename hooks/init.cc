@@ -1,0 +1,46 @@
+// The start and the end of a process.
+
+#include "hooks/next.h"
+#include "hooks/waits.h"
+#include "runtime/api/gperftools.h"
+#include "runtime/profiler/load.h"
+#include "runtime/profiler/process_life.h"
+
+namespace profrt::hooks {
+namespace {
+
+// glibc passes main's arguments to constructors.
+[[gnu::constructor]] void OnLoad(int, char** argv, char**) {
+  const int saved_errno = errno;
+  Next();
+  Load(argv, gperftools::ApplyVariables());
+  gperftools::InstallSwitch();
+  may_be_woken = config.mode == format::Mode::kWall;
+  errno = saved_errno;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+
+// Every program refers to this, so linking with --as-needed keeps the library.
+PROFRT_EXPORT int __libc_start_main(void* main, int argc, char** argv, void* init, void* fini,
+                                    void* loader_fini, void* stack_end) {
+  return Next().__libc_start_main(main, argc, argv, init, fini, loader_fini, stack_end);
+}
+
+// ASan refuses to start behind a preloaded library, in case that one has its own malloc. We have
+// none.
+PROFRT_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }
+
+PROFRT_EXPORT void _exit(int status) {
+  NoteExit();
+  Next()._exit(status);
+  __builtin_unreachable();
+}
+
+PROFRT_EXPORT void _Exit(int status) noexcept { _exit(status); }
+
+// NOLINTEND(bugprone-reserved-identifier)
+
+}  // namespace profrt::hooks

@@ -1,0 +1,109 @@
+// glibc runs SIGEV_THREAD callbacks on threads that it starts without pthread_create. Each callback
+// is replaced by a stub that enters the thread first. Stubs are per function and not per request,
+// so the host's value passes through untouched and nothing has a lifetime.
+
+#include <array>
+#include <utility>
+
+#include "hooks/next.h"
+#include "hooks/signal.h"
+#include "runtime/profiler/process_life.h"
+#include "runtime/profiler/thread_life.h"
+
+namespace profrt::hooks {
+namespace {
+
+using Callback = void (*)(sigval);
+
+struct Target {
+  std::atomic<Callback> callback;
+  std::atomic<const sandbox::Filter*> filters;
+};
+constexpr size_t kStubCount = 64;
+constinit std::array<Target, kStubCount> targets = {};
+
+[[gnu::noinline]] void Notify(sigval value, const Target& target) {
+  sandbox::AdoptThreadFilters(target.filters);
+  EnterCurrentThread();
+  target.callback.load()(value);
+}
+
+template <size_t... kIndex>
+constexpr std::array<Callback, kStubCount> MakeStubs(std::index_sequence<kIndex...>) {
+  return {[](sigval value) { Notify(value, targets[kIndex]); }...};
+}
+constexpr std::array<Callback, kStubCount> kStubs =
+    MakeStubs(std::make_index_sequence<kStubCount>());
+
+void Redirect(sigevent& event) {
+  if (event.sigev_notify != SIGEV_THREAD || event.sigev_notify_function == nullptr) return;
+  EnsureCurrent();
+  // Such threads start with every signal blocked.
+  UseSignals(~uint64_t{0});
+  for (size_t i = 0; i < kStubCount && event.sigev_notify_function != kStubs[i]; ++i) {
+    Callback taken = nullptr;
+    if (targets[i].callback.compare_exchange_strong(taken, event.sigev_notify_function) ||
+        taken == event.sigev_notify_function) {
+      targets[i].filters = sandbox::ThreadFilters();
+      event.sigev_notify_function = kStubs[i];
+      return;
+    }
+  }
+}
+
+// For calls that copy the event.
+template <typename Call>
+int WithRedirected(const sigevent* event, const Call& call) {
+  if (event == nullptr) return call(nullptr);
+  sigevent copy = *event;
+  Redirect(copy);
+  const int result = call(&copy);
+  // Newer versions of glibc install a handler of their own on the reserved signal here.
+  if (copy.sigev_notify == SIGEV_THREAD) signals::ReclaimOwnedSignals();
+  return result;
+}
+
+// glibc reads these from the host's own block when the request completes.
+aiocb* Redirected(aiocb* request) {
+  if (request != nullptr) Redirect(request->aio_sigevent);
+  return request;
+}
+
+}  // namespace
+
+PROFRT_EXPORT int timer_create(clockid_t clock, sigevent* event, timer_t* timer) noexcept {
+  return WithRedirected(event,
+                        [&](sigevent* copy) { return Next().timer_create(clock, copy, timer); });
+}
+
+PROFRT_EXPORT int mq_notify(mqd_t queue, const sigevent* event) noexcept {
+  return WithRedirected(event, [&](sigevent* copy) { return Next().mq_notify(queue, copy); });
+}
+
+PROFRT_EXPORT int getaddrinfo_a(int mode, gaicb** list, int count, sigevent* event) {
+  return WithRedirected(
+      event, [&](sigevent* copy) { return Next().getaddrinfo_a(mode, list, count, copy); });
+}
+
+PROFRT_EXPORT int lio_listio(int mode, aiocb* const* list, int count, sigevent* event) noexcept {
+  for (int i = 0; i < count; ++i) Redirected(list[i]);
+  return WithRedirected(event,
+                        [&](sigevent* copy) { return Next().lio_listio(mode, list, count, copy); });
+}
+
+PROFRT_EXPORT int aio_read(aiocb* request) noexcept { return Next().aio_read(Redirected(request)); }
+
+PROFRT_EXPORT int aio_write(aiocb* request) noexcept {
+  return Next().aio_write(Redirected(request));
+}
+
+PROFRT_EXPORT int aio_fsync(int operation, aiocb* request) noexcept {
+  return Next().aio_fsync(operation, Redirected(request));
+}
+
+}  // namespace profrt::hooks
+
+PROFRT_ALIAS(lio_listio64, lio_listio);
+PROFRT_ALIAS(aio_read64, aio_read);
+PROFRT_ALIAS(aio_write64, aio_write);
+PROFRT_ALIAS(aio_fsync64, aio_fsync);

@@ -1,0 +1,43 @@
+// What the signal hooks share with the other hooks that take a set of signals.
+//
+// Signal safety: may be called in a handler or a fresh child.
+#ifndef PROFRT_HOOKS_SIGNAL_H_
+#define PROFRT_HOOKS_SIGNAL_H_
+
+#include <csignal>
+#include <cstdint>
+
+#include "runtime/profiler/process_life.h"
+#include "runtime/signals/host_signals.h"
+
+namespace profrt::hooks {
+
+// Call before the host blocks or waits for these.
+inline void UseSignals(uint64_t mask) {
+  if (signals::IsWatched(mask) && !IsInVfork()) [[unlikely]]
+    signals::GiveWay(mask);
+}
+inline void UseSignals(const sigset_t* set) {
+  if (set != nullptr) UseSignals(signals::MaskOf(*set));
+}
+
+// A set for the kernel, with none of our signals in it. It is `set` itself or `copy`.
+inline const sigset_t* WithoutOurs(const sigset_t* set, sigset_t& copy) {
+  UseSignals(set);
+  // Only a set filled without libc has this one.
+  if (set == nullptr || (signals::MaskOf(*set) & signals::Bit(signals::kReserved)) == 0) return set;
+  copy = {{signals::MaskOf(*set) & ~signals::Bit(signals::kReserved)}};
+  return &copy;
+}
+
+// sigaction and sigaltstack as the host believes them to be. They return 0 or an errno value.
+inline int ChangeAction(int signo, const signals::Action* wanted, signals::Action* old,
+                        signals::Install install) {
+  return IsInVfork() ? signals::ChangeActionInVfork(signo, wanted, old, install)
+                     : signals::ChangeHostAction(signo, wanted, old, install);
+}
+int ChangeStack(const stack_t* wanted, stack_t* old);
+
+}  // namespace profrt::hooks
+
+#endif  // PROFRT_HOOKS_SIGNAL_H_

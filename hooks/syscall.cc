@@ -1,0 +1,223 @@
+// syscall() and prctl(), through which a host can do most of what the other hooks watch for. A bad
+// pointer must give EFAULT here, as programs use that to probe memory.
+
+#include <linux/sched.h>
+#include <linux/seccomp.h>
+
+#include "hooks/exec.h"
+#include "hooks/fork.h"
+#include "hooks/next.h"
+#include "hooks/signal.h"
+#include "runtime/profiler/confinement.h"
+#include "runtime/profiler/thread_life.h"
+
+namespace profrt::hooks {
+namespace {
+
+using signals::Bit;
+using signals::kReserved;
+
+// Null unless `count` of them can be read there.
+template <typename T>
+T* Readable(uint64_t address, size_t count = 1) {
+  const uint64_t last = address + count * sizeof(T) - 1;
+  const AddressRange stack = current_thread != nullptr ? current_thread->stack : AddressRange{};
+  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  if (stack.Contains(here) && here < address && address <= last && last < stack.end) {
+    return reinterpret_cast<T*>(address);
+  }
+  for (uint64_t page = address & -kPageSize; page <= last; page += kPageSize) {
+    if (ProbePage(page) == Readability::kUnreadable) return nullptr;
+  }
+  return reinterpret_cast<T*>(address);
+}
+
+template <typename T>
+bool IsBad(uint64_t address) {
+  return address != 0 && Readable<T>(address) == nullptr;
+}
+
+int64_t Forward(int64_t number, const SyscallArgs& args) {
+  return Next().syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]);
+}
+
+int64_t ForwardPrctl(int64_t, const SyscallArgs& args) {
+  return Next().prctl(static_cast<int>(args[0]), args[1], args[2], args[3], args[4]);
+}
+using Forwarder = decltype(&Forward);
+
+int64_t SetMask(SyscallArgs args) {
+  const auto how = static_cast<int>(args[0]);
+  if (how < SIG_BLOCK || how > SIG_SETMASK || args[3] != sizeof(uint64_t) ||
+      IsBad<uint64_t>(args[1]) || IsInVfork()) {
+    return Forward(SYS_rt_sigprocmask, args);
+  }
+  const uint64_t wanted = args[1] != 0 ? *reinterpret_cast<uint64_t*>(args[1]) : 0;
+  const uint64_t real = how == SIG_UNBLOCK ? wanted : wanted & ~Bit(kReserved);
+  if (how != SIG_UNBLOCK) UseSignals(wanted);
+  if (args[1] != 0) args[1] = SyscallArg(&real);
+  const int64_t result = Forward(SYS_rt_sigprocmask, args);
+  if (result == 0) {
+    signals::NoteMaskChange(how, args[1] != 0 ? &wanted : nullptr,
+                            reinterpret_cast<uint64_t*>(args[2]));
+  }
+  return result;
+}
+
+int64_t SetAction(const SyscallArgs& args) {
+  using signals::Action;
+  if (args[3] != sizeof(uint64_t) || IsBad<Action>(args[1]) || IsBad<Action>(args[2])) {
+    return Forward(SYS_rt_sigaction, args);
+  }
+  const Action wanted = args[1] != 0 ? *reinterpret_cast<Action*>(args[1]) : Action{};
+  const auto install = [&](const Action* real, Action* old) {
+    return Forward(SYS_rt_sigaction, {args[0], SyscallArg(real), SyscallArg(old), args[3]}) == 0
+               ? 0
+               : errno;
+  };
+  return Outcome(ChangeAction(static_cast<int>(args[0]), args[1] != 0 ? &wanted : nullptr,
+                              reinterpret_cast<Action*>(args[2]), install));
+}
+
+int64_t SetStack(const SyscallArgs& args) {
+  if (IsBad<stack_t>(args[0]) || IsBad<stack_t>(args[1])) return Outcome(EFAULT);
+  return Outcome(
+      ChangeStack(reinterpret_cast<stack_t*>(args[0]), reinterpret_cast<stack_t*>(args[1])));
+}
+
+// For a call whose argument at `position` points at signals to block or to wait for.
+int64_t WithSignalSet(int64_t number, SyscallArgs args, size_t position) {
+  sigset_t copy;
+  if (args[position] != 0 && !IsBad<uint64_t>(args[position])) {
+    args[position] = SyscallArg(WithoutOurs(reinterpret_cast<sigset_t*>(args[position]), copy));
+  }
+  return Forward(number, args);
+}
+
+int64_t InstallFilter(int64_t number, const SyscallArgs& args, Forwarder forward, bool is_strict,
+                      sandbox::Scope scope) {
+  std::span<const sock_filter> program = StrictModeProgram();
+  if (!is_strict) {
+    // Libraries pass nonsense on purpose, to learn what the kernel supports.
+    const auto* const header = Readable<sock_fprog>(args[2]);
+    const bool is_valid = header != nullptr && header->len > 0 && header->len <= BPF_MAXINSNS &&
+                          Readable<sock_filter>(SyscallArg(header->filter), header->len) != nullptr;
+    if (!is_valid) return forward(number, args);
+    program = {header->filter, header->len};
+  }
+  EnsureCurrent();
+  int64_t result = 0;
+  Confine(program, scope, [&] {
+    result = forward(number, args);
+    return result >= 0;
+  });
+  return result;
+}
+
+int64_t Seccomp(const SyscallArgs& args) {
+  const bool is_strict = args[0] == SECCOMP_SET_MODE_STRICT && args[1] == 0;
+  if (!is_strict && args[0] != SECCOMP_SET_MODE_FILTER) return Forward(SYS_seccomp, args);
+  const bool is_for_all = (args[1] & SECCOMP_FILTER_FLAG_TSYNC) != 0;
+  return InstallFilter(SYS_seccomp, args, Forward, is_strict,
+                       is_for_all ? sandbox::Scope::kProcess : sandbox::Scope::kThread);
+}
+
+int64_t Prctl(const SyscallArgs& args, Forwarder forward) {
+  const auto option = static_cast<int>(args[0]);
+  if (option == PR_SET_SECCOMP &&
+      (args[1] == SECCOMP_MODE_STRICT || args[1] == SECCOMP_MODE_FILTER)) {
+    return InstallFilter(SYS_prctl, args, forward, args[1] == SECCOMP_MODE_STRICT,
+                         sandbox::Scope::kThread);
+  }
+  const int64_t result = forward(SYS_prctl, args);
+  if (result != 0) return result;
+  if (option == PR_SET_NAME && !IsInVfork()) NoteRename(reinterpret_cast<const char*>(args[1]));
+  return result;
+}
+
+// Whether the child goes on from here as a copy of this process. One with a stack of its own cannot
+// return through a frame of ours, so it is noticed only at its next hooked call.
+bool ReturnsHereAsCopy(int64_t number, uint64_t first, uint64_t second, uint64_t& flags) {
+  uint64_t stack = number == SYS_clone ? second : 0;
+  flags = number == SYS_clone ? static_cast<uint32_t>(first) : 0;
+  if (number == SYS_vfork) flags = CLONE_VM | CLONE_VFORK;
+  if (number == SYS_clone3) {
+    const auto* const request = Readable<uint64_t>(first, CLONE_ARGS_SIZE_VER0 / sizeof(uint64_t));
+    if (request == nullptr) return false;
+    flags = request[offsetof(clone_args, flags) / sizeof(uint64_t)];
+    stack = request[offsetof(clone_args, stack) / sizeof(uint64_t)];
+  }
+  return PrepareClone(flags) && stack == 0;
+}
+
+// Empty if the call is to be forwarded as it is.
+[[gnu::noinline]] std::optional<int64_t> Intercept(int64_t number, SyscallArgs args) {
+  switch (number) {
+    case SYS_fork:
+    case SYS_vfork:
+    case SYS_clone:
+    case SYS_clone3: {
+      uint64_t flags = 0;
+      if (!ReturnsHereAsCopy(number, args[0], args[1], flags)) return std::nullopt;
+      const int64_t pid = Forward(number, args);
+      if (pid == 0) EnterClonedChild(flags);
+      return pid;
+    }
+    case SYS_execve:
+    case SYS_execveat:
+      return Exec(Forward, number, args);
+    case SYS_exit:
+      LeaveCurrentThread();
+      return std::nullopt;
+    case SYS_exit_group:
+      NoteExit();
+      return std::nullopt;
+    case SYS_rt_sigprocmask:
+      return SetMask(args);
+    case SYS_rt_sigaction:
+      return SetAction(args);
+    case SYS_sigaltstack:
+      return SetStack(args);
+    case SYS_rt_sigsuspend:
+    case SYS_rt_sigtimedwait:
+      return WithSignalSet(number, args, 0);
+    case SYS_signalfd:
+    case SYS_signalfd4:
+      return WithSignalSet(number, args, 1);
+    case SYS_ppoll:
+      return WithSignalSet(number, args, 3);
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+      return WithSignalSet(number, args, 4);
+    case SYS_pselect6:
+      UseSignals(args[5] != 0 ? ~uint64_t{0} : 0);
+      return std::nullopt;
+    case SYS_seccomp:
+      return Seccomp(args);
+    case SYS_prctl:
+      return Prctl(args, Forward);
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+// Both are variadic, which on x86-64 is called just like this. A call that is forwarded as it is
+// must be a tail call, for vfork and for a clone onto a new stack.
+PROFRT_EXPORT int64_t SyscallHook(int64_t number, uint64_t a, uint64_t b, uint64_t c, uint64_t d,
+                                  uint64_t e, uint64_t f) asm("syscall");
+PROFRT_EXPORT int PrctlHook(uint64_t option, uint64_t a, uint64_t b, uint64_t c,
+                            uint64_t d) asm("prctl");
+
+int64_t SyscallHook(int64_t number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
+                    uint64_t f) {
+  if (const std::optional<int64_t> result = Intercept(number, {a, b, c, d, e, f})) return *result;
+  return Next().syscall(number, a, b, c, d, e, f);
+}
+
+int PrctlHook(uint64_t option, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
+  return static_cast<int>(Prctl({option, a, b, c, d}, ForwardPrctl));
+}
+
+}  // namespace profrt::hooks

@@ -1,0 +1,45 @@
+load("//runtime:rules.bzl", "runtime_library", "runtime_test")
+
+runtime_library(
+    name = "profiler",
+    srcs = [
+        "clocks.cc",
+        "config.cc",
+        "confinement.cc",
+        "load.cc",
+        "process.cc",
+        "process_life.cc",
+        "sample_labels.cc",
+        "sampler.cc",
+        "session.cc",
+        "thread_life.cc",
+        "wall.cc",
+    ],
+    hdrs = [
+        "clocks.h",
+        "config.h",
+        "confinement.h",
+        "load.h",
+        "process.h",
+        "process_life.h",
+        "sample_labels.h",
+        "sampler.h",
+        "session.h",
+        "thread_life.h",
+        "wall.h",
+    ],
+    visibility = [
+        "//hooks:__pkg__",
+        "//runtime/api:__pkg__",
+        "//runtime/zygote:__pkg__",
+    ],
+    deps = [
+        "//runtime/base",
+        "//runtime/clock",
+        "//runtime/format",
+        "//runtime/signals",
+        "//runtime/store",
+        "//runtime/threads",
+        "//runtime/unwind",
+    ],
+)

@@ -1,0 +1,182 @@
+// The state of this process and of its threads, which the rest of the profiler shares.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_PROFILER_PROCESS_H_
+#define PROFRT_RUNTIME_PROFILER_PROCESS_H_
+
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "runtime/base/gate.h"
+#include "runtime/base/sandbox.h"
+#include "runtime/clock/fast_clock.h"
+#include "runtime/clock/thread_timer.h"
+#include "runtime/profiler/config.h"
+#include "runtime/store/ledger.h"
+#include "runtime/store/store.h"
+#include "runtime/threads/constructors.h"
+#include "runtime/threads/labels.h"
+#include "runtime/threads/registry.h"
+#include "runtime/unwind/memory.h"
+#include "runtime/unwind/site_cache.h"
+
+namespace profrt {
+
+// The place in the file that a sample was counted in.
+struct SamplePlace {
+  uint64_t salt = 0;  // Of its generation.
+  uint32_t id = 0;    // 0 for the overflow sample.
+  bool operator==(const SamplePlace&) const = default;
+};
+
+// A string's id, remembered from one sample to the next.
+struct RememberedString {
+  uint64_t key = 0;
+  uint32_t id = 0;
+};
+
+// For wall mode. Times are in periods. Past `wake`, the thread owns these while it is being woken,
+// and the elected thread at all other times.
+struct WallState {
+  std::atomic<uint32_t> wake = 0;  // The tid, and above it a WakeState.
+  std::atomic<int64_t> counted_until = 0;
+  int64_t next_look = 0;
+  int64_t still_since = 0;
+  int64_t next_wake = 0;  // 0 unless it was blocked when last woken.
+  int64_t cpu_ns = 0;
+  SamplePlace place;
+  uint32_t renames = 0;
+  bool is_cpu_exact = false;
+};
+
+using ThreadName = std::array<char, 16>;
+
+struct alignas(64) Thread {
+  // Used by every sample.
+  pid_t tid = 0;
+  uint32_t slot = 0;
+  AddressRange stack;
+  ThreadName name = {};
+  uint32_t renames = 0;  // Process::renames when the name was read.
+  uint32_t samples_until_name = 0;
+  uint64_t counted_in = 0;  // The run token of the file whose thread count includes it.
+  RememberedString title_string;
+  RememberedString name_string;
+  Labels labels;
+  FastClock fast_clock;
+
+  ThreadTimer timer;
+  std::atomic<bool> is_refused = false;
+  WallState wall;
+  Constructors constructors;  // The profiler's own is the first.
+
+  // Handed from the creating thread to the new one.
+  void* entry = nullptr;
+  void* arg = nullptr;
+  size_t stack_size = 0;
+  const sandbox::Filter* filters = nullptr;
+  bool blocks_reserved = false;
+};
+
+// What a thread has besides its record. An idle thread touches the one page where the first two
+// meet.
+inline constexpr size_t kAnnexSize = 128 << 10;
+struct Annex {
+  std::array<std::byte, kAnnexSize - sizeof(Constructors::Storage) - 3 * kPageSize - 512>
+      signal_stack;
+  Constructors::Storage constructors;
+  Labels::Storage labels;
+};
+static_assert(sizeof(Annex) <= kAnnexSize);
+
+// A sample is kept only if this returns nonzero. It runs in the handler.
+struct SampleFilter {
+  int (*accepts)(void* arg) = nullptr;
+  void* arg = nullptr;
+};
+
+// One spell of profiling into one file.
+struct Session {
+  SiteCache* cache = nullptr;
+  SampleFilter filter;
+  int64_t tick_ns = 0;
+  int64_t wall_phase_ns = 0;
+  int fast_clock_error = 0;  // Why no thread should try a perf event, or 0.
+  Store store;
+
+  bool is_wall() const { return store.mode() == format::Mode::kWall; }
+  bool is_fast() const { return !is_wall() && store.period_ns() < tick_ns; }
+};
+
+// All that a child changes is in here, within one page, so that the child copies only that one.
+struct alignas(1024) Process {
+  // Changed by every sample.
+  Gate session_gate;
+  Ledger ledger;
+  std::atomic<uint64_t> samples = 0;
+
+  alignas(64) std::atomic<bool> is_profiling = false;
+  std::atomic<bool> is_confined = false;  // A seccomp filter would kill us for taking a sample.
+  bool is_hooked = false;                 // The host's calls reach our hooks.
+  bool is_second_copy = false;            // Another copy of the library does the work.
+  pid_t pid = 0;
+  std::atomic<uint32_t> renames = 0;  // Of threads, by other threads.
+  std::atomic<uint64_t> counted_in =
+      0;  // The run token of the file whose process count includes it.
+  std::atomic<const char*> title = nullptr;
+  std::atomic<Thread*> elected = nullptr;  // In wall mode, the thread that wakes the others.
+  Session session;                         // Valid while is_profiling.
+  Registry<Thread, kAnnexSize> threads;
+};
+static_assert(sizeof(Process) == 1024 && std::is_trivially_destructible_v<Process>);
+
+extern constinit Process process;
+extern constinit Config config;                        // Read at load, and constant from then on.
+extern constinit thread_local Thread* current_thread;  // Null if it is not in the registry.
+
+// Keeps the session from being stopped while it is in use.
+class SessionUse {
+ public:
+  SessionUse() : is_inside_(process.is_profiling && process.session_gate.TryEnter()) {
+    is_valid_ = is_inside_ && process.is_profiling;
+  }
+  SessionUse(const SessionUse&) = delete;
+  SessionUse& operator=(const SessionUse&) = delete;
+  ~SessionUse() {
+    if (is_inside_) process.session_gate.Leave();
+  }
+
+  // False if profiling is off.
+  explicit operator bool() const { return is_valid_; }
+  const Session& operator*() const { return process.session; }
+  const Session* operator->() const { return &process.session; }
+
+ private:
+  bool is_inside_;
+  bool is_valid_;
+};
+
+// A lock for ordinary threads, which a child finds free whoever held it at the fork.
+class ForkSafeLock {
+ public:
+  [[nodiscard]] bool try_lock() {
+    return holder_.exchange(process.threads.generation()) != process.threads.generation();
+  }
+  void lock() {
+    while (!AwaitBriefly([this] { return try_lock(); })) {
+    }
+  }
+  void unlock() { holder_ = 0; }
+
+ private:
+  std::atomic<uint32_t> holder_ = 0;
+};
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_PROFILER_PROCESS_H_

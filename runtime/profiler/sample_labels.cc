@@ -1,0 +1,92 @@
+#include "runtime/profiler/sample_labels.h"
+
+#include <sys/prctl.h>
+
+#include "runtime/base/hash.h"
+
+namespace profrt {
+namespace {
+
+constexpr size_t kMaxTitleSize = 127;
+static_assert(5 + 2 * Labels::kCapacity <= kMaxSampleLabels);
+
+// Servers retitle themselves by overwriting argv[0], with no call that we could hook.
+std::string_view Title() {
+  const char* const text = process.title.load(std::memory_order_relaxed);
+  size_t size = 0;
+  size_t base_name = 0;
+  bool has_space = false;
+  for (; size < 4096 && text[size] != 0; ++size) {
+    has_space = has_space || text[size] == ' ';
+    if (has_space && size - base_name >= kMaxTitleSize) break;
+    if (text[size] == '/' && !has_space) base_name = size + 1;
+  }
+  return Trim({text + base_name, std::min(size - base_name, kMaxTitleSize)});
+}
+
+// Hooks see most renames. A write to /proc/self/comm is found by asking again now and then.
+std::string_view Name(Thread& thread) {
+  constexpr uint32_t kSamplesBetweenReads = 25;
+  const uint32_t renames = process.renames.load(std::memory_order_relaxed);
+  if (thread.samples_until_name-- == 0 || thread.renames != renames) [[unlikely]] {
+    thread.samples_until_name = kSamplesBetweenReads;
+    thread.renames = renames;
+    Syscall(SYS_prctl, PR_GET_NAME, thread.name.data());
+  }
+  return BoundedText(thread.name.data(), thread.name.size() - 1);
+}
+
+}  // namespace
+
+SampleLabels::SampleLabels(const Generation& generation, Thread& thread, format::FixedString state)
+    : generation_(generation) {
+  Add(format::kProcessText, InternValue(Title(), thread.title_string));
+  Add(format::kThreadText, InternValue(Name(thread), thread.name_string));
+  Add(format::kStateText, state);
+  config.labels.ForEach([&](std::string_view key, std::string_view value) {
+    if (!thread.labels.Find(key)) Add(key, value);
+  });
+  const size_t without_ids = label_count_;
+  if (config.has_ids) {
+    labels_[label_count_++] = {format::kPidText, 0, static_cast<uint32_t>(process.pid)};
+    labels_[label_count_++] = {format::kTidText, 0, static_cast<uint32_t>(thread.tid)};
+  }
+  const size_t with_ids = label_count_;
+  thread.labels.ForEach([&](std::string_view key, std::string_view value) { Add(key, value); });
+
+  format::Step step = has_merged_ ? format::kLabelValuesMerged : format::kFullDetail;
+  const auto offer = [&](size_t count, uint32_t percent, format::Step next_step) {
+    choices_[choice_count_++] = {{labels_.data(), count}, percent, step};
+    step = next_step;
+  };
+  if (label_count_ > with_ids) offer(label_count_, 40, format::kLabelsDropped);
+  if (with_ids > without_ids) offer(with_ids, 60, format::kIdsDropped);
+  offer(without_ids, 80, format::kLeafRounded);
+}
+
+uint32_t SampleLabels::InternValue(std::string_view text) {
+  const uint32_t id = generation_.InternString(text, 60);
+  if (id != 0) return id;
+  has_merged_ = true;
+  return generation_.InternString(format::kOtherValue, 100);
+}
+
+uint32_t SampleLabels::InternValue(std::string_view text, RememberedString& remembered) {
+  const uint64_t key = HashText(generation_.salt(), text);
+  if (key == remembered.key) return remembered.id;
+  const uint32_t id = InternValue(text);
+  if (!has_merged_) remembered = {key, id};
+  return id;
+}
+
+void SampleLabels::Add(uint32_t key, uint32_t text) {
+  if (key != 0 && text != 0) labels_[label_count_++] = {key, text, 0};
+}
+
+void SampleLabels::Add(std::string_view key, std::string_view value) {
+  const uint32_t key_id = generation_.InternString(key, 70);
+  has_merged_ = has_merged_ || key_id == 0;
+  Add(key_id, InternValue(value));
+}
+
+}  // namespace profrt

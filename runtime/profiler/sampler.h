@@ -1,0 +1,32 @@
+// The path of every sample: unwind, label, count in the store.
+//
+// Signal safety: all but PrepareSampler() are for the sampling signal's handler.
+#ifndef PROFRT_RUNTIME_PROFILER_SAMPLER_H_
+#define PROFRT_RUNTIME_PROFILER_SAMPLER_H_
+
+#include <ucontext.h>
+
+#include <cstdint>
+
+#include "runtime/format/layout.h"
+#include "runtime/profiler/process.h"
+
+namespace profrt {
+
+// Notes, at load, what a chroot or a chdir would hide later.
+void PrepareSampler();
+
+// pprof takes a file's first mapping for its program.
+void AddProgramMapping(const Store& store);
+
+// Counts `nanoseconds` for the calling thread at `context`. `state` is kEmptyText outside wall
+// mode.
+SamplePlace RecordSample(const Session& session, Thread& thread, const ucontext_t& context,
+                         int64_t nanoseconds, format::FixedString state);
+
+// Counts more time where an earlier sample was. False if that generation has ended.
+[[nodiscard]] bool RepeatSample(const Session& session, SamplePlace place, int64_t nanoseconds);
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_PROFILER_SAMPLER_H_

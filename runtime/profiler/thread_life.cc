@@ -1,0 +1,199 @@
+#include "runtime/profiler/thread_life.h"
+
+#include <climits>
+#include <new>
+
+#include "runtime/base/files.h"
+#include "runtime/profiler/clocks.h"
+#include "runtime/profiler/process_life.h"
+#include "runtime/profiler/wall.h"
+#include "runtime/signals/host_signals.h"
+#include "runtime/signals/stacks.h"
+#include "runtime/unwind/module.h"
+
+namespace profrt {
+namespace {
+
+constinit pthread_key_t exit_key = 0;
+constinit bool has_exit_key = false;
+
+Annex& AnnexOf(uint32_t slot) {
+  return *reinterpret_cast<Annex*>(process.threads.AnnexAt(slot).data());
+}
+
+pid_t CurrentTid() {
+  const int64_t tid = Syscall(SYS_gettid);
+  if (tid > 0) return static_cast<pid_t>(tid);
+  // A sandbox forbids the call, but glibc builds a thread's clock from its id.
+  clockid_t clock = 0;
+  pthread_getcpuclockid(pthread_self(), &clock);
+  return ~(clock >> 3);
+}
+
+void List(Thread& thread, pid_t tid) {
+  thread.tid = tid;
+  thread.counted_in = 0;
+  thread.samples_until_name = 0;
+  thread.is_refused.store(false, std::memory_order_relaxed);
+  thread.timer.Reset(tid);
+  thread.fast_clock.Reset();
+  ResetWallState(thread);
+  process.threads.Enter(thread.slot, tid);
+  FollowSession(thread);
+}
+
+// Every thread's first constructor: gives it its real id and a timer, in a new thread or a child.
+void RenewThread(void*) { List(*current_thread, CurrentTid()); }
+
+Thread* NewRecord() {
+  const std::optional<uint32_t> slot = process.threads.Reserve();
+  if (!slot) {
+    if (const SessionUse session; session)
+      session->store.CountRefusal(format::kMemoryRefused, ENOMEM);
+    return nullptr;
+  }
+  Annex& annex = AnnexOf(*slot);
+  Thread& thread = process.threads.RecordAt(*slot);
+  // Other threads may still be looking at the record, so it is not rebuilt whole.
+  thread.slot = *slot;
+  thread.name = {};
+  thread.stack = {};
+  new (&thread.labels) Labels(&annex.labels);
+  new (&thread.constructors) Constructors(&annex.constructors);
+  thread.constructors.Add({RenewThread, nullptr});
+  return &thread;
+}
+
+void Leave(Thread& thread) {
+  process.threads.Leave(thread.slot);
+  CountUnseenTime(thread, thread.tid);
+  RetireClocks(thread);
+  current_thread = nullptr;
+  if (signals::ReleaseStack()) process.threads.Release(thread.slot);
+}
+
+// glibc calls key destructors in rounds. Waiting for the last lets the host's be sampled.
+void OnThreadExit(void* value) {
+  const auto round = reinterpret_cast<uintptr_t>(value);
+  if (round < PTHREAD_DESTRUCTOR_ITERATIONS) {
+    pthread_setspecific(exit_key, reinterpret_cast<void*>(round + 1));
+    return;
+  }
+  EnsureCurrent();
+  signals::FinishPendingReclaim();
+  if (current_thread != nullptr) Leave(*current_thread);
+}
+
+void Bind(Thread& thread, AddressRange stack) {
+  thread.stack = stack;
+  signals::UseStack(AnnexOf(thread.slot).signal_stack, stack.begin, stack.end, process.is_hooked);
+  current_thread = &thread;
+  pthread_setspecific(exit_key, reinterpret_cast<void*>(1));
+}
+
+// The thread's control block is at the top of its stack, less than a page from the end.
+AddressRange StackOfSize(size_t size) {
+  const uintptr_t top = pthread_self();
+  return size > kPageSize ? AddressRange{top + kPageSize - size, top} : AddressRange{};
+}
+
+// Empty unless the caller is on it. The kernel keeps other mappings at least 128 MiB away.
+AddressRange MainStack() {
+  const auto top = InitialStackPointer();
+  const AddressRange stack = {top - (120 << 20), top + sizeof(uintptr_t)};
+  return stack.Contains(reinterpret_cast<uintptr_t>(__builtin_frame_address(0))) ? stack
+                                                                                 : AddressRange{};
+}
+
+AddressRange CurrentStack() {
+  if (const AddressRange stack = MainStack(); stack.end != 0) return stack;
+  pthread_attr_t attributes;
+  // pthread_getattr_np makes system calls of its own, and for the main thread opens a file.
+  if (sandbox::IsActive() || CurrentTid() == process.pid ||
+      pthread_getattr_np(pthread_self(), &attributes) != 0) {
+    return {};
+  }
+  size_t size = 0;
+  pthread_attr_getstacksize(&attributes, &size);
+  pthread_attr_destroy(&attributes);
+  return StackOfSize(size);
+}
+
+}  // namespace
+
+void PrepareThreadLife() { has_exit_key = pthread_key_create(&exit_key, OnThreadExit) == 0; }
+
+Thread* PrepareNewThread(const pthread_attr_t* attributes) {
+  Thread* const thread = has_exit_key ? NewRecord() : nullptr;
+  if (thread == nullptr) return nullptr;
+  pthread_attr_t defaults;
+  if (attributes == nullptr) pthread_attr_init(&defaults);
+  pthread_attr_getstacksize(attributes != nullptr ? attributes : &defaults, &thread->stack_size);
+  thread->filters = sandbox::ThreadFilters();
+  thread->blocks_reserved = signals::blocks_reserved;
+  if (const Thread* const creator = current_thread) {
+    thread->name = creator->name;
+    thread->labels.AddAll(creator->labels);
+  }
+  return thread;
+}
+
+void AbandonNewThread(Thread& thread) { process.threads.Release(thread.slot); }
+
+void EnterNewThread(Thread& thread) {
+  sandbox::AdoptThreadFilters(thread.filters);
+  signals::blocks_reserved = thread.blocks_reserved;
+  Bind(thread, StackOfSize(thread.stack_size));
+  Run(thread.constructors.all());
+}
+
+Thread* EnterCurrentThread() {
+  if (current_thread != nullptr || !has_exit_key) return current_thread;
+  Thread* const adopted = process.is_hooked ? nullptr : process.threads.Find(CurrentTid());
+  Thread* const thread = adopted != nullptr ? adopted : NewRecord();
+  if (thread == nullptr) return nullptr;
+  Bind(*thread, CurrentStack());
+  if (adopted == nullptr) Run(thread->constructors.all());
+  return thread;
+}
+
+void LeaveCurrentThread() {
+  EnsureCurrent();
+  // A thread made by a bare clone shares its creator's variables.
+  if (current_thread != nullptr && current_thread->tid == CurrentTid()) Leave(*current_thread);
+}
+
+void AdoptRunningThreads() {
+  // An adopted thread that was never sampled had no way to leave.
+  process.threads.ForEach([](Thread& thread, pid_t tid) {
+    if (Syscall(SYS_tgkill, process.pid, tid, 0) != -ESRCH) return;
+    process.threads.Leave(thread.slot);
+    RetireClocks(thread);
+    process.threads.Release(thread.slot);
+  });
+  ForEachProcEntry("/proc/self/task", [](pid_t tid) {
+    if (!has_exit_key || process.threads.Find(tid) != nullptr) return;
+    if (Thread* const thread = NewRecord()) List(*thread, tid);
+  });
+}
+
+Thread* BindAdoptedThread(uint32_t slot) {
+  if (process.is_hooked || process.threads.TidAt(slot) != CurrentTid()) return nullptr;
+  // Setting a later key would allocate.
+  constexpr pthread_key_t kKeysInThreadBlock = 32;
+  if (exit_key >= kKeysInThreadBlock) return &process.threads.RecordAt(slot);
+  Bind(process.threads.RecordAt(slot), MainStack());
+  return current_thread;
+}
+
+void NoteRename(const char* name) {
+  if (name == nullptr || current_thread == nullptr) {
+    ++process.renames;
+    return;
+  }
+  ThreadName copy = {};
+  std::ranges::copy(BoundedText(name, copy.size() - 1), copy.begin());
+  current_thread->name = copy;
+}
+
+}  // namespace profrt

@@ -1,0 +1,319 @@
+#include "runtime/zygote/zygote.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <atomic>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstdlib>
+#include <new>
+
+#include "runtime/profiler/process_life.h"
+#include "runtime/profiler/thread_life.h"
+#include "runtime/signals/host_signals.h"
+#include "runtime/zygote/verdict.h"
+
+namespace profrt::zygote {
+namespace {
+
+// What a thread's record cannot be trusted to hold in a child, where its slot is reused.
+struct Snapshot {
+  ThreadName name = {};
+  sigset_t mask = {};
+  Labels labels{&label_storage};
+  Constructors constructors{&constructor_storage};
+  Labels::Storage label_storage;
+  Constructors::Storage constructor_storage;
+};
+
+struct Managed {
+  Constructor entry;
+  Managed* next;
+  Snapshot snapshot;  // As of its last hold.
+};
+
+enum class Phase { kRunning, kFreezing, kFrozen, kReviving };
+
+// All but `phase` is guarded by `mutex`.
+struct Zygote {
+  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+  std::atomic<Phase> phase = Phase::kRunning;
+  Managed* threads = nullptr;  // Oldest first.
+  size_t count = 0;
+  size_t held = 0;
+  uint64_t releases = 0;
+};
+constinit Zygote zygote;
+constinit Verdict verdict;
+constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+constinit int set_up_error = 0;
+constinit pthread_key_t managed_key = 0;
+
+// How the threads of a new child keep step.
+struct Revival {
+  pthread_mutex_t constructing = PTHREAD_MUTEX_INITIALIZER;
+  ThreadName inherited_name = {};
+  std::atomic<size_t> unready = 0;  // Threads yet to run their constructors, and the spawner.
+  std::atomic<uint32_t> may_run = 0;
+  std::atomic<size_t> running = 0;
+};
+constinit Revival revival;
+
+// Holds the zygote's mutex. Cancellation waits, as nothing here could be undone half way.
+class Guard {
+ public:
+  Guard() {
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+    pthread_mutex_lock(&zygote.mutex);
+  }
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+  ~Guard() {
+    // A child has a new mutex.
+    if (generation_ == process.threads.generation()) pthread_mutex_unlock(&zygote.mutex);
+    pthread_setcancelstate(cancel_state_, nullptr);
+  }
+
+ private:
+  int cancel_state_ = 0;
+  uint32_t generation_ = process.threads.generation();
+};
+
+Managed* Self() { return static_cast<Managed*>(pthread_getspecific(managed_key)); }
+
+// The place in the list that points at `thread`; for null, the end.
+Managed*& LinkTo(const Managed* thread) {
+  Managed** link = &zygote.threads;
+  while (*link != thread) link = &(*link)->next;
+  return *link;
+}
+
+void OnManagedThreadExit(void* value) {
+  auto* const thread = static_cast<Managed*>(value);
+  const Guard guard;
+  LinkTo(thread) = thread->next;
+  --zygote.count;
+  std::free(thread);
+  pthread_cond_broadcast(&zygote.changed);
+}
+
+// A child has no managed threads unless Spawn() brings them back. Their records cannot be freed
+// here.
+void ForgetThreads(void*) {
+  new (&zygote) Zygote();
+  if (Self() != nullptr) pthread_setspecific(managed_key, nullptr);
+}
+
+int SetUp() {
+  EnsureCurrent();
+  pthread_once(&once, [] {
+    set_up_error = pthread_key_create(&managed_key, OnManagedThreadExit);
+    if (set_up_error == 0) set_up_error = AddConstructor(Stage::kRuntime, {ForgetThreads, nullptr});
+  });
+  return set_up_error;
+}
+
+// `mask` is null to inherit the caller's.
+int Create(void* (*body)(void*), Managed& thread, const sigset_t* mask) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  int error = mask != nullptr ? pthread_attr_setsigmask_np(&attributes, mask) : 0;
+  pthread_t handle;
+  if (error == 0) error = pthread_create(&handle, &attributes, body, &thread);
+  pthread_attr_destroy(&attributes);
+  return error;
+}
+
+void* RunFirstTime(void* value) {
+  const Managed& self = *static_cast<Managed*>(value);
+  pthread_setspecific(managed_key, &self);
+  EnterCurrentThread();
+  self.entry.run(self.entry.arg);
+  return nullptr;
+}
+
+void TakeSnapshot(Snapshot& snapshot) {
+  new (&snapshot) Snapshot;
+  pthread_sigmask(SIG_BLOCK, nullptr, &snapshot.mask);
+  const Thread* const thread = current_thread;
+  if (thread == nullptr) return;
+  snapshot.name = thread->name;
+  Syscall(SYS_prctl, PR_GET_NAME, snapshot.name.data());
+  snapshot.labels.AddAll(thread->labels);
+  for (const Constructor& constructor : thread->constructors.all())
+    snapshot.constructors.Add(constructor);
+}
+
+void Restore(const Snapshot& snapshot) {
+  if (snapshot.name != revival.inherited_name)
+    Syscall(SYS_prctl, PR_SET_NAME, snapshot.name.data());
+  Thread* const thread = EnterCurrentThread();
+  if (thread == nullptr) return;
+  thread->name = snapshot.name;
+  thread->labels.Clear();
+  thread->labels.AddAll(snapshot.labels);
+  for (const Constructor& constructor : snapshot.constructors.all())
+    thread->constructors.Add(constructor);
+}
+
+// The last to be ready lets all go on.
+void ReportReady() {
+  if (--revival.unready != 0) return;
+  zygote.phase = Phase::kRunning;
+  revival.may_run = 1;
+  Syscall(SYS_futex, &revival.may_run, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+void AwaitRelease() {
+  while (revival.may_run == 0) Syscall(SYS_futex, &revival.may_run, FUTEX_WAIT_PRIVATE, 0, nullptr);
+}
+
+void* RunAgain(void* value) {
+  const Managed& self = *static_cast<Managed*>(value);
+  pthread_setspecific(managed_key, &self);
+  Restore(self.snapshot);
+  // The first is the profiler's, which has run.
+  if (self.snapshot.constructors.all().size() > 1) {
+    pthread_mutex_lock(&revival.constructing);
+    RunConstructors(Stage::kThread);
+    pthread_mutex_unlock(&revival.constructing);
+  }
+  ReportReady();
+  AwaitRelease();
+  ++revival.running;
+  self.entry.run(self.entry.arg);
+  return nullptr;
+}
+
+// Returns 0 once all are created. None runs host code before that.
+int RecreateThreads(Managed* threads, size_t count) {
+  new (&revival) Revival();
+  revival.unready = count + 1;
+  Syscall(SYS_prctl, PR_GET_NAME, revival.inherited_name.data());
+  sigset_t own_mask;
+  pthread_sigmask(SIG_BLOCK, nullptr, &own_mask);
+  pthread_mutex_lock(&revival.constructing);
+  for (Managed* thread = threads; thread != nullptr; thread = thread->next) {
+    const sigset_t& mask = thread->snapshot.mask;
+    const bool is_same = signals::MaskOf(mask) == signals::MaskOf(own_mask);
+    if (const int error = Create(RunAgain, *thread, is_same ? nullptr : &mask); error != 0)
+      return error;
+  }
+  pthread_mutex_unlock(&revival.constructing);
+  return 0;
+}
+
+void BuildChild(Managed* threads, size_t count) {
+  zygote.threads = threads;
+  zygote.count = count;
+  zygote.phase = Phase::kReviving;
+  RunConstructors(Stage::kProcess);
+  RunConstructors(Stage::kThread);
+  const int error = RecreateThreads(threads, count);
+  if (count != 0) verdict.Give(error);
+  if (error != 0) _exit(EXIT_FAILURE);
+  ReportReady();
+  AwaitRelease();
+  // Being woken by the last thread would preempt it on its very way into its entry function.
+  while (!AwaitBriefly([count] { return revival.running == count; })) {
+  }
+  RunConstructors(Stage::kFinal);
+}
+
+void Release() {
+  zygote.phase = Phase::kRunning;
+  zygote.held = 0;
+  ++zygote.releases;
+  pthread_cond_broadcast(&zygote.changed);
+}
+
+}  // namespace
+
+int StartThread(void (*run)(void* arg), void* arg) {
+  if (run == nullptr) return EINVAL;
+  if (const int error = SetUp(); error != 0) return error;
+  const Guard guard;
+  if (zygote.phase == Phase::kFrozen || zygote.phase == Phase::kReviving) return EBUSY;
+  void* const memory = std::malloc(sizeof(Managed));
+  if (memory == nullptr) return ENOMEM;
+  auto* const thread = new (memory) Managed;
+  thread->entry = {run, arg};
+  thread->next = nullptr;
+  if (const int error = Create(RunFirstTime, *thread, nullptr); error != 0) {
+    std::free(thread);
+    return error;
+  }
+  LinkTo(nullptr) = thread;
+  ++zygote.count;
+  return 0;
+}
+
+void Checkpoint() {
+  if (zygote.phase.load(std::memory_order_acquire) != Phase::kFreezing || Self() == nullptr) return;
+  const Guard guard;
+  if (zygote.phase != Phase::kFreezing) return;
+  TakeSnapshot(Self()->snapshot);
+  if (++zygote.held == zygote.count) pthread_cond_broadcast(&zygote.changed);
+  for (const uint64_t releases = zygote.releases; releases == zygote.releases;) {
+    pthread_cond_wait(&zygote.changed, &zygote.mutex);
+  }
+}
+
+int Freeze(int timeout_ms) {
+  if (const int error = SetUp(); error != 0) return error;
+  if (Self() != nullptr) return EDEADLK;
+  timespec deadline = {};
+  clock_gettime(CLOCK_MONOTONIC, &deadline);
+  deadline = ToTimespec(ToNanos(deadline) + int64_t{timeout_ms} * 1'000'000);
+  const Guard guard;
+  if (zygote.phase != Phase::kRunning) return zygote.phase == Phase::kReviving ? EBUSY : EALREADY;
+  zygote.phase = Phase::kFreezing;
+  for (int error = 0; zygote.held != zygote.count;) {
+    if (error != 0) {
+      Release();
+      return error;
+    }
+    error = timeout_ms < 0 ? pthread_cond_wait(&zygote.changed, &zygote.mutex)
+                           : pthread_cond_clockwait(&zygote.changed, &zygote.mutex, CLOCK_MONOTONIC,
+                                                    &deadline);
+  }
+  zygote.phase = Phase::kFrozen;
+  return 0;
+}
+
+int Thaw() {
+  EnsureCurrent();
+  const Guard guard;
+  if (zygote.phase != Phase::kFrozen) return EINVAL;
+  Release();
+  return 0;
+}
+
+int Spawn(pid_t* pid) {
+  if (pid == nullptr) return EINVAL;
+  EnsureCurrent();
+  const Guard guard;
+  if (zygote.phase != Phase::kFrozen) return EINVAL;
+  Managed* const threads = zygote.threads;
+  const size_t count = zygote.count;
+  if (const int error = count != 0 ? verdict.Open() : 0; error != 0) return error;
+  const pid_t child = ForkWithoutConstructors();
+  if (child < 0) return errno;
+  if (child == 0) {
+    BuildChild(threads, count);
+  } else if (const int error = count != 0 ? verdict.Await(child) : 0; error != 0) {
+    while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+    }
+    return error;
+  }
+  *pid = child;
+  return 0;
+}
+
+}  // namespace profrt::zygote
