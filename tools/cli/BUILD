@@ -52,6 +52,8 @@ cc_binary(
     copts = ["-O1"],
     visibility = ["//visibility:public"],
     deps = [
+        # do not sort
+        "//third_party:static_libraries",
         ":commands",
         ":pipeline",
         "//third_party:absl",

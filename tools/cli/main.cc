@@ -77,7 +77,7 @@ class CommandLine {
 
   int Run(int argc, char** argv) {
     try {
-      app_.parse(argc, argv);
+      app_.parse(TakeRecordedCommand(argc, argv), argv);
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
@@ -100,6 +100,20 @@ class CommandLine {
 
  private:
   using Setter = std::function<void(const std::string&)>;
+
+  // Takes the command of `record` off the end, and returns how many arguments are left. CLI11 would
+  // find options, commands and lists in it.
+  int TakeRecordedCommand(int argc, char** argv) {
+    if (argc < 2 || argv[1] != std::string_view("record")) return argc;
+    int end = 2;
+    for (; end < argc && argv[end][0] == '-' && argv[end] != std::string_view("--"); ++end) {
+      const CLI::Option* option = app_.get_subcommand("record")->get_option_no_throw(argv[end]);
+      if (option != nullptr && option->get_expected_min() > 0 && end + 1 < argc) ++end;
+    }
+    const bool has_separator = end < argc && argv[end] == std::string_view("--");
+    record_.command.assign(argv + end + (has_separator ? 1 : 0), argv + argc);
+    return end;
+  }
 
   CLI::App& Command(const char* name, const char* purpose, const char* examples,
                     std::function<absl::Status()> action) {
@@ -225,10 +239,10 @@ class CommandLine {
            Into(record_.settings["PROFRT_MODE"]));
     Option(command, "--size", "SIZE", "The file's size; sets PROFRT_SIZE",
            Into(record_.settings["PROFRT_SIZE"]));
-    Option(command, "CMD", "", "The command and its arguments", Into(record_.command))
-        ->expected(1, -1)
-        ->required();
-    command.positionals_at_end();
+    command.add_option("CMD", "The command and its arguments")->expected(0, -1);
+    command.final_callback([this] {
+      if (record_.command.empty()) throw CLI::RequiredError("CMD");
+    });
   }
 
   void AddReport() {

@@ -18,6 +18,7 @@ cc_binary(
     env = {"PYTHONDONTWRITEBYTECODE": "1"},
 ) for name, data in {
     "commands_test": ["busy.go"],
+    "live_test": ["//:libprofrt.so"],
     "names_test": ["addresses.cc"],
     "page_test": ["browser.py"],
 }.items()]

@@ -171,7 +171,8 @@ class BadInput(ServerCase):
                           ["report", "p", "-n", "-1"], ["report", "p", "-l", "x"],
                           ["export", "p", "--format", "svg"], ["report", "p", "--sysroot", "no"]):
             self.assert_refused("--help", *arguments, status=2)
-        self.assertRegex(profrt("--version"), r"\Aprofrt \d+\.\d+\.\d+\n\Z")
+        version = profrt("--version").removeprefix("profrt ").strip()
+        self.assertIn(f'version = "{version}"', (HERE.parents[1] / "MODULE.bazel").read_text())
         self.assertIn("Examples:", profrt("diff", "--help"))
 
     def test_names_stay_text(self):

@@ -9,9 +9,11 @@ cd "$(dirname "$(readlink -f "$0")")/../.."
 source scripts/packages.sh
 install_packages "${BUILD_PACKAGES[@]}" clang libclang-rt-dev python3
 
+# RapidJSON adds to a null pointer when it first grows a buffer.
 CC=clang bazel --output_base="$work/bazel" --batch build --config=asan \
   --experimental_convenience_symlinks=ignore --copt=-O1 --copt=-fsanitize=fuzzer-no-link \
-  --copt=-fno-sanitize=vptr,function --linkopt=-fsanitize=fuzzer //tools/tests:read_fuzzer
+  --copt=-fno-sanitize=vptr,function --per_file_copt='tools/render/@-fno-sanitize=pointer-overflow' \
+  --linkopt=-fsanitize=fuzzer //tools/tests:read_fuzzer
 
 mkdir -p "$work/corpus"
 printf '!' >"$work/corpus/scribbles"
