@@ -25,7 +25,7 @@ while read -r file; do
   [[ -f $file ]] || continue
   case $file in
     *.c | *.cc) sources+=("$file") ;;
-    *.h) headers+=("$file") ;;
+    *.h | *.hpp) headers+=("$file") ;;
     *.sh | *.bash | .ci/run) shell+=("$file") ;;
     *.js | *.mjs) javascript+=("$file") ;;
     *.go) go+=("$file") ;;
@@ -33,10 +33,17 @@ while read -r file; do
   esac
 done <<<"$names"
 
+quiet=("--ui_event_filters=-info" --noshow_progress --keep_going)
+
+# Makes the generated files that sources include.
+generate_files() {
+  bazel query "${quiet[@]}" 'filter("[.](h|inc)$", kind("generated file", //...:*))' |
+    xargs -r bazel build "${quiet[@]}" --show_result=0
+}
+
 # Gives clang-tidy, and editors, the options that Bazel compiles each file with.
 write_compile_commands() {
-  bazel aquery --ui_event_filters=-info --noshow_progress --keep_going --output=jsonproto \
-    'mnemonic(CppCompile, //...)' |
+  bazel aquery "${quiet[@]}" --output=jsonproto 'mnemonic(CppCompile, //...)' |
     jq --arg root "$root" '[.actions[].arguments | {
         directory: $root,
         file: .[index("-c") + 1],
@@ -60,6 +67,7 @@ if ((${#sources[@]} + ${#headers[@]})); then
 fi
 # A header is linted with each source that includes it.
 if ((${#sources[@]})); then
+  check generate_files
   check write_compile_commands
   check tidy "${sources[@]}"
 fi
