@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# The benchmark still measures profrt. What it measures is not judged here.
+set -euo pipefail
+run() { benchmarks/benchmarks --quick --rounds 1 --directory "$TEST_TMPDIR" "$@"; }
+
+output=$(run handler fork label spawn) || { echo "$output" && exit 1; }
+echo "$output"
+for line in 'handler median, us | profrt' 'fork: added, us' 'label: over one clock_gettime' \
+  'spawn: profiling on, over bare'; do
+  grep -q "^| $line | -\?[0-9]" <<<"$output"
+done
+
+# A library that profiles nothing fails, where it might have met every target.
+if output=$(run --profrt "$(ldd benchmarks/benchmarks | grep -o "/.*/libm\.so\.6")" fork); then exit 1; fi
+grep -q 'no profile was written' <<<"$output"

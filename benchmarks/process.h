@@ -1,0 +1,71 @@
+// Runs the programs that are measured, and the ones that load them.
+
+#ifndef PROFRT_BENCHMARKS_PROCESS_H_
+#define PROFRT_BENCHMARKS_PROCESS_H_
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace profrt::benchmarks {
+
+using Words = std::vector<std::string>;
+
+Words operator+(Words first, const Words& second);
+
+struct Command {
+  Words argv;
+  Words environment = {};  // Besides HOME and TMPDIR, which are the working directory, and PATH.
+  std::string input = "/dev/null";
+};
+
+struct Outcome {
+  std::string output;  // Both streams.
+  double elapsed_seconds;
+  double cpu_seconds;  // With the descendants that were waited for.
+};
+
+class Process {
+ public:
+  // A failure to start is reported by the next call.
+  Process(const Command& command, const std::string& directory);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  // Ends the process if it still runs.
+  ~Process();
+
+  absl::Status AwaitOutput(const std::string& text);
+
+  // Fails unless the exit status is 0 and neither the loader nor profrt has complained.
+  absl::StatusOr<Outcome> Wait();
+  absl::StatusOr<Outcome> Stop(int signo);
+
+ private:
+  bool EndsWithin(std::chrono::milliseconds limit) const;
+  std::string Output() const;
+  absl::Status Failure(const std::string& what) const;
+
+  std::string name_;
+  int output_file_;
+  int start_error_;
+  pid_t pid_ = 0;  // 0 unless there is a child to reap.
+  int pid_file_ = -1;
+  std::chrono::steady_clock::time_point start_;
+};
+
+absl::StatusOr<Outcome> Run(const Command& command, const std::string& directory);
+
+// Looks on PATH and where Debian keeps servers. Gives "" if `name` is not installed.
+std::string FindProgram(const std::string& name);
+
+// From now on SIGINT and SIGTERM make waits fail, so that destructors clean up.
+void CatchInterrupts();
+bool Interrupted();
+
+}  // namespace profrt::benchmarks
+
+#endif  // PROFRT_BENCHMARKS_PROCESS_H_

@@ -1,0 +1,36 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+package(default_visibility = ["//benchmarks:__pkg__"])
+
+cc_library(
+    name = "workload",
+    srcs = ["workload.cc"],
+    hdrs = ["workload.h"],
+    linkopts = ["-pthread"],
+    deps = ["//benchmarks:shared"],
+)
+
+# Knows no profiler, so it treats all alike.
+cc_binary(
+    name = "plain",
+    srcs = [
+        "hooked_calls.cc",
+        "lifetimes.cc",
+        "stacks.cc",
+        "stacks.h",
+    ],
+    copts = ["-fomit-frame-pointer"],
+    deps = [
+        ":workload",
+        "//benchmarks:shared",
+    ],
+)
+
+cc_binary(
+    name = "api",
+    srcs = ["api.cc"],
+    deps = [
+        ":workload",
+        "//:profrt",
+    ],
+)
