@@ -260,6 +260,9 @@ TEST(RolesTest, DropsDetails) {
       {"postgres: alice shop [local] UPDATE", "postgres: alice shop"},
       {"postgres: 15/main: alice shop 10.0.0.1(5121) idle", "postgres: 15/main: alice shop"},
       {"postgres: 15/main: checkpointer ", "postgres: 15/main: checkpointer"},
+      {"postgres: checkpointer performing shutdown checkpoint", "postgres: checkpointer"},
+      {"postgres: parallel worker for PID 7", "postgres: parallel worker"},
+      {"php-fpm: pool billing", "php-fpm: pool billing"},
       {"php-fpm: pool www", "php-fpm: pool www"},
       {"gunicorn: worker [app:app]", "gunicorn: worker"},
       {"redis-rdb-bgsave 127.0.0.1:6379", "redis-rdb-bgsave"},
@@ -283,7 +286,7 @@ TEST(RolesTest, KeepsAWorkerApartFromTheMasterThatItWasForkedFrom) {
 
 TEST(RolesTest, JoinsTitlesThatChangeWithRequestsOrWorkers) {
   EXPECT_THAT(
-      RolesOf({{1, "app: worker idle"}, {1, "app: worker reading"}, {2, "app: worker writing"}}),
+      RolesOf({{1, "app: worker busy"}, {1, "app: worker reading"}, {2, "app: worker writing"}}),
       Each("app: worker"));
   EXPECT_THAT(
       RolesOf({{1, "app: idle"}, {1, "app: reading"}, {1, "app: writing"}, {2, "app: master"}}),

@@ -36,6 +36,12 @@ bool IsDetail(absl::string_view word) {
          (word.size() > 2 && std::all_of(word.begin(), word.end(), absl::ascii_isupper));
 }
 
+// As in "idle", "for PID 7" and "performing shutdown". Alone, "billing" is a name.
+bool StartsActivity(std::string_view word, absl::string_view next) {
+  return word == "idle" || word == "is" || word == "for" ||
+         (word.ends_with("ing") && !next.empty() && !IsDetail(next));
+}
+
 // As in "chromium --type=renderer".
 bool IsModeOption(std::string_view word) {
   return word.starts_with("--") && word.find('=') != std::string_view::npos &&
@@ -57,9 +63,10 @@ std::string MaskNumbers(const std::string& word) {
 
 Stem StemOf(const std::string& title) {
   Stem stem;
-  for (absl::string_view piece : absl::StrSplit(title, ' ', absl::SkipEmpty())) {
-    std::string word(piece);
-    const size_t index = stem.words.size();
+  const std::vector<absl::string_view> pieces = absl::StrSplit(title, ' ', absl::SkipEmpty());
+  for (size_t index = 0; index < pieces.size(); ++index) {
+    std::string word(pieces[index]);
+    const absl::string_view next = index + 1 < pieces.size() ? pieces[index + 1] : "";
     if (index == 0) {
       if (word.starts_with('/') || word.starts_with('.')) word.erase(0, word.rfind('/') + 1);
       stem.program_size = 1;
@@ -68,7 +75,8 @@ Stem StemOf(const std::string& title) {
     } else if (index == 1 && IsModeOption(word)) {
       stem.words.push_back(word);
       break;
-    } else if (index == kMaxWords || IsDetail(word)) {
+    } else if (index == kMaxWords || IsDetail(word) ||
+               (index > stem.program_size && StartsActivity(word, next))) {
       break;
     } else if (index > stem.program_size + 1 && word + ":" == stem.words[0]) {
       break;  // The command line follows, as in "nginx: master process nginx".

@@ -31,7 +31,7 @@ std::string Amount(const Coverage& coverage) {
     // The real figure is refreshed now and then, so it can lag in a live or killed tree.
     const std::string real = FormatTime(real_ns);
     const bool lags = real_ns < static_cast<uint64_t>(coverage.total) && real != total;
-    return absl::StrCat(total, " of ", real, " of CPU", lags ? " at the last clock reading" : "");
+    return absl::StrCat(total, " of ", real, " of CPU", lags ? " (clock reading lags)" : "");
   }
   const std::string cpu = real_ns == 0 ? "" : absl::StrCat(" (", FormatTime(real_ns), " of CPU)");
   if (coverage.type.type == "wall") return absl::StrCat(total, " of threads' elapsed time", cpu);

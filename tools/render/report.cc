@@ -12,7 +12,7 @@
 namespace profrt::tools {
 namespace {
 
-constexpr double kOverloaded = 1.5;  // Times the mean of its peers.
+constexpr double kOverloaded = 2;  // Times the mean of its peers.
 constexpr size_t kMaxHints = 3;
 
 template <typename Item>
@@ -172,7 +172,7 @@ class Reporter {
   }
   std::string Share(int64_t value) const { return FormatShare(value, total_); }
   static std::string TimesMean(const Group& group) {
-    return absl::StrFormat("%.1fx", group.times_mean);
+    return group.times_mean == 0 ? "-" : absl::StrFormat("%.1fx", group.times_mean);
   }
 
   template <typename CellsOf>

@@ -132,21 +132,26 @@ class Splitter {
   std::vector<Identity> identities_;
 };
 
+// The mean is weighted by time, so that idle and short-lived peers do not make the rest stand out.
 void CompareWithPeers(std::vector<Group>& groups, bool by_name) {
-  absl::flat_hash_map<std::pair<std::string, std::string>, Pair> peers;  // Sum and count.
-  const auto peers_of = [&](const Group& g) -> Pair& {
+  struct Peers {
+    long double sum = 0;
+    long double squares = 0;
+  };
+  absl::flat_hash_map<std::pair<std::string, std::string>, Peers> peers;
+  const auto peers_of = [&](const Group& g) -> Peers& {
     return peers[{g.role, by_name ? g.name : ""}];
   };
   for (const Group& group : groups) {
-    Pair& entry = peers_of(group);
-    entry = {entry.first + group.value, entry.second + 1};
+    const long double value = group.value;
+    Peers& all = peers_of(group);
+    all = {all.sum + value, all.squares + value * value};
   }
   for (Group& group : groups) {
-    const auto [sum, count] = peers_of(group);
-    if (sum != 0) {
-      group.times_mean =
-          static_cast<double>(group.value) * static_cast<double>(count) / static_cast<double>(sum);
-    }
+    const long double value = group.value;
+    const Peers& all = peers_of(group);
+    const long double squares = all.squares - value * value;
+    if (squares > 0) group.times_mean = static_cast<double>(value * (all.sum - value) / squares);
   }
 }
 

@@ -20,8 +20,8 @@ struct Group {
   std::string name;  // A thread's name, or a label as key=value.
   size_t processes = 0;
   size_t threads = 0;
-  // For a process or a thread: its value over the mean of those with its role or name.
-  double times_mean = 1;
+  // For a process or a thread: its value over the mean of the others with its role or name, if any.
+  double times_mean = 0;
   uint32_t hottest = 0;  // The name with most self time.
 };
 

@@ -77,7 +77,7 @@ void Table::Add(std::vector<std::string> cells, Ink ink) {
 }
 
 std::string Table::Render(bool color) const {
-  constexpr size_t kMaxWidth = 48;  // One long name should not push every row apart.
+  constexpr size_t kMaxWidth = 56;  // One long name should not push every row apart.
   if (rows_.size() == 1) return "";
   std::vector<size_t> widths(rows_.front().cells.size());
   for (const Row& row : rows_) {

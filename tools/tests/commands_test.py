@@ -36,7 +36,7 @@ class Report(ServerCase):
         text = profrt("report", "p", "--calls", "serve")
         self.assertEqual(text.splitlines()[0], "sampled 1.00 s of CPU (real CPU time unknown), "
                          "4 processes, 5 threads, 100.0% whole stacks")
-        self.assertRegex(text, r"700 ms +70.0% +2.3x +11 +web: worker +parse")
+        self.assertRegex(text, r"700 ms +70.0% +7.0x +11 +web: worker +parse")
         self.assertRegex(text, r"500 ms +50.0% +route=/a")
         self.assertRegex(text, r"900 ms +100.0% +called by main\n +500 ms +55.6% +calls parse\n")
 

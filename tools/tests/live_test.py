@@ -138,7 +138,7 @@ class Windows(LiveCase):
     def test_top_as_lines(self):
         text = profrt("top", "p", "--interval", "0.3", "--count", "2")
         self.assertEqual(text.count("sampled "), 2)
-        self.assertRegex(text, r"x +\d+ +burner +after\n")
+        self.assertRegex(text, r"% +- +\d+ +burner +after\n")
         self.assertNotRegex(text, "before|\x1b")
 
     def test_top_on_a_terminal(self):
