@@ -205,7 +205,7 @@ class DebugInfo::Unit {
 };
 
 DebugInfo::Handle DebugInfo::Begin(ElfFile& file) {
-  file.UnpackDebugSections();
+  file.FinishUnpacking();
   return {dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr), dwarf_end};
 }
 

@@ -35,7 +35,23 @@ bool NamesNeed(std::string_view section) {
   return std::ranges::none_of(kUnused, [&](std::string_view p) { return section.starts_with(p); });
 }
 
+// Leaves `data` empty if `packed` is damaged.
+void Inflate(std::string_view packed, Elf_Data* data) {
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (data->d_size != 0 &&
+      libdeflate_zlib_decompress(state.get(), packed.data(), packed.size(), data->d_buf,
+                                 data->d_size, nullptr) != LIBDEFLATE_SUCCESS) {
+    data->d_size = 0;
+  }
+}
+
 }  // namespace
+
+ElfFile::~ElfFile() {
+  unpacking_.clear();
+  elf_end(elf_);
+}
 
 std::string BuildIdText(const void* bytes, ssize_t size) {
   if (size <= 0) return "";
@@ -190,9 +206,7 @@ std::unique_ptr<ElfFile> ElfFile::MiniDebugInfo() const {
   return nullptr;
 }
 
-void ElfFile::UnpackDebugSections() {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+void ElfFile::StartUnpacking() {
   for (Section& section : sections_) {
     GElf_Chdr packing;
     if (!section.name.starts_with(".debug_") || (section.header.sh_flags & SHF_COMPRESSED) == 0 ||
@@ -202,21 +216,24 @@ void ElfFile::UnpackDebugSections() {
     const std::string_view packed =
         Content(section).substr(gelf_fsize(elf_, ELF_T_CHDR, 1, EV_CURRENT));
     constexpr size_t kMaxRatio = 1032;
-    size_t size = NamesNeed(section.name) && packing.ch_size <= packed.size() * kMaxRatio
-                      ? packing.ch_size
-                      : 0;
-    char* bytes = unpacked_.emplace_back(std::make_unique_for_overwrite<char[]>(size)).get();
-    if (size != 0 && libdeflate_zlib_decompress(state.get(), packed.data(), packed.size(), bytes,
-                                                size, nullptr) != LIBDEFLATE_SUCCESS) {
-      size = 0;
-    }
+    const bool wanted = NamesNeed(section.name) && packing.ch_size <= packed.size() * kMaxRatio;
+    const size_t size = wanted ? packing.ch_size : 0;
     Elf_Data* data = elf_getdata(section.handle, nullptr);
-    data->d_buf = bytes;
+    data->d_buf = unpacked_.emplace_back(std::make_unique_for_overwrite<char[]>(size)).get();
     data->d_size = section.header.sh_size = size;
     data->d_type = ELF_T_BYTE;
     section.header.sh_flags &= ~uint64_t{SHF_COMPRESSED};
     gelf_update_shdr(section.handle, &section.header);
+    constexpr size_t kWorthAThread = 1 << 20;
+    unpacking_.push_back(std::async(
+        size >= kWorthAThread ? std::launch::async : std::launch::deferred, Inflate, packed, data));
   }
+}
+
+void ElfFile::FinishUnpacking() {
+  StartUnpacking();
+  // The large sections come first, and have threads of their own.
+  for (; !unpacking_.empty(); unpacking_.pop_back()) unpacking_.back().get();
 }
 
 }  // namespace profrt::tools

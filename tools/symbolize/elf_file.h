@@ -5,6 +5,7 @@
 #include <gelf.h>
 
 #include <cstdint>
+#include <future>
 #include <memory>
 #include <optional>
 #include <string>
@@ -33,7 +34,7 @@ class ElfFile {
   ElfFile() = default;
   ElfFile(const ElfFile&) = delete;
   ElfFile& operator=(const ElfFile&) = delete;
-  ~ElfFile() { elf_end(elf_); }
+  ~ElfFile();
 
   Elf* elf() const { return elf_; }
   const std::string& path() const { return path_; }
@@ -59,9 +60,11 @@ class ElfFile {
   // The ELF file packed in .gnu_debugdata, or null.
   std::unique_ptr<ElfFile> MiniDebugInfo() const;
 
-  // Unpacks the DWARF sections that names need and empties the rest. libdw would unpack them all,
-  // at a third of the speed.
-  void UnpackDebugSections();
+  // Unpacks, in the background, the DWARF sections that names need, and empties the rest. libdw
+  // would unpack them all, one by one, at a third of the speed.
+  void StartUnpacking();
+  // Starts it if need be. Call this before libdw sees the file.
+  void FinishUnpacking();
 
  private:
   bool Load(Elf* elf);
@@ -70,6 +73,7 @@ class ElfFile {
   std::unique_ptr<InputFile> file_;
   std::string image_;
   std::vector<std::unique_ptr<char[]>> unpacked_;
+  std::vector<std::future<void>> unpacking_;
   Elf* elf_ = nullptr;
   std::string build_id_;
   std::vector<Section> sections_;

@@ -27,8 +27,11 @@ Module::Module(const SearchPaths& paths, const std::string& path, const std::str
       name_(path_.empty() ? "[unknown]" : path_.substr(path_.rfind('/') + 1)) {
   absl::StatusOr<std::unique_ptr<ElfFile>> binary = OpenBinary(paths, run_start_ns);
   if (binary.ok()) binary_ = *std::move(binary);
-  FindDebugInfo(paths);
+  if (!HasDwarf(binary_.get())) debug_ = FindDebugFile(paths);
+  ElfFile* dwarf = debug_ ? debug_.get() : binary_.get();
+  if (HasDwarf(dwarf)) dwarf->StartUnpacking();
   symbols_ = SymbolTable(binary_.get(), debug_.get());
+  if (HasDwarf(dwarf)) OpenDebugInfo(paths, *dwarf);
 
   const std::string which = build_id_.empty() ? "" : absl::StrCat(" (build id ", build_id_, ")");
   if (path_ == kVdso) {
@@ -73,27 +76,27 @@ absl::StatusOr<std::unique_ptr<ElfFile>> Module::OpenBinary(const SearchPaths& p
   return file;
 }
 
-void Module::FindDebugInfo(const SearchPaths& paths) {
-  if (!HasDwarf(binary_.get())) {
-    debug_ = FindByBuildId(paths, binary_ ? binary_->build_id() : build_id_);
-    if (!debug_ && binary_) debug_ = FindByDebugLink(paths, *binary_, path_);
-    if (!debug_) debug_ = FetchFromDebuginfod(build_id_);
-    if (!debug_ && binary_) debug_ = binary_->MiniDebugInfo();
-  }
-  ElfFile* dwarf = debug_ ? debug_.get() : binary_.get();
-  if (!HasDwarf(dwarf)) return;
+std::unique_ptr<ElfFile> Module::FindDebugFile(const SearchPaths& paths) const {
+  std::unique_ptr<ElfFile> file = FindByBuildId(paths, binary_ ? binary_->build_id() : build_id_);
+  if (!file && binary_) file = FindByDebugLink(paths, *binary_, path_);
+  if (!file) file = FetchFromDebuginfod(build_id_);
+  if (!file && binary_) file = binary_->MiniDebugInfo();
+  return file;
+}
+
+void Module::OpenDebugInfo(const SearchPaths& paths, ElfFile& dwarf) {
   const auto find_shared = [&](const std::string& path, const std::string& build_id) {
     std::error_code ignored;
     const std::string place =
         path.starts_with('/')
             ? InSysroot(paths.sysroot, path)
-            : (std::filesystem::canonical(dwarf->path(), ignored).parent_path() / path).string();
+            : (std::filesystem::canonical(dwarf.path(), ignored).parent_path() / path).string();
     std::unique_ptr<ElfFile> file = OpenWithBuildId(place, build_id);
     if (!file) file = OpenWithBuildId(path, build_id);
     if (!file) file = FindByBuildId(paths, build_id);
     return file ? std::move(file) : FetchFromDebuginfod(build_id);
   };
-  debug_info_ = std::make_unique<DebugInfo>(*dwarf, find_shared);
+  debug_info_ = std::make_unique<DebugInfo>(dwarf, find_shared);
 }
 
 bool Module::Changed() const {

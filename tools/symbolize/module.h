@@ -35,7 +35,8 @@ class Module {
  private:
   absl::StatusOr<std::unique_ptr<ElfFile>> OpenBinary(const SearchPaths& paths,
                                                       int64_t run_start_ns) const;
-  void FindDebugInfo(const SearchPaths& paths);
+  std::unique_ptr<ElfFile> FindDebugFile(const SearchPaths& paths) const;
+  void OpenDebugInfo(const SearchPaths& paths, ElfFile& dwarf);
   bool InLinkerStubs(uint64_t address) const;
 
   std::string path_;
