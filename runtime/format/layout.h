@@ -114,6 +114,9 @@ struct Header {
   uint64_t filter_bytes;                          // Used of Layout::filters.
   std::array<uint64_t, kStepCount> step_samples;  // Samples that ended at each step but the first.
   std::array<Loss, kRefusalCount> losses;
+
+  // The writers' own: CPU time of brief threads that no sample has yet stood for.
+  std::array<int64_t, 16> brief_pools_ns;
 };
 
 // In file order: what refers comes before what it refers to.

@@ -1,5 +1,6 @@
 #include "runtime/profiler/clocks.h"
 
+#include "runtime/profiler/remainder.h"
 #include "runtime/profiler/sampler.h"
 #include "runtime/profiler/thread_life.h"
 #include "runtime/profiler/wall.h"
@@ -65,7 +66,11 @@ void OnCpuSignal(const Session& session, Thread& thread, const siginfo_t& info,
   } else if (session.is_fast()) {
     nanoseconds = OnFastTick(session, thread, info, context);
   }
-  if (nanoseconds > 0) RecordSample(session, thread, context, nanoseconds, format::kEmptyText);
+  if (nanoseconds <= 0) return;
+  Remainder& remainder = thread.remainder;
+  remainder.last_place = RecordSample(session, thread, context, nanoseconds, format::kEmptyText);
+  remainder.counted_ns.store(remainder.counted_ns.load(std::memory_order_relaxed) + nanoseconds,
+                             std::memory_order_relaxed);
 }
 
 // When the queue of signals is full, the kernel reports a perf event with SIGIO, which kills.
@@ -85,6 +90,7 @@ bool TakeQueueOverflow(Thread* thread, const siginfo_t& info) {
 
 void FollowSession(Thread& thread) {
   thread.fast_clock.Close();
+  TrackRemainder(thread, thread.tid);
   if (!process.is_profiling) thread.is_refused.store(false, std::memory_order_relaxed);
   if (process.is_confined) CountRefusal(thread, format::kSandboxRefused, EPERM);
   if (config.mode == format::Mode::kWall) JoinWallClock(thread);
@@ -106,16 +112,6 @@ void RetireClocks(Thread& thread) {
   process.threads.ForEach([](Thread& other, pid_t) {
     if (process.elected == nullptr) FollowSession(other);
   });
-}
-
-void CountUnseenTime(Thread& thread, pid_t tid) {
-  if (!thread.is_refused) return;
-  const SessionUse session;
-  if (!session) return;
-  const format::Refusal refusal =
-      process.is_confined ? format::kSandboxRefused : format::kTimerRefused;
-  Shared(session->store.header().losses[refusal].unseen_ns) +=
-      std::max<int64_t>(ReadClock(ThreadCpuClock(tid)), 0);
 }
 
 bool TakeSignal(int signo, const siginfo_t& info, const ucontext_t& context) {

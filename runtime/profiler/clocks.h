@@ -19,9 +19,6 @@ void FollowSessionInAllThreads();
 // For a thread that has left the registry.
 void RetireClocks(Thread& thread);
 
-// Adds the CPU time of a thread that never got a timer to the file's losses.
-void CountUnseenTime(Thread& thread, pid_t tid);
-
 // The signals::Client's part.
 bool TakeSignal(int signo, const siginfo_t& info, const ucontext_t& context);
 

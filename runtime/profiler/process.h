@@ -54,6 +54,13 @@ struct WallState {
   bool is_cpu_exact = false;
 };
 
+// For remainder.h. Times are on the thread's CPU clock.
+struct Remainder {
+  std::atomic<int64_t> counted_ns = 0;
+  SamplePlace last_place;
+  std::atomic<int64_t> since_ns = 0;  // 0 before it is sampled, negative after.
+};
+
 using ThreadName = std::array<char, 16>;
 
 struct alignas(64) Thread {
@@ -68,6 +75,7 @@ struct alignas(64) Thread {
   RememberedString title_string;
   RememberedString name_string;
   Labels labels;
+  Remainder remainder;
   FastClock fast_clock;
 
   ThreadTimer timer;
@@ -106,6 +114,7 @@ struct Session {
   SampleFilter filter;
   int64_t tick_ns = 0;
   int64_t wall_phase_ns = 0;
+  uint64_t program_hash = 0;
   int fast_clock_error = 0;  // Why no thread should try a perf event, or 0.
   Store store;
 

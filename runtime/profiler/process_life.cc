@@ -9,7 +9,7 @@
 #include <mutex>
 #include <utility>
 
-#include "runtime/profiler/clocks.h"
+#include "runtime/profiler/remainder.h"
 #include "runtime/profiler/thread_life.h"
 #include "runtime/profiler/wall.h"
 #include "runtime/signals/host_signals.h"
@@ -165,7 +165,10 @@ void NoteReaped(pid_t child, int64_t used_ns) {
 void NoteExit() {
   if (!process.is_profiling || IsInVfork()) return;
   EnsureCurrent();
-  process.threads.ForEach(CountUnseenTime);
+  process.threads.ForEach([](Thread& thread, pid_t tid) {
+    SettleRemainder(thread, tid,
+                    &thread == current_thread ? Ending::kProcessExits : Ending::kSamplingStops);
+  });
   if (const SessionUse session; session) process.ledger.SettleAtExit(session->store);
 }
 

@@ -83,7 +83,7 @@ void CountFirstSample(const Store& store, Thread& thread) {
 
 }  // namespace
 
-void PrepareSampler() {
+std::string_view PrepareSampler() {
   static_cast<void>(MakeAbsolute("", first_directory));
   std::array<char, 4096> path;
   // Where the loader was run as a command, the kernel takes it for the program.
@@ -96,6 +96,7 @@ void PrepareSampler() {
     static_cast<void>(
         MakeAbsolute(reinterpret_cast<const char*>(getauxval(AT_EXECFN)), program_path));
   }
+  return program_path.view();
 }
 
 void AddProgramMapping(const Store& store) {

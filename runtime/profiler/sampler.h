@@ -7,14 +7,15 @@
 #include <ucontext.h>
 
 #include <cstdint>
+#include <string_view>
 
 #include "runtime/format/layout.h"
 #include "runtime/profiler/process.h"
 
 namespace profrt {
 
-// Notes, at load, what a chroot or a chdir would hide later.
-void PrepareSampler();
+// Notes what a chroot or a chdir would hide later. Returns the program's path.
+std::string_view PrepareSampler();
 
 // pprof takes a file's first mapping for its program.
 void AddProgramMapping(const Store& store);

@@ -7,6 +7,7 @@
 #include "runtime/base/hash.h"
 #include "runtime/profiler/clocks.h"
 #include "runtime/profiler/process_life.h"
+#include "runtime/profiler/remainder.h"
 #include "runtime/profiler/sampler.h"
 #include "runtime/profiler/thread_life.h"
 #include "runtime/signals/host_signals.h"
@@ -75,7 +76,7 @@ StartResult Prepare() {
   if (process.session.cache == nullptr) process.session.cache = SiteCache::Create();
   if (process.session.cache == nullptr) return Failure(ENOMEM);
   process.session.tick_ns = KernelTickNs();
-  PrepareSampler();
+  process.session.program_hash = HashText(0, PrepareSampler());
   is_prepared = true;
   return {};
 }
@@ -165,7 +166,8 @@ int StopProfiling(Wait wait) {
   if (!lock) return EBUSY;
   if (!process.is_profiling) return EINVAL;
   Store& store = process.session.store;
-  process.threads.ForEach(CountUnseenTime);
+  process.threads.ForEach(
+      [](Thread& thread, pid_t tid) { SettleRemainder(thread, tid, Ending::kSamplingStops); });
   process.is_profiling = false;
   const bool is_unused = process.session_gate.Close();
   FollowSessionInAllThreads();

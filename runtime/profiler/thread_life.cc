@@ -6,6 +6,7 @@
 #include "runtime/base/files.h"
 #include "runtime/profiler/clocks.h"
 #include "runtime/profiler/process_life.h"
+#include "runtime/profiler/remainder.h"
 #include "runtime/profiler/wall.h"
 #include "runtime/signals/host_signals.h"
 #include "runtime/signals/stacks.h"
@@ -35,6 +36,7 @@ void List(Thread& thread, pid_t tid) {
   thread.counted_in = 0;
   thread.samples_until_name = 0;
   thread.is_refused.store(false, std::memory_order_relaxed);
+  thread.remainder.since_ns.store(0, std::memory_order_relaxed);
   thread.timer.Reset(tid);
   thread.fast_clock.Reset();
   ResetWallState(thread);
@@ -66,8 +68,8 @@ Thread* NewRecord() {
 
 void Leave(Thread& thread) {
   process.threads.Leave(thread.slot);
-  CountUnseenTime(thread, thread.tid);
   RetireClocks(thread);
+  SettleRemainder(thread, thread.tid, Ending::kThreadExits);
   current_thread = nullptr;
   if (signals::ReleaseStack()) process.threads.Release(thread.slot);
 }

@@ -1,0 +1,81 @@
+#include "runtime/profiler/remainder.h"
+
+#include <algorithm>
+
+#include "runtime/base/hash.h"
+#include "runtime/profiler/sampler.h"
+
+namespace profrt {
+namespace {
+
+// In samples.
+constexpr int64_t kBriefLife = 4;
+constexpr int64_t kNoiseInPool = 16;
+constexpr int64_t kMaxPool = 256;
+constexpr int64_t kMaxDraw = 8;
+
+// Most very brief children then leave the file alone, which spares them page faults.
+int64_t RoundAtRandom(int64_t nanoseconds, int64_t step) {
+  return (nanoseconds + static_cast<int64_t>(Mix(0, nanoseconds) % step)) / step * step;
+}
+
+// Adds to the pool, and returns what a thread with a stack draws from it.
+int64_t TradeWithPool(const Session& session, Ending ending, int64_t owed_ns, int64_t sample_ns,
+                      bool has_stack) {
+  if (!has_stack) owed_ns = RoundAtRandom(std::max<int64_t>(owed_ns, 0), sample_ns / 8);
+  if (owed_ns == 0) return 0;
+  auto& pools = session.store.header().brief_pools_ns;
+  const std::atomic_ref<int64_t> pool = Shared(
+      pools[(session.program_hash * 2 + (ending == Ending::kProcessExits ? 1 : 0)) % pools.size()]);
+  const int64_t pooled_ns = pool.fetch_add(owed_ns);
+  // Clamped, as any process may have written anything there.
+  const int64_t level =
+      std::clamp(pooled_ns / sample_ns, -kMaxPool, kMaxPool) + owed_ns / sample_ns;
+  const int64_t drawn_ns =
+      has_stack ? std::clamp<int64_t>(level - kNoiseInPool, 0, kMaxDraw) * sample_ns : 0;
+  // What nobody can draw stays unseen, and must not be charged to some later kind of work.
+  const int64_t dropped_ns = std::max<int64_t>(level - kMaxPool, 0) * sample_ns;
+  if (drawn_ns + dropped_ns != 0) pool -= drawn_ns + dropped_ns;
+  return drawn_ns;
+}
+
+}  // namespace
+
+void TrackRemainder(Thread& thread, pid_t tid) {
+  Remainder& remainder = thread.remainder;
+  if (!process.is_profiling) {
+    remainder.since_ns.store(0, std::memory_order_relaxed);
+  } else if (remainder.since_ns.load(std::memory_order_relaxed) == 0) {
+    remainder.counted_ns.store(0, std::memory_order_relaxed);
+    remainder.since_ns.store(ReadClock(ThreadCpuClock(tid)), std::memory_order_relaxed);
+  }
+}
+
+void SettleRemainder(Thread& thread, pid_t tid, Ending ending) {
+  const SessionUse session;
+  if (!session) return;
+  Remainder& remainder = thread.remainder;
+  const int64_t since_ns = remainder.since_ns.exchange(-1);
+  const int64_t used_ns = since_ns > 0 ? ReadClock(ThreadCpuClock(tid)) - since_ns : 0;
+  if (used_ns <= 0) return;
+  const int64_t counted_ns = remainder.counted_ns;
+  const int64_t owed_ns = used_ns - counted_ns;
+  if (thread.is_refused) {
+    const format::Refusal refusal =
+        process.is_confined ? format::kSandboxRefused : format::kTimerRefused;
+    Shared(session->store.header().losses[refusal].unseen_ns) += std::max<int64_t>(owed_ns, 0);
+    return;
+  }
+  // A filter may have turned away the very time that is missing.
+  if (session->is_wall() || session->filter.accepts != nullptr) return;
+
+  const int64_t sample_ns = std::max(session->store.period_ns(), session->tick_ns);
+  const bool has_stack = counted_ns != 0;
+  int64_t paid_ns = has_stack ? owed_ns - owed_ns % sample_ns : 0;
+  if (ending != Ending::kSamplingStops && (!has_stack || used_ns < kBriefLife * sample_ns)) {
+    paid_ns = TradeWithPool(*session, ending, owed_ns, sample_ns, has_stack);
+  }
+  if (paid_ns > 0) static_cast<void>(RepeatSample(*session, remainder.last_place, paid_ns));
+}
+
+}  // namespace profrt

@@ -1,0 +1,29 @@
+// Counts the CPU time that a thread's timer never reported.
+//
+// The kernel looks at a CPU timer only on a tick. On a busy machine a thread often starts just
+// after one and stops before the next. A long-lived thread's next sample makes up for that, except
+// at its end; there, what is overdue goes to its last stack. Brief threads may have no sample at
+// all, so those of one program pool what they are owed, and the ones that were sampled draw it. On
+// a quiet machine the pool only wanders around zero.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_PROFILER_REMAINDER_H_
+#define PROFRT_RUNTIME_PROFILER_REMAINDER_H_
+
+#include <sys/types.h>
+
+#include "runtime/profiler/process.h"
+
+namespace profrt {
+
+// Call when a thread's timer may have been armed or disarmed.
+void TrackRemainder(Thread& thread, pid_t tid);
+
+enum class Ending { kThreadExits, kProcessExits, kSamplingStops };
+
+// Call when a thread will be sampled no more. One that never got a timer is counted as a loss.
+void SettleRemainder(Thread& thread, pid_t tid, Ending ending);
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_PROFILER_REMAINDER_H_
