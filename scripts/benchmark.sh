@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and measures profrt's costs beside its peers. See --help.
 set -euo pipefail
-root=$(dirname "$(dirname "$(readlink -f "$0")")")
-# shellcheck source=scripts/packages.sh
-source "$root/scripts/packages.sh"
+caller=$PWD
+# shellcheck source=scripts/workspace.sh
+source "$(dirname "$0")/workspace.sh"
 install_packages "${BUILD_PACKAGES[@]}" "${BENCHMARK_PACKAGES[@]}"
-(cd "$root" && bazel build //benchmarks)
-exec "$root/bazel-bin/benchmarks/benchmarks" "$@"
+bazel build //benchmarks
+exec env --chdir="$caller" "$PWD/bazel-bin/benchmarks/benchmarks" "$@"

@@ -9,8 +9,8 @@ if (($# > 1)) || [[ ${1-} == -* ]]; then
 fi
 mkdir -p -- "${1:-.}"
 destination=$(realpath -- "${1:-.}")
-cd "$(dirname "$(readlink -f "$0")")/.."
-source scripts/packages.sh
+# shellcheck source=scripts/workspace.sh
+source "$(dirname "$0")/workspace.sh"
 source scripts/version.sh
 install_packages "${DEB_PACKAGES[@]}"
 

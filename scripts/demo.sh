@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and profiles examples/prefork_server under load.
 set -euo pipefail
-cd "$(dirname "$(readlink -f "$0")")/.."
-source scripts/packages.sh
+# shellcheck source=scripts/workspace.sh
+source "$(dirname "$0")/workspace.sh"
 source examples/prefork_server/start.sh
 install_packages "${BUILD_PACKAGES[@]}" "${DEMO_PACKAGES[@]}"
 bazel build //examples/prefork_server //tools/cli:profrt

@@ -9,8 +9,8 @@ if [[ -z ${1-} || $1 == -* || ${2--} != -* ]]; then
 fi
 prefix=$(realpath -ms -- "$1")
 target=$(realpath -ms -- "${DESTDIR-}$prefix")
-cd "$(dirname "$(readlink -f "$0")")/.."
-source scripts/packages.sh
+# shellcheck source=scripts/workspace.sh
+source "$(dirname "$0")/workspace.sh"
 source scripts/version.sh
 
 existing=$target

@@ -3,9 +3,9 @@
 #
 #   scripts/lint.sh [--fix] [FILE...]     --fix reformats C and C++ in place first
 set -euo pipefail
-root=$(dirname "$(dirname "$(readlink -f "$0")")")
-# shellcheck source=scripts/packages.sh
-source "$root/scripts/packages.sh"
+caller=$PWD
+# shellcheck source=scripts/workspace.sh
+source "$(dirname "$0")/workspace.sh"
 install_packages "${BUILD_PACKAGES[@]}" "${LINT_PACKAGES[@]}"
 
 format=(--dry-run --Werror)
@@ -14,11 +14,10 @@ if [[ ${1-} == --fix ]]; then
   shift
 fi
 if (($#)); then
-  names=$(realpath -e --relative-to="$root" -- "$@")
+  names=$(cd "$caller" && realpath -e --relative-to="$CHECKOUT" -- "$@")
 else
-  names=$(git -C "$root" ls-files --cached --others --exclude-standard)
+  names=$(git -C "$CHECKOUT" ls-files --cached --others --exclude-standard)
 fi
-cd "$root"
 
 sources=() headers=() shell=() javascript=() python=() go=()
 while read -r file; do
@@ -44,7 +43,7 @@ generate_files() {
 # Gives clang-tidy, and editors, the options that Bazel compiles each file with.
 write_compile_commands() {
   bazel aquery "${quiet[@]}" --output=jsonproto 'mnemonic(CppCompile, //...)' |
-    jq --arg root "$root" '[.actions[].arguments | {
+    jq --arg root "$PWD" '[.actions[].arguments | {
         directory: $root,
         file: .[index("-c") + 1],
         arguments: map(select(test("^-(fno-canonical-system-headers|D__(DATE|TIME))") | not))

@@ -2,8 +2,8 @@
 # Installs what is missing, builds everything and runs all tests, then those tagged "sanitize" again
 # under the sanitizers. Arguments go to `bazel test`. The last line is "N passed, N failed".
 set -euo pipefail
-cd "$(dirname "$(readlink -f "$0")")/.."
-source scripts/packages.sh
+# shellcheck source=scripts/workspace.sh
+source "$(dirname "$0")/workspace.sh"
 install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
 
 events=$(mktemp)

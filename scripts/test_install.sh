@@ -2,8 +2,8 @@
 # Installs into a temporary prefix, then links a program with pkg-config and with CMake, and
 # profiles each. Arguments go to `bazel build`.
 set -euo pipefail
-cd "$(dirname "$(readlink -f "$0")")/.."
-source scripts/packages.sh
+# shellcheck source=scripts/workspace.sh
+source "$(dirname "$0")/workspace.sh"
 source scripts/version.sh
 install_packages "${INSTALL_TEST_PACKAGES[@]}"
 
