@@ -1,4 +1,7 @@
 // Preloaded ahead of a profiler, times the profiler's signal handler in any program.
+//
+// The time is elapsed time. It leaves out the kernel's delivery of the signal, and takes in any
+// stall or preemption, so on a crowded machine the median says more than the mean.
 
 #include <dlfcn.h>
 #include <err.h>

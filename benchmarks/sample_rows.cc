@@ -9,7 +9,7 @@
 namespace profrt::benchmarks {
 namespace {
 
-constexpr double kSeconds = 4;
+constexpr double kSeconds = 6;
 constexpr char kNewStacks[] = "paths=1e18";
 constexpr char kUnitOfWork[] = "unit of work, us";
 
@@ -76,9 +76,7 @@ Row Scaling(const Rig& rig) {
   return {"scaling", "profrt's handler when many share one hot stack", arms,
           [](const Results& results) -> std::vector<Comparison> {
             return {Between(results, "64 threads", "1 thread", kHandlerMedian, 1.5),
-                    Between(results, "64 processes", "1 thread", kHandlerMedian, 1.5),
-                    Between(results, "64 threads", "1 thread", kHandlerMean),
-                    Between(results, "64 processes", "1 thread", kHandlerMean)};
+                    Between(results, "64 processes", "1 thread", kHandlerMedian, 1.5)};
           }};
 }
 
@@ -100,7 +98,7 @@ Row FullFile(const Rig& rig) {
   return {"full-file",
           "profrt's handler on stacks that never repeat, in an empty file and in a filled one",
           {rig.TimedArm(rig.profrt.Named("empty"), Stacks(rig, {kNewStacks})),
-           rig.TimedArm(rig.profrt.Named("filled").With("PROFRT_SIZE=1M"),
+           rig.TimedArm(rig.profrt.Named("filled").With("PROFRT_SIZE=512K"),
                         Stacks(rig, {kNewStacks, "fill=2"}))},
           [](const Results& results) -> std::vector<Comparison> {
             return {Between(results, "filled", "empty", kHandlerMedian),

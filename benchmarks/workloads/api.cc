@@ -41,6 +41,7 @@ int CountSystemCalls(const std::function<void()>& warm_up, const std::function<v
     if (ptrace(PTRACE_TRACEME, 0, 0, 0) != 0) err(1, "ptrace");
     raise(SIGSTOP);
     body();
+    raise(SIGKILL);  // An exit would add the profiler's own last calls.
   });
   int stops = 0, status;
   bool started = false;

@@ -36,7 +36,7 @@ std::vector<double> MedianTimes(const std::vector<std::function<void()>>& action
 // The same for calls too short to time singly. Returns nanoseconds per call.
 template <typename... Calls>
 std::vector<double> MedianCallTimes(Calls... calls) {
-  constexpr int kBatch = 1000;
+  constexpr int kBatch = 200;  // Few enough that most batches are not preempted.
   std::vector<double> times = MedianTimes({[calls] {
     for (int i = 0; i < kBatch; ++i) calls();
   }...});
