@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 PAGE = [
     "page/flamegraph.css",
@@ -45,5 +45,16 @@ cc_library(
         "//third_party:absl",
         "//third_party:rapidjson",
         "//tools/profile",
+    ],
+)
+
+cc_test(
+    name = "coverage_text_test",
+    size = "small",
+    srcs = ["coverage_text_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":render",
+        "//third_party:gtest_main",
     ],
 )

@@ -28,6 +28,12 @@ std::string ShortPath(const std::string& path) {
   return last == std::string::npos || last == 0 ? path : path.substr(path.rfind('/', last - 1) + 1);
 }
 
+// A title can be a whole command line.
+std::string ShortTitle(const Group& process) {
+  constexpr size_t kMaxSize = 56;
+  return process.title.size() <= kMaxSize ? process.title : process.role + " ...";
+}
+
 class Reporter {
  public:
   using Cells = std::vector<std::string>;
@@ -66,10 +72,11 @@ class Reporter {
   }
 
   std::string ProcessTable() const {
-    return GroupTable(groups_.processes, 2, {"vs peers", "pid", "process", "hottest function"},
-                      [&](const Group& g) -> Cells {
-                        return {TimesMean(g), OrDash(g.pid), g.role, stacks_.Name(g.hottest)};
-                      });
+    return GroupTable(
+        groups_.processes, 2, {"vs peers", "pid", "process", "hottest function"},
+        [&](const Group& g) -> Cells {
+          return {TimesMean(g), OrDash(g.pid), ShortTitle(g), stacks_.Name(g.hottest)};
+        });
   }
 
   // Each is left out where it would repeat the table before it.
@@ -83,7 +90,9 @@ class Reporter {
                           return {OrDash(g.threads), g.name, g.role, stacks_.Name(g.hottest)};
                         });
     }
-    if (groups_.threads.size() > groups_.processes.size()) {
+    const bool only_main_threads =
+        std::ranges::all_of(groups_.threads, [](const Group& g) { return g.tid == g.pid; });
+    if (!only_main_threads || groups_.thread_names.size() > groups_.roles.size()) {
       out += GroupTable(
           groups_.threads, 3, {"vs peers", "pid", "tid", "thread", "hottest function"},
           [&](const Group& g) -> Cells {

@@ -39,6 +39,7 @@ void WriteGroups(Json& json, const NamedStacks& stacks) {
   });
   json.Objects("processes", groups.processes, [&](const Group& group) {
     json.Field("pid", group.pid);
+    json.Field("title", group.title);
     common(group);
   });
   json.Objects("thread_names", groups.thread_names, [&](const Group& group) {

@@ -32,6 +32,7 @@ struct Identity {
   int64_t pid = 0;
   int64_t tid = 0;
   uint32_t role = 0;
+  StringId title = 0;
   StringId thread = 0;
   int64_t value = 0;
 };
@@ -45,8 +46,8 @@ class Splitter {
         const Label* found = profile_.FindLabel(set, key);
         return found == nullptr ? Label() : *found;
       };
-      identities_.push_back(
-          {label("pid").number, label("tid").number, roles_.Of(set), label("thread").text});
+      identities_.push_back({label("pid").number, label("tid").number, roles_.Of(set),
+                             label("process").text, label("thread").text});
     }
     for (const Sample& sample : profile_.samples) {
       identities_[sample.label_set].value += profile_.Value(sample);
@@ -91,6 +92,7 @@ class Splitter {
     Sums pids;
     Sums tids;
     Sums roles;
+    Sums titles;
     Sums names;
     for (size_t set = 0; set < keys.size(); ++set) {
       if (keys[set] == Pair()) continue;
@@ -105,6 +107,7 @@ class Splitter {
       group.pid = group.processes == 1 ? std::max(group.pid, who.pid) : 0;
       group.tid = group.threads == 1 ? std::max(group.tid, who.tid) : 0;
       roles[{index, who.role}] += who.value;
+      titles[{index, who.title}] += who.value;
       names[{index, who.thread}] += who.value;
     }
     Sums leaves;
@@ -113,11 +116,13 @@ class Splitter {
       leaves[{group_of[sample.label_set], stacks_.LeafOf(sample)}] += profile_.Value(sample);
     }
     const std::vector<int64_t> role = Greatest(roles, groups.size());
+    const std::vector<int64_t> title = Greatest(titles, groups.size());
     const std::vector<int64_t> name = Greatest(names, groups.size());
     const std::vector<int64_t> leaf = Greatest(leaves, groups.size());
     for (size_t i = 0; i < groups.size(); ++i) {
       groups[i].role = roles_.Name(role[i]);
       if (groups[i].role.empty()) groups[i].role = kUnknown;
+      groups[i].title = profile_.strings[title[i]];
       groups[i].name = profile_.strings[name[i]];
       groups[i].hottest = leaf[i];
     }

@@ -16,7 +16,8 @@ struct Group {
   int64_t value = 0;
   int64_t pid = 0;  // 0 where there is none, as for the next.
   int64_t tid = 0;
-  std::string role;  // Of a process that had several, the one with most time.
+  std::string role;  // Where there were several, the one with most time; so too for the next two.
+  std::string title;
   std::string name;  // A thread's name, or a label as key=value.
   size_t processes = 0;
   size_t threads = 0;

@@ -26,7 +26,7 @@ Module::Module(const SearchPaths& paths, const std::string& path, const std::str
       build_id_(absl::AsciiStrToLower(build_id)),
       name_(path_.empty() ? "[unknown]" : path_.substr(path_.rfind('/') + 1)) {
   absl::StatusOr<std::unique_ptr<ElfFile>> binary = OpenBinary(paths, run_start_ns);
-  if (binary.ok()) binary_ = *std::move(binary);
+  if (binary.ok()) binary_ = std::move(*binary);
   if (!HasDwarf(binary_.get())) debug_ = FindDebugFile(paths);
   ElfFile* dwarf = debug_ ? debug_.get() : binary_.get();
   if (HasDwarf(dwarf)) dwarf->StartUnpacking();

@@ -36,9 +36,15 @@ class Report(ServerCase):
         text = profrt("report", "p", "--calls", "serve")
         self.assertEqual(text.splitlines()[0], "sampled 1.00 s of CPU (real CPU time unknown), "
                          "4 processes, 5 threads, 100.0% whole stacks")
-        self.assertRegex(text, r"700 ms +70.0% +7.0x +11 +web: worker +parse")
+        self.assertRegex(text, r"700 ms +70.0% +7.0x +11 +web: worker GET /a +parse")
         self.assertRegex(text, r"500 ms +50.0% +route=/a")
         self.assertRegex(text, r"900 ms +100.0% +called by main\n +500 ms +55.6% +calls parse\n")
+
+    def test_names_threads_that_are_each_alone_in_a_process(self):
+        profile = Pprof()
+        for pid, name in [(1, "reader"), (2, "writer")]:
+            profile.add("main", MS, process="app", thread=name, pid=pid, tid=pid)
+        self.assertRegex(profrt("report", profile.save("p")), r"2 +2 +writer")
 
     def test_marked_stacks_are_not_whole(self):
         server_profile().add(["[truncated]", "deep"], 250 * MS).save("p")

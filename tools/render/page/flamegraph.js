@@ -47,7 +47,15 @@
   // The tree. A node lists its stacks, and gets its children when it is first wide enough to see,
   // so the work follows what is on the screen.
 
-  const view = {filters: new Map(), group: null, inverted: false, matches: null, root: null, focus: null, width: 'after'};
+  const view = {
+    filters: new Map(),
+    group: null,
+    inverted: false,
+    matches: null,
+    root: null,
+    focus: null,
+    width: 'after'
+  };
 
   function makeNode(parent, name, text) {
     const depth = parent ? parent.depth + 1 : 0;
@@ -102,6 +110,7 @@
       }
     }
     zoom(view.root);
+    countMatches();
   }
 
   // Words and colours.
@@ -117,7 +126,8 @@
     const {step, units} = scales[data.unit];
     let unit = 0;
     for (; Math.abs(value) >= 999.5 && unit + 1 < units.length; unit++) value /= step;
-    return `${unit && Math.abs(value) < 100 ? value.toPrecision(3) : Math.round(value)} ${units[unit]}`;
+    return `${unit && Math.abs(value) < 100 ? value.toPrecision(3) : Math.round(value)} ${
+        units[unit]}`;
   }
 
   const percent = (part, whole) => `${(whole ? 100 * part / whole : 0).toFixed(1)}%`;
@@ -125,40 +135,55 @@
   function describe(node) {
     if (!data.isDiff) return `${formatValue(node.after)} (${percent(node.after, view.root.after)})`;
     const change = node.after - node.before;
-    const relative = node.before ? `${change > 0 ? '+' : ''}${percent(change, node.before)}` : 'new';
+    const relative =
+        node.before ? `${change > 0 ? '+' : ''}${percent(change, node.before)}` : 'new';
     return `${formatValue(node.before)} \u2192 ${formatValue(node.after)} (${relative})`;
   }
 
   // Binaries get their hues in order of self time.
   const moduleSelf = data.modules.map(() => 0);
   for (let stack = 0; stack < stacks.count; stack++) {
-    moduleSelf[data.moduleOfName[stacks.frames[stacks.starts[stack + 1] - 1]]] += stacks.after[stack];
+    moduleSelf[data.moduleOfName[stacks.frames[stacks.starts[stack + 1] - 1]]] +=
+        stacks.after[stack];
   }
   const rankedModules = [...data.modules.keys()].sort((a, b) => moduleSelf[b] - moduleSelf[a]);
-  const moduleHue = new Map(rankedModules.map((m, rank) => [m, MODULE_HUES[rank % MODULE_HUES.length]]));
+  const moduleHue =
+      new Map(rankedModules.map((m, rank) => [m, MODULE_HUES[rank % MODULE_HUES.length]]));
 
   const isDark = () => document.documentElement.dataset.theme === 'dark';
-  const shade = (hue, saturation, depth) =>
-    isDark() ? `hsl(${hue} ${saturation * 0.62}% ${24 + depth * 0.5}%)` :
-               `hsl(${hue} ${saturation}% ${92 - depth}%)`;
-  const diffShade = (change) => shade(change > 0 ? 2 : 216, Math.min(92, 400 * Math.abs(change)), 3 + 30 * Math.abs(change));
+  const shade = (hue, saturation, depth) => isDark() ?
+      `hsl(${hue} ${saturation * 0.62}% ${24 + depth * 0.5}%)` :
+      `hsl(${hue} ${saturation}% ${92 - depth}%)`;
+  const diffShade = (change) =>
+      shade(change > 0 ? 2 : 216, Math.min(92, 400 * Math.abs(change)), 3 + 30 * Math.abs(change));
+
+  // Warm hues need more saturation to look as strong.
+  const moduleShade = (hue, depth) => shade(hue, hue < 60 ? 88 : 52, depth);
+  const nameColours = new Map();
+
+  function nameColour(name) {
+    const text = data.names[name];
+    if (/^\[[a-z ]+\]$/.test(text)) return shade(0, 0, 14);
+    let hash = 0;
+    for (const letter of text.slice(0, 64)) hash = (hash * 31 + letter.charCodeAt(0)) % 9973;
+    return moduleShade(moduleHue.get(data.moduleOfName[name]) + hash % 19 - 9, 15 + hash % 11);
+  }
 
   function colour(node) {
     if (view.matches && view.matches[node.name]) return isDark() ? '#9040e0' : '#d79bff';
-    if (data.isDiff) return diffShade((node.after - node.before) / Math.max(node.after, node.before, 1));
+    if (data.isDiff)
+      return diffShade((node.after - node.before) / Math.max(node.after, node.before, 1));
     if (node.name < 0) return shade(218, 26, 10);
-    if (/^\[[a-z ]+\]$/.test(node.text)) return shade(0, 0, 14);
-    let hash = 0;
-    for (let i = 0; i < Math.min(node.text.length, 64); i++) hash = (hash * 31 + node.text.charCodeAt(i)) % 9973;
-    const hue = moduleHue.get(data.moduleOfName[node.name]);
-    return shade(hue + hash % 19 - 9, hue < 60 ? 88 : 52, 15 + hash % 11);
+    if (!nameColours.has(node.name)) nameColours.set(node.name, nameColour(node.name));
+    return nameColours.get(node.name);
   }
 
   function showLegend() {
     const entries = data.isDiff ?
         [['more time', diffShade(1)], ['less time', diffShade(-1)]] :
-        rankedModules.slice(0, 5).filter((m) => data.modules[m]).map(
-            (m) => [data.modules[m], shade(moduleHue.get(m), moduleHue.get(m) < 60 ? 88 : 52, 20)]);
+        rankedModules.slice(0, 5)
+            .filter((m) => data.modules[m])
+            .map((m) => [data.modules[m], moduleShade(moduleHue.get(m), 20)]);
     element('legend').replaceChildren(...entries.flatMap(([text, fill]) => {
       const swatch = document.createElement('i');
       swatch.style.background = fill;
@@ -173,7 +198,8 @@
   function layOut() {
     const full = element('extent').clientWidth;
     rows = [];
-    for (let node = view.focus; node; node = node.parent) rows[node.depth] = [{node, x: 0, width: full}];
+    for (let node = view.focus; node; node = node.parent)
+      rows[node.depth] = [{node, x: 0, width: full}];
     const scale = full / weight(view.focus);
     for (let row = rows[rows.length - 1]; weight(view.focus) > 0;) {
       const next = [];
@@ -198,7 +224,8 @@
     const width = context.measureText(whole).width;
     if (width <= room) return whole;
     let length = Math.floor(whole.length * room / width);
-    while (length > 1 && context.measureText(`${whole.slice(0, length)}\u2026`).width > room) length--;
+    while (length > 1 && context.measureText(`${whole.slice(0, length)}\u2026`).width > room)
+      length--;
     return length > 1 ? `${whole.slice(0, length)}\u2026` : '';
   }
 
@@ -214,7 +241,8 @@
     context.textBaseline = 'middle';
     const ink = isDark() ? '#f4f6f9' : '#1c2128';
     const top = scroller.scrollTop;
-    for (let depth = Math.floor(top / ROW); depth < rows.length && depth * ROW < top + height; depth++) {
+    for (let depth = Math.floor(top / ROW); depth < rows.length && depth * ROW < top + height;
+         depth++) {
       const y = depth * ROW - top;
       context.globalAlpha = depth < view.focus.depth ? 0.55 : 1;
       for (const box of rows[depth]) {
@@ -236,7 +264,6 @@
         view.root.stacks.length ? `${node.text}: ${describe(node)}` : 'No samples';
     element('tip').hidden = true;
     layOut();
-    countMatches();
   }
 
   function countMatches() {
@@ -248,7 +275,8 @@
       while (at < stacks.starts[stack + 1] && !view.matches[stacks.frames[at]]) at++;
       if (at < stacks.starts[stack + 1]) addStack(matched, stack);
     }
-    element('matched').textContent = matched.stacks.length ? `Matched ${describe(matched)}` : 'No match';
+    element('matched').textContent =
+        matched.stacks.length ? `Matched ${describe(matched)}` : 'No match';
   }
 
   // As on the command line: plain text or a regular expression, in any letter case.
@@ -261,7 +289,8 @@
     } catch (error) {
       // Then it is plain text.
     }
-    const isMatch = (name) => name.toLowerCase().includes(lower) || (expression && expression.test(name));
+    const isMatch = (name) =>
+        name.toLowerCase().includes(lower) || (expression && expression.test(name));
     view.matches = text ? data.names.map(isMatch) : null;
     draw();
     countMatches();
@@ -289,7 +318,8 @@
     tip.style.left = '0';
     const below = event.clientY + 18 + tip.offsetHeight < window.innerHeight;
     tip.style.top = `${below ? event.clientY + 18 : event.clientY - 8 - tip.offsetHeight}px`;
-    tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, window.innerWidth - tip.offsetWidth - 8))}px`;
+    tip.style.left =
+        `${Math.max(0, Math.min(event.clientX + 12, window.innerWidth - tip.offsetWidth - 8))}px`;
   }
 
   function invert() {
@@ -301,6 +331,7 @@
 
   function setTheme(dark) {
     document.documentElement.dataset.theme = dark ? 'dark' : 'light';
+    nameColours.clear();
     showLegend();
     if (view.focus) draw();
   }
@@ -344,7 +375,9 @@
       if (event.target === element('search')) return;
       event.preventDefault();
       element('search').select();
-    } else if (event.key === 'i' && !event.ctrlKey && !event.metaKey && !event.target.matches('input, select')) {
+    } else if (
+        event.key === 'i' && !event.ctrlKey && !event.metaKey &&
+        !event.target.matches('input, select')) {
       invert();
     }
   }
