@@ -66,11 +66,10 @@ void OnCpuSignal(const Session& session, Thread& thread, const siginfo_t& info,
   } else if (session.is_fast()) {
     nanoseconds = OnFastTick(session, thread, info, context);
   }
-  if (nanoseconds <= 0) return;
-  Remainder& remainder = thread.remainder;
-  remainder.last_place = RecordSample(session, thread, context, nanoseconds, format::kEmptyText);
-  remainder.counted_ns.store(remainder.counted_ns.load(std::memory_order_relaxed) + nanoseconds,
-                             std::memory_order_relaxed);
+  nanoseconds = ChargeRemainder(thread.remainder, nanoseconds);
+  if (nanoseconds == 0) return;
+  thread.remainder.last_place =
+      RecordSample(session, thread, context, nanoseconds, format::kEmptyText);
 }
 
 // When the queue of signals is full, the kernel reports a perf event with SIGIO, which kills.

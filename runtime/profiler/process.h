@@ -58,7 +58,8 @@ struct WallState {
 struct Remainder {
   std::atomic<int64_t> counted_ns = 0;
   SamplePlace last_place;
-  std::atomic<int64_t> since_ns = 0;  // 0 before it is sampled, negative after.
+  std::atomic<int64_t> advance_ns = 0;  // Counted before the timer reported it.
+  std::atomic<int64_t> since_ns = 0;    // 0 while it is not sampled.
 };
 
 using ThreadName = std::array<char, 16>;

@@ -116,9 +116,12 @@ int AddConstructor(Stage stage, Constructor constructor) {
 }
 
 void RunConstructors(Stage stage) {
+  // A constructor that forks must not be run again in that child, and so on without end.
+  const bool was_deferring = std::exchange(defers_constructors, true);
   // A thread's first is ours, and has run.
-  if (const Constructors* const list = ListFor(stage))
-    Run(list->all().subspan(stage == Stage::kThread ? 1 : 0));
+  const size_t skipped = stage == Stage::kThread ? 1 : 0;
+  if (const Constructors* const list = ListFor(stage)) Run(list->all().subspan(skipped));
+  defers_constructors = was_deferring;
 }
 
 void FinishFork() {
@@ -128,9 +131,9 @@ void FinishFork() {
 }
 
 pid_t ForkWithoutConstructors() {
-  defers_constructors = true;
+  const bool was_deferring = std::exchange(defers_constructors, true);
   const pid_t pid = fork();
-  defers_constructors = false;
+  defers_constructors = was_deferring;
   return pid;
 }
 
@@ -147,6 +150,8 @@ bool IsInVforkSlow() {
 
 void PrepareExec() {
   if (IsInVfork()) return;
+  EnsureCurrent();
+  SettleAllThreads(Ending::kSamplingStops);
   if (config.mode == format::Mode::kWall && current_thread != nullptr) RefuseWakes(*current_thread);
   signals::RevealToExec();
 }
@@ -165,10 +170,7 @@ void NoteReaped(pid_t child, int64_t used_ns) {
 void NoteExit() {
   if (!process.is_profiling || IsInVfork()) return;
   EnsureCurrent();
-  process.threads.ForEach([](Thread& thread, pid_t tid) {
-    SettleRemainder(thread, tid,
-                    &thread == current_thread ? Ending::kProcessExits : Ending::kSamplingStops);
-  });
+  SettleAllThreads(Ending::kProcessExits);
   if (const SessionUse session; session) process.ledger.SettleAtExit(session->store);
 }
 

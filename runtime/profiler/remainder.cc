@@ -47,6 +47,8 @@ void TrackRemainder(Thread& thread, pid_t tid) {
     remainder.since_ns.store(0, std::memory_order_relaxed);
   } else if (remainder.since_ns.load(std::memory_order_relaxed) == 0) {
     remainder.counted_ns.store(0, std::memory_order_relaxed);
+    remainder.advance_ns.store(0, std::memory_order_relaxed);
+    remainder.last_place = {};
     remainder.since_ns.store(ReadClock(ThreadCpuClock(tid)), std::memory_order_relaxed);
   }
 }
@@ -55,27 +57,37 @@ void SettleRemainder(Thread& thread, pid_t tid, Ending ending) {
   const SessionUse session;
   if (!session) return;
   Remainder& remainder = thread.remainder;
-  const int64_t since_ns = remainder.since_ns.exchange(-1);
+  const int64_t since_ns = remainder.since_ns;
   const int64_t used_ns = since_ns > 0 ? ReadClock(ThreadCpuClock(tid)) - since_ns : 0;
   if (used_ns <= 0) return;
-  const int64_t counted_ns = remainder.counted_ns;
-  const int64_t owed_ns = used_ns - counted_ns;
+  const int64_t owed_ns = used_ns - remainder.counted_ns;
   if (thread.is_refused) {
     const format::Refusal refusal =
         process.is_confined ? format::kSandboxRefused : format::kTimerRefused;
     Shared(session->store.header().losses[refusal].unseen_ns) += std::max<int64_t>(owed_ns, 0);
+    remainder.counted_ns = used_ns;
     return;
   }
   // A filter may have turned away the very time that is missing.
   if (session->is_wall() || session->filter.accepts != nullptr) return;
 
   const int64_t sample_ns = std::max(session->store.period_ns(), session->tick_ns);
-  const bool has_stack = counted_ns != 0;
+  const bool has_stack = remainder.last_place.salt != 0;
   int64_t paid_ns = has_stack ? owed_ns - owed_ns % sample_ns : 0;
   if (ending != Ending::kSamplingStops && (!has_stack || used_ns < kBriefLife * sample_ns)) {
     paid_ns = TradeWithPool(*session, ending, owed_ns, sample_ns, has_stack);
   }
-  if (paid_ns > 0) static_cast<void>(RepeatSample(*session, remainder.last_place, paid_ns));
+  if (paid_ns <= 0 || !RepeatSample(*session, remainder.last_place, paid_ns)) return;
+  // The thread may yet go on, as when an exec fails.
+  remainder.counted_ns += paid_ns;
+  remainder.advance_ns += paid_ns;
+}
+
+void SettleAllThreads(Ending ending) {
+  if (!process.is_profiling) return;
+  process.threads.ForEach([&](Thread& thread, pid_t tid) {
+    SettleRemainder(thread, tid, &thread == current_thread ? ending : Ending::kSamplingStops);
+  });
 }
 
 }  // namespace profrt

@@ -12,6 +12,8 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
+
 #include "runtime/profiler/process.h"
 
 namespace profrt {
@@ -19,10 +21,21 @@ namespace profrt {
 // Call when a thread's timer may have been armed or disarmed.
 void TrackRemainder(Thread& thread, pid_t tid);
 
+// Notes a sample of the calling thread. Returns the part of its time that is not counted yet.
+inline int64_t ChargeRemainder(Remainder& remainder, int64_t nanoseconds) {
+  if (remainder.advance_ns.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+    nanoseconds = std::max<int64_t>(nanoseconds - remainder.advance_ns.exchange(0), 0);
+  }
+  remainder.counted_ns.fetch_add(nanoseconds, std::memory_order_relaxed);
+  return nanoseconds;
+}
+
 enum class Ending { kThreadExits, kProcessExits, kSamplingStops };
 
-// Call when a thread will be sampled no more. One that never got a timer is counted as a loss.
+// Call when a thread may be sampled no more. One that never got a timer is counted as a loss.
 void SettleRemainder(Thread& thread, pid_t tid, Ending ending);
+// `ending` is the calling thread's. Sampling just stops for the others.
+void SettleAllThreads(Ending ending);
 
 }  // namespace profrt
 

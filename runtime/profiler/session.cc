@@ -156,8 +156,11 @@ StartResult StartProfiling(std::string_view path, const StartOptions& options) {
   const OpenResult opened = OpenFile(absolute.c_str(), options);
   if (opened.error != 0) return {opened.error, opened.cause};
   // Programs that we execute find the file by its own token, whoever started it.
-  if (options.counts_from_process_start) tree_token = opened.store.run_token() & kTreeMask;
-  return Begin(opened.store, path, options);
+  const uint64_t tree = opened.store.run_token() & kTreeMask;
+  if (tree_token == 0) tree_token = tree;
+  const StartResult result = Begin(opened.store, path, options);
+  if (result.error == 0) AnnounceRun({tree, absolute.view()});
+  return result;
 }
 
 int StopProfiling(Wait wait) {
@@ -166,8 +169,7 @@ int StopProfiling(Wait wait) {
   if (!lock) return EBUSY;
   if (!process.is_profiling) return EINVAL;
   Store& store = process.session.store;
-  process.threads.ForEach(
-      [](Thread& thread, pid_t tid) { SettleRemainder(thread, tid, Ending::kSamplingStops); });
+  SettleAllThreads(Ending::kSamplingStops);
   process.is_profiling = false;
   const bool is_unused = process.session_gate.Close();
   FollowSessionInAllThreads();
@@ -176,12 +178,14 @@ int StopProfiling(Wait wait) {
   // A thread that is stopped in the handler may yet write to it.
   if (is_unused) store.Unmap();
   process.session_gate.Reopen();
+  AnnounceRun({tree_token, ""});
   return 0;
 }
 
-OpenResult OpenInheritedFile(const char* path, uint64_t tree) {
-  tree_token = tree;
-  return JoinOwnFile(path, tree, [](const Store& store) {
+OpenResult OpenInheritedFile(const InheritedRun& run) {
+  tree_token = run.tree;
+  if (run.path.empty()) return {{}, ENOENT, {}};
+  return JoinOwnFile(Path({run.path}).c_str(), run.tree, [](const Store& store) {
     if (!store.has_filters()) return;
     const std::optional<uint64_t> count = SeccompFilterCount();
     if (count && *count <= Shared(store.header().inherited_filters)) return;

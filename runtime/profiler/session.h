@@ -1,4 +1,5 @@
-// Starting and stopping. Either affects this process and the children that it forks later.
+// Starting and stopping. Either affects this process and the children that it forks or executes
+// later.
 //
 // Not for a fresh child. A handler may call these with Wait::kNever.
 #ifndef PROFRT_RUNTIME_PROFILER_SESSION_H_
@@ -7,6 +8,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "runtime/profiler/inheritance.h"
 #include "runtime/profiler/process.h"
 #include "runtime/store/profile_file.h"
 
@@ -35,9 +37,10 @@ int StopProfiling(Wait wait);
 // Names this process tree, in the upper bits of the run token of each file that it starts.
 uint64_t TreeToken();
 
-// For a program that a member of `tree` has executed. The first step comes before the runtime makes
-// any other system call, as the file holds the seccomp filters that the program has inherited.
-OpenResult OpenInheritedFile(const char* path, uint64_t tree);
+// For a program that a member of the tree has executed. The first step comes before the runtime
+// makes any other system call, as the file holds the seccomp filters that the program has
+// inherited.
+OpenResult OpenInheritedFile(const InheritedRun& run);
 StartResult JoinInheritedFile(const Store& store, std::string_view path);
 
 struct SessionState {
