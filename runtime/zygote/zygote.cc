@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/thread_life.h"
@@ -22,18 +23,29 @@ namespace {
 
 // What a thread's record cannot be trusted to hold in a child, where its slot is reused.
 struct Snapshot {
-  ThreadName name = {};
-  sigset_t mask = {};
   Labels labels{&label_storage};
-  Constructors constructors{&constructor_storage};
+  Constructors constructors{&constructor_storage};  // The host's.
   Labels::Storage label_storage;
   Constructors::Storage constructor_storage;
 };
 
+// Small, as it lies on the heap between blocks that a child's pthread_create writes to. Spreading
+// those out would cost the child a page for each thread.
 struct Managed {
   Constructor entry;
-  Managed* next;
-  Snapshot snapshot;  // As of its last hold.
+  Managed* next = nullptr;
+  // As of its last hold.
+  ThreadName name = {};
+  sigset_t mask = {};
+  const Thread* record = nullptr;
+  const Snapshot* snapshot = nullptr;
+};
+
+// What a spawned child takes over.
+struct Crew {
+  Managed* threads = nullptr;  // Oldest first.
+  size_t count = 0;
+  Snapshot* snapshots = nullptr;
 };
 
 enum class Phase { kRunning, kFreezing, kFrozen, kReviving };
@@ -43,8 +55,7 @@ struct Zygote {
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
   std::atomic<Phase> phase = Phase::kRunning;
-  Managed* threads = nullptr;  // Oldest first.
-  size_t count = 0;
+  Crew crew;
   size_t held = 0;
   uint64_t releases = 0;
 };
@@ -88,7 +99,7 @@ Managed* Self() { return static_cast<Managed*>(pthread_getspecific(managed_key))
 
 // The place in the list that points at `thread`; for null, the end.
 Managed*& LinkTo(const Managed* thread) {
-  Managed** link = &zygote.threads;
+  Managed** link = &zygote.crew.threads;
   while (*link != thread) link = &(*link)->next;
   return *link;
 }
@@ -97,7 +108,7 @@ void OnManagedThreadExit(void* value) {
   auto* const thread = static_cast<Managed*>(value);
   const Guard guard;
   LinkTo(thread) = thread->next;
-  --zygote.count;
+  --zygote.crew.count;
   std::free(thread);
   pthread_cond_broadcast(&zygote.changed);
 }
@@ -138,28 +149,35 @@ void* RunFirstTime(void* value) {
   return nullptr;
 }
 
-void TakeSnapshot(Snapshot& snapshot) {
-  new (&snapshot) Snapshot;
-  pthread_sigmask(SIG_BLOCK, nullptr, &snapshot.mask);
-  const Thread* const thread = current_thread;
-  if (thread == nullptr) return;
-  snapshot.name = thread->name;
-  Syscall(SYS_prctl, PR_GET_NAME, snapshot.name.data());
-  snapshot.labels.AddAll(thread->labels);
-  for (const Constructor& constructor : thread->constructors.all())
-    snapshot.constructors.Add(constructor);
+// With all threads held. Returns 0 or ENOMEM.
+int TakeSnapshots(Crew& crew) {
+  std::free(crew.snapshots);
+  crew.snapshots = static_cast<Snapshot*>(std::malloc(crew.count * sizeof(Snapshot)));
+  if (crew.snapshots == nullptr && crew.count != 0) return ENOMEM;
+  Snapshot* place = crew.snapshots;
+  for (Managed* thread = crew.threads; thread != nullptr; thread = thread->next) {
+    auto* const snapshot = new (place++) Snapshot;
+    thread->snapshot = snapshot;
+    if (thread->record == nullptr) continue;
+    snapshot->labels.AddAll(thread->record->labels);
+    // The first is the profiler's, which every new thread has.
+    for (const Constructor& constructor : thread->record->constructors.all().subspan(1)) {
+      snapshot->constructors.Add(constructor);
+    }
+  }
+  return 0;
 }
 
-void Restore(const Snapshot& snapshot) {
-  if (snapshot.name != revival.inherited_name)
-    Syscall(SYS_prctl, PR_SET_NAME, snapshot.name.data());
+void Restore(const Managed& self) {
+  if (self.name != revival.inherited_name) Syscall(SYS_prctl, PR_SET_NAME, self.name.data());
   Thread* const thread = EnterCurrentThread();
   if (thread == nullptr) return;
-  thread->name = snapshot.name;
+  thread->name = self.name;
   thread->labels.Clear();
-  thread->labels.AddAll(snapshot.labels);
-  for (const Constructor& constructor : snapshot.constructors.all())
+  thread->labels.AddAll(self.snapshot->labels);
+  for (const Constructor& constructor : self.snapshot->constructors.all()) {
     thread->constructors.Add(constructor);
+  }
 }
 
 // The last to be ready lets all go on.
@@ -177,9 +195,8 @@ void AwaitRelease() {
 void* RunAgain(void* value) {
   const Managed& self = *static_cast<Managed*>(value);
   pthread_setspecific(managed_key, &self);
-  Restore(self.snapshot);
-  // The first is the profiler's, which has run.
-  if (self.snapshot.constructors.all().size() > 1) {
+  Restore(self);
+  if (!self.snapshot->constructors.all().empty()) {
     pthread_mutex_lock(&revival.constructing);
     RunConstructors(Stage::kThread);
     pthread_mutex_unlock(&revival.constructing);
@@ -192,15 +209,15 @@ void* RunAgain(void* value) {
 }
 
 // Returns 0 once all are created. None runs host code before that.
-int RecreateThreads(Managed* threads, size_t count) {
+int RecreateThreads(const Crew& crew) {
   new (&revival) Revival();
-  revival.unready = count + 1;
+  revival.unready = crew.count + 1;
   Syscall(SYS_prctl, PR_GET_NAME, revival.inherited_name.data());
   sigset_t own_mask;
   pthread_sigmask(SIG_BLOCK, nullptr, &own_mask);
   pthread_mutex_lock(&revival.constructing);
-  for (Managed* thread = threads; thread != nullptr; thread = thread->next) {
-    const sigset_t& mask = thread->snapshot.mask;
+  for (Managed* thread = crew.threads; thread != nullptr; thread = thread->next) {
+    const sigset_t& mask = thread->mask;
     const bool is_same = signals::MaskOf(mask) == signals::MaskOf(own_mask);
     if (const int error = Create(RunAgain, *thread, is_same ? nullptr : &mask); error != 0)
       return error;
@@ -209,20 +226,40 @@ int RecreateThreads(Managed* threads, size_t count) {
   return 0;
 }
 
-void BuildChild(Managed* threads, size_t count) {
-  zygote.threads = threads;
-  zygote.count = count;
+int64_t CpuOfOtherThreads() {
+  int64_t total = 0;
+  process.threads.ForEach([&](const Thread& thread, pid_t tid) {
+    if (&thread != current_thread) total += ReadClock(ThreadCpuClock(tid));
+  });
+  return total;
+}
+
+// Polls, since being woken by the last thread would preempt it on its very way in.
+void AwaitEntries(size_t count) {
+  while (!AwaitBriefly([count] { return revival.running == count; })) {
+  }
+  // A thread can only say that it is about to make the call, and in a fresh child the first lines
+  // of its function then take page faults. So go on when all rest, or have had time enough.
+  constexpr int64_t kHeadStartNs = 200'000;
+  const int64_t deadline = ReadClock(CLOCK_MONOTONIC) + kHeadStartNs;
+  for (int64_t earlier = 0, used = CpuOfOtherThreads(); used != earlier;) {
+    Syscall(SYS_sched_yield);
+    if (const int64_t now = ReadClock(CLOCK_MONOTONIC); now < 0 || now >= deadline) break;
+    earlier = std::exchange(used, CpuOfOtherThreads());
+  }
+}
+
+void BuildChild(const Crew& crew) {
+  zygote.crew = crew;
   zygote.phase = Phase::kReviving;
   RunConstructors(Stage::kProcess);
   RunConstructors(Stage::kThread);
-  const int error = RecreateThreads(threads, count);
-  if (count != 0) verdict.Give(error);
+  const int error = RecreateThreads(crew);
+  if (crew.count != 0) verdict.Give(error);
   if (error != 0) _exit(EXIT_FAILURE);
   ReportReady();
   AwaitRelease();
-  // Being woken by the last thread would preempt it on its very way into its entry function.
-  while (!AwaitBriefly([count] { return revival.running == count; })) {
-  }
+  if (crew.count != 0) AwaitEntries(crew.count);
   RunConstructors(Stage::kFinal);
 }
 
@@ -242,24 +279,27 @@ int StartThread(void (*run)(void* arg), void* arg) {
   if (zygote.phase == Phase::kFrozen || zygote.phase == Phase::kReviving) return EBUSY;
   void* const memory = std::malloc(sizeof(Managed));
   if (memory == nullptr) return ENOMEM;
-  auto* const thread = new (memory) Managed;
-  thread->entry = {run, arg};
-  thread->next = nullptr;
+  auto* const thread = new (memory) Managed{.entry = {run, arg}};
   if (const int error = Create(RunFirstTime, *thread, nullptr); error != 0) {
     std::free(thread);
     return error;
   }
   LinkTo(nullptr) = thread;
-  ++zygote.count;
+  ++zygote.crew.count;
   return 0;
 }
 
 void Checkpoint() {
   if (zygote.phase.load(std::memory_order_acquire) != Phase::kFreezing || Self() == nullptr) return;
+  EnsureCurrent();
   const Guard guard;
   if (zygote.phase != Phase::kFreezing) return;
-  TakeSnapshot(Self()->snapshot);
-  if (++zygote.held == zygote.count) pthread_cond_broadcast(&zygote.changed);
+  Managed& self = *Self();
+  self.record = current_thread;
+  if (self.record != nullptr) self.name = self.record->name;
+  Syscall(SYS_prctl, PR_GET_NAME, self.name.data());
+  pthread_sigmask(SIG_BLOCK, nullptr, &self.mask);
+  if (++zygote.held == zygote.crew.count) pthread_cond_broadcast(&zygote.changed);
   for (const uint64_t releases = zygote.releases; releases == zygote.releases;) {
     pthread_cond_wait(&zygote.changed, &zygote.mutex);
   }
@@ -274,14 +314,16 @@ int Freeze(int timeout_ms) {
   const Guard guard;
   if (zygote.phase != Phase::kRunning) return zygote.phase == Phase::kReviving ? EBUSY : EALREADY;
   zygote.phase = Phase::kFreezing;
-  for (int error = 0; zygote.held != zygote.count;) {
-    if (error != 0) {
-      Release();
-      return error;
-    }
+  int error = 0;
+  while (zygote.held != zygote.crew.count && error == 0) {
     error = timeout_ms < 0 ? pthread_cond_wait(&zygote.changed, &zygote.mutex)
                            : pthread_cond_clockwait(&zygote.changed, &zygote.mutex, CLOCK_MONOTONIC,
                                                     &deadline);
+  }
+  if (zygote.held == zygote.crew.count) error = TakeSnapshots(zygote.crew);
+  if (error != 0) {
+    Release();
+    return error;
   }
   zygote.phase = Phase::kFrozen;
   return 0;
@@ -300,14 +342,13 @@ int Spawn(pid_t* pid) {
   EnsureCurrent();
   const Guard guard;
   if (zygote.phase != Phase::kFrozen) return EINVAL;
-  Managed* const threads = zygote.threads;
-  const size_t count = zygote.count;
-  if (const int error = count != 0 ? verdict.Open() : 0; error != 0) return error;
+  const Crew crew = zygote.crew;
+  if (const int error = crew.count != 0 ? verdict.Open() : 0; error != 0) return error;
   const pid_t child = ForkWithoutConstructors();
   if (child < 0) return errno;
   if (child == 0) {
-    BuildChild(threads, count);
-  } else if (const int error = count != 0 ? verdict.Await(child) : 0; error != 0) {
+    BuildChild(crew);
+  } else if (const int error = crew.count != 0 ? verdict.Await(child) : 0; error != 0) {
     while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
     }
     return error;

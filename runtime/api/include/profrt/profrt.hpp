@@ -2,6 +2,8 @@
 #ifndef PROFRT_PROFRT_HPP_
 #define PROFRT_PROFRT_HPP_
 
+#include <atomic>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -39,15 +41,41 @@ class ScopedLabel {
 
 namespace internal {
 
+// The one lasting copy of `function`, which equal ones share.
+template <typename Function>
+const Function* Intern(Function function) {
+  struct Copy {
+    Function function;
+    const Copy* next;
+  };
+  static std::atomic<const Copy*> copies{nullptr};
+#if defined(__GNUC__) && __GNUC__ >= 11
+  __builtin_clear_padding(&function);
+#endif
+  for (const Copy* copy = copies; copy != nullptr; copy = copy->next) {
+    if (std::is_empty_v<Function> || std::memcmp(&copy->function, &function, sizeof function) == 0) {
+      return &copy->function;
+    }
+  }
+  auto* const copy = new Copy{function, copies};
+  std::memcpy(static_cast<void*>(&copy->function), &function, sizeof function);
+  while (!copies.compare_exchange_weak(copy->next, copy)) {
+  }
+  return &copy->function;
+}
+
 template <typename Function>
 int Register(int (*add)(profrt_callback, void*), Function function) {
-  if constexpr (std::is_convertible_v<Function, void (*)()>) {
-    // The function's address is the argument, so that registering it again does nothing.
-    return add([](void* plain) { reinterpret_cast<void (*)()>(plain)(); },
-               reinterpret_cast<void*>(static_cast<void (*)()>(function)));
+  if constexpr (std::is_pointer_v<Function>) {
+    if (function == nullptr) return add(nullptr, nullptr);
+  }
+  const profrt_callback call = [](void* kept) { (*static_cast<Function*>(kept))(); };
+  if constexpr (std::is_trivially_copyable_v<Function> && std::is_invocable_v<const Function&>) {
+    // An entry function runs again in each child, and what it registers again must be a repeat.
+    return add(call, const_cast<Function*>(Intern(function)));
   } else {
     auto copy = std::make_unique<Function>(std::move(function));
-    const int error = add([](void* kept) { (*static_cast<Function*>(kept))(); }, copy.get());
+    const int error = add(call, copy.get());
     // Every later child calls it, so it is never freed.
     if (error == 0) static_cast<void>(copy.release());
     return error;
@@ -56,8 +84,9 @@ int Register(int (*add)(profrt_callback, void*), Function function) {
 
 }  // namespace internal
 
-// Each takes anything callable with no arguments, and returns what the C function does. A lambda
-// with captures is copied, and so counts as new each time.
+// Each copies anything callable with no arguments, and returns what the C function does. The same
+// function, or the same lambda with the same captures, is a repeat. A lambda that is mutable or owns
+// something, such as a string, counts as new each time.
 template <typename Function>
 int AddProcessConstructor(Function function) {
   return internal::Register(profrt_add_process_constructor, std::move(function));
