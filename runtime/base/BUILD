@@ -25,3 +25,8 @@ runtime_library(
     ],
     deps = ["//third_party:absl_headers"],
 )
+
+runtime_test(
+    name = "base_test",
+    deps = [":base"],
+)

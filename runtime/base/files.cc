@@ -33,7 +33,7 @@ bool FindLine(const char* path, absl::FunctionRef<bool(std::string_view)> visit)
       line.Assign("");
     }
   }
-  return false;
+  return !line.empty() && visit(line.view());
 }
 
 std::optional<uint64_t> ReadStatusField(const char* path, std::string_view key, unsigned base) {
@@ -68,6 +68,7 @@ int MakeAbsolute(std::string_view path, Path& out) {
     std::array<char, 4096> directory = {};
     const int64_t result = Syscall(SYS_getcwd, directory.data(), directory.size());
     if (result < 0) return ErrorOf(result);
+    if (directory[0] != '/') return ENOENT;  // Outside the root, after a chroot.
     out.Append(directory.data());
     if (!out.view().ends_with('/')) out.Append("/");
     while (path.starts_with("./")) path.remove_prefix(2);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <optional>
 
 #include "runtime/base/bpf.h"
 
@@ -12,7 +13,7 @@ struct Filter {
   const Filter* older;         // Of the thread that installed this one.
   const Filter* older_shared;  // The previous one of process scope.
   std::span<const sock_filter> program;
-  std::atomic<bool> withdrawn;
+  std::atomic<int64_t> owners;  // The threads that added it and have not withdrawn it.
 };
 
 namespace {
@@ -43,28 +44,46 @@ int ProgramDenial(std::span<const sock_filter> program, int64_t number, const Sy
 int ChainDenial(const Filter* filter, int64_t number, const SyscallArgs& args) {
   int error = 0;
   for (; filter != nullptr && error == 0; filter = filter->older) {
-    if (!filter->withdrawn) error = ProgramDenial(filter->program, number, args);
+    if (filter->owners != 0) error = ProgramDenial(filter->program, number, args);
   }
   return error;
 }
 
-Filter* Copy(std::span<const sock_filter> program) {
-  const size_t slot = filters_used++;
-  if (slot >= filters.size()) return nullptr;
-  // Servers that confine each new thread install the same program many times.
+// Servers that confine each new thread install the same program many times, so copies are shared.
+std::optional<std::span<const sock_filter>> CopyProgram(std::span<const sock_filter> program) {
   const auto same = [&](const sock_filter& a, const sock_filter& b) {
     return a.code == b.code && a.jt == b.jt && a.jf == b.jf && a.k == b.k;
   };
   const std::span<const sock_filter> used(steps.data(), std::min(steps_used.load(), steps.size()));
-  auto copy = std::ranges::search(used, program, same).begin();
-  if (copy == used.end() && !program.empty()) {
-    const size_t first = steps_used.fetch_add(program.size());
-    if (first + program.size() > steps.size()) return nullptr;
-    std::ranges::copy(program, steps.begin() + first);
-    filters[slot].program = {&steps[first], program.size()};
-  } else {
-    filters[slot].program = {copy, program.size()};
+  const auto copy = std::ranges::search(used, program, same);
+  if (copy.size() == program.size()) return std::span(copy.begin(), copy.size());
+  const size_t first = steps_used.fetch_add(program.size());
+  if (first + program.size() > steps.size()) return std::nullopt;
+  std::ranges::copy(program, steps.begin() + first);
+  return std::span(&steps[first], program.size());
+}
+
+// A filter that another thread put on top of the same ones as this thread has, or null.
+Filter* ShareFilter(std::span<const sock_filter> copy) {
+  for (Filter& filter : std::span(filters).first(std::min(filters_used.load(), filters.size()))) {
+    int64_t owners = filter.owners;
+    if (owners == 0 || filter.older != thread_filters || filter.program.data() != copy.data() ||
+        filter.program.size() != copy.size()) {
+      continue;
+    }
+    while (owners != 0) {
+      if (filter.owners.compare_exchange_weak(owners, owners + 1)) return &filter;
+    }
   }
+  return nullptr;
+}
+
+Filter* NewFilter(std::span<const sock_filter> copy) {
+  const size_t slot = filters_used++;
+  if (slot >= filters.size()) return nullptr;
+  filters[slot].older = thread_filters;
+  filters[slot].program = copy;
+  filters[slot].owners = 1;
   return &filters[slot];
 }
 
@@ -72,23 +91,27 @@ Filter* Copy(std::span<const sock_filter> program) {
 
 Filter* Add(std::span<const sock_filter> program, Scope scope) {
   any_filter = true;
-  Filter* const filter = Copy(program);
+  const std::optional<std::span<const sock_filter>> copy = CopyProgram(program);
+  Filter* filter = copy && scope == Scope::kThread ? ShareFilter(*copy) : nullptr;
+  if (copy && filter == nullptr) filter = NewFilter(*copy);
   if (filter == nullptr) {
     out_of_room = true;
     return nullptr;
   }
-  filter->older = thread_filters;
   thread_filters = filter;
   if (scope == Scope::kProcess) {
     // The kernel gives every thread all of this thread's filters.
     filter->older_shared = process_filters.load();
-    process_filters = filter;
+    while (!process_filters.compare_exchange_weak(filter->older_shared, filter)) {
+    }
   }
   return filter;
 }
 
 void Withdraw(Filter* filter) {
-  if (filter != nullptr) filter->withdrawn = true;
+  if (filter == nullptr) return;
+  if (thread_filters == filter) thread_filters = filter->older;
+  --filter->owners;
 }
 
 const Filter* ThreadFilters() { return thread_filters; }
@@ -104,7 +127,7 @@ int Denial(int64_t number, const SyscallArgs& args) {
   int error = ChainDenial(thread_filters, number, args);
   for (const Filter* shared = process_filters; shared != nullptr && error == 0;
        shared = shared->older_shared) {
-    if (!shared->withdrawn) error = ChainDenial(shared, number, args);
+    if (shared->owners != 0) error = ChainDenial(shared, number, args);
   }
   return error;
 }

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <cstring>
 
 #include "runtime/base/syscall.h"
@@ -27,6 +29,30 @@ size_t SequenceLength(std::string_view text) {
   const bool overlong = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000);
   const bool surrogate = point >= 0xd800 && point <= 0xdfff;
   return overlong || surrogate || point > 0x10ffff ? 0 : length;
+}
+
+// C0, DEL and C1, any of which a terminal may act on.
+bool StartsWithControl(std::string_view text) {
+  const auto lead = static_cast<uint8_t>(text.front());
+  return lead < ' ' || lead == 0x7f ||
+         (lead == 0xc2 && text.size() > 1 && static_cast<uint8_t>(text[1]) < 0xa0);
+}
+
+// A write to a closed pipe, or past RLIMIT_FSIZE, raises a signal that would kill the host.
+void WriteWithoutSignal(int fd, std::string_view text) {
+  const auto bit = [](int signo) { return uint64_t{1} << (signo - 1); };
+  const uint64_t fatal = bit(SIGPIPE) | bit(SIGXFSZ);
+  uint64_t mask = 0;
+  uint64_t pending = 0;
+  const bool is_blocked = Syscall(SYS_rt_sigprocmask, SIG_BLOCK, &fatal, &mask, sizeof mask) == 0;
+  Syscall(SYS_rt_sigpending, &pending, sizeof pending);
+  const int error = ErrorOf(Syscall(SYS_write, fd, text.data(), text.size()));
+  if (error == EPIPE || error == EFBIG) {
+    const uint64_t raised = bit(error == EPIPE ? SIGPIPE : SIGXFSZ) & ~pending;
+    constexpr timespec kNoWait = {};
+    Syscall(SYS_rt_sigtimedwait, &raised, nullptr, &kNoWait, sizeof raised);
+  }
+  if (is_blocked) Syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
 }
 
 }  // namespace
@@ -62,12 +88,11 @@ std::string_view ConsumeUntil(std::string_view& text, char separator) {
 std::string_view EscapeText(std::string_view text, Controls controls, std::span<char> out) {
   size_t size = 0;
   while (!text.empty()) {
-    const auto lead = static_cast<uint8_t>(text.front());
-    const bool is_control = lead < ' ' || lead == 0x7f;
-    const size_t length = is_control && controls == Controls::kEscape ? 0 : SequenceLength(text);
+    const size_t length =
+        controls == Controls::kEscape && StartsWithControl(text) ? 0 : SequenceLength(text);
     FixedText<4> piece;
     if (length == 0) {
-      piece.Append("\\x").AppendNumber(lead, 16, 2);
+      piece.Append("\\x").AppendNumber(static_cast<uint8_t>(text.front()), 16, 2);
     } else {
       piece.Append({text.data(), length});
     }
@@ -79,14 +104,15 @@ std::string_view EscapeText(std::string_view text, Controls controls, std::span<
 }
 
 void Complain(std::initializer_list<std::string_view> parts) {
-  FixedText<2047> line = {"profrt: "};
+  constexpr size_t kMaxLineSize = 2047;
+  FixedText<kMaxLineSize + 1> line = {"profrt: "};
   for (const std::string_view part : parts) {
     // Cutting each part keeps the cause in sight after a huge value.
     std::array<char, 400> escaped;
-    line.Append(EscapeText(part, Controls::kEscape, escaped));
+    const size_t room = std::min(escaped.size(), kMaxLineSize - line.view().size());
+    line.Append(EscapeText(part, Controls::kEscape, std::span(escaped).first(room)));
   }
-  line.Append("\n");
-  Syscall(SYS_write, STDERR_FILENO, line.c_str(), line.view().size());
+  WriteWithoutSignal(STDERR_FILENO, line.Append("\n").view());
 }
 
 std::string_view Describe(int error) {

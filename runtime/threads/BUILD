@@ -14,3 +14,8 @@ runtime_library(
         "//runtime/format",
     ],
 )
+
+runtime_test(
+    name = "threads_test",
+    deps = [":threads"],
+)
