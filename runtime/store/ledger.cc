@@ -28,7 +28,8 @@ int64_t Unreported(uint64_t entry, int64_t total_ns) {
 }
 
 std::atomic_ref<uint64_t> EntryOf(const Store& store, pid_t pid) {
-  return Shared(store.ledger()[1 + pid % (store.ledger().size() - 1)]);
+  const std::span<uint64_t> entries = store.ledger().subspan(2);
+  return Shared(entries[pid % entries.size()]);
 }
 
 // Time reported by processes that their parents know under another pid.
@@ -36,10 +37,21 @@ std::atomic_ref<uint64_t> Pool(const Store& store) { return Shared(store.ledger(
 
 int64_t TakeFromPool(const Store& store, int64_t wanted_ns) {
   uint64_t pooled = Pool(store);
-  const uint64_t taken = std::min<uint64_t>(pooled, wanted_ns);
-  return taken != 0 && Pool(store).compare_exchange_strong(pooled, pooled - taken)
-             ? static_cast<int64_t>(taken)
-             : 0;
+  for (int attempt = 0; attempt < kMaxAttempts && pooled != 0; ++attempt) {
+    const uint64_t taken = std::min<uint64_t>(pooled, wanted_ns);
+    if (Pool(store).compare_exchange_strong(pooled, pooled - taken)) {
+      return static_cast<int64_t>(taken);
+    }
+  }
+  return 0;
+}
+
+// The first process of a pid namespace is reaped from outside it, under another pid. That concerns
+// us unless the run began with it, as in a container.
+bool IsReapedUnderAnotherPid(const Store& store, pid_t pid) {
+  const std::atomic_ref<uint64_t> first_pid = Shared(store.ledger()[1]);
+  if (uint64_t none = 0; first_pid == none) first_pid.compare_exchange_strong(none, pid);
+  return pid == 1 && first_pid != 1;
 }
 
 // Raises `value` to `to`, and returns by how much.
@@ -73,6 +85,7 @@ void Ledger::Reset(pid_t pid, int64_t reported_ns, int64_t children_ns) {
 }
 
 void Ledger::StartAtLoad(const Store& store, pid_t pid) {
+  feeds_pool_ = IsReapedUnderAnotherPid(store, pid);
   const int64_t children_ns = ReapedChildrenNs();
   const int64_t own_ns = ReadClock(CLOCK_PROCESS_CPUTIME_ID);
   const uint64_t entry = EntryOf(store, pid);
@@ -83,21 +96,25 @@ void Ledger::StartAtLoad(const Store& store, pid_t pid) {
 }
 
 void Ledger::StartNow(const Store& store, pid_t pid) {
+  feeds_pool_ = IsReapedUnderAnotherPid(store, pid);
   Reset(pid, std::max<int64_t>(ReadClock(CLOCK_PROCESS_CPUTIME_ID), 0), ReapedChildrenNs());
-  Publish(store, 0);
+  Publish(store, 0, 0);
 }
 
 void Ledger::StartInChild(pid_t pid) {
+  feeds_pool_ = pid == 1;
   Reset(pid, 0, 0);
   parent_reaps_ = has_reaped_.load(std::memory_order_relaxed);
   has_reaped_.store(false, std::memory_order_relaxed);
 }
 
-void Ledger::Publish(const Store& store, int64_t added_ns) {
-  Shared(store.header().real_cpu_ns) += added_ns;
+void Ledger::Publish(const Store& store, int64_t own_ns, int64_t from_child_ns) {
+  const int64_t own_added_ns = Raise(reported_ns_, own_ns);
+  // Children that libc reaped for us, as in system(), have reported for themselves.
+  const int64_t children_added_ns = Raise(children_ns_, ReapedChildrenNs());
+  Shared(store.header().real_cpu_ns) += own_added_ns + from_child_ns;
   EntryOf(store, pid_) = Entry(pid_, reported_ns_ + children_ns_);
-  // The first process of a pid namespace is reaped from outside it.
-  if (pid_ == 1) Pool(store) += added_ns;
+  if (feeds_pool_) Pool(store) += own_added_ns + children_added_ns;
 }
 
 void Ledger::Settle(const Store& store, size_t thread_count) {
@@ -106,15 +123,16 @@ void Ledger::Settle(const Store& store, size_t thread_count) {
   // the clock visits every thread, so a process with many reads it less often.
   const auto max_interval_ns = kMaxIntervalNs * static_cast<int64_t>(1 + thread_count / 256);
   due_in_ns_ = own_ns < 0 ? max_interval_ns : std::min(own_ns / 32, max_interval_ns);
-  if (own_ns < 0) return;
-  // Children that libc reaped for us, as in system(), have reported for themselves.
-  Raise(children_ns_, ReapedChildrenNs());
-  Publish(store, Raise(reported_ns_, own_ns));
+  if (own_ns >= 0) Publish(store, own_ns, 0);
+}
+
+void Ledger::SettleChildren(const Store& store) {
+  if (ReapedChildrenNs() > children_ns_) Publish(store, 0, 0);
 }
 
 void Ledger::SettleAtExit(const Store& store) {
   // Touching the file costs a brief child page faults, and its parent will add its time anyway.
-  if (parent_reaps_ && reported_ns_ == 0) return;
+  if (parent_reaps_ && reported_ns_ == 0) return SettleChildren(store);
   Settle(store, 0);
 }
 
@@ -130,9 +148,7 @@ void Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
   } else {
     unreported_ns -= TakeFromPool(store, used_ns);
   }
-  // Set, not added to: a sample since the reaping may have counted this child already.
-  Raise(children_ns_, ReapedChildrenNs());
-  Publish(store, unreported_ns);
+  Publish(store, 0, unreported_ns);
 }
 
 }  // namespace profrt

@@ -33,6 +33,9 @@ class Ledger {
     }
   }
   void Settle(const Store& store, size_t thread_count);
+  // Notes children that were reaped with no call to NoteReaped(), so that whoever takes over, our
+  // parent or our next image, does not count them again.
+  void SettleChildren(const Store& store);
   void SettleAtExit(const Store& store);
 
   // `used_ns` includes what the child reaped in turn.
@@ -44,7 +47,8 @@ class Ledger {
 
  private:
   void Reset(pid_t pid, int64_t reported_ns, int64_t children_ns);
-  void Publish(const Store& store, int64_t added_ns);
+  // `own_ns` is this process's clock, or 0 if it was not read.
+  void Publish(const Store& store, int64_t own_ns, int64_t from_child_ns);
 
   std::atomic<int64_t> due_in_ns_ = 0;
   std::atomic<int64_t> reported_ns_ = 0;
@@ -52,6 +56,7 @@ class Ledger {
   pid_t pid_ = 0;
   std::atomic<bool> has_reaped_ = false;
   bool parent_reaps_ = false;
+  bool feeds_pool_ = false;
 };
 
 }  // namespace profrt
