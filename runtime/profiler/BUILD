@@ -4,7 +4,6 @@ runtime_library(
     name = "profiler",
     srcs = [
         "clocks.cc",
-        "config.cc",
         "confinement.cc",
         "inheritance.cc",
         "load.cc",
@@ -19,7 +18,6 @@ runtime_library(
     ],
     hdrs = [
         "clocks.h",
-        "config.h",
         "confinement.h",
         "inheritance.h",
         "load.h",
@@ -38,6 +36,7 @@ runtime_library(
         "//runtime/zygote:__pkg__",
     ],
     deps = [
+        ":config",
         "//runtime/base",
         "//runtime/clock",
         "//runtime/format",
@@ -46,4 +45,20 @@ runtime_library(
         "//runtime/threads",
         "//runtime/unwind",
     ],
+)
+
+runtime_library(
+    name = "config",
+    srcs = ["config.cc"],
+    hdrs = ["config.h"],
+    deps = [
+        "//runtime/base",
+        "//runtime/format",
+        "//runtime/threads",
+    ],
+)
+
+runtime_test(
+    name = "config_test",
+    deps = [":config"],
 )

@@ -25,3 +25,11 @@ runtime_library(
         "//runtime/format",
     ],
 )
+
+runtime_test(
+    name = "store_test",
+    deps = [
+        ":store",
+        "//testing/fuzz:store_target",
+    ],
+)

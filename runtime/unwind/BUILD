@@ -36,3 +36,11 @@ runtime_library(
         "//third_party:libunwind_headers",
     ],
 )
+
+runtime_test(
+    name = "eh_frame_test",
+    deps = [
+        ":unwind",
+        "//testing/fuzz:eh_frame_target",
+    ],
+)

@@ -1,0 +1,150 @@
+#include "runtime/store/store.h"
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+#include <string>
+#include <thread>
+#include <tuple>
+#include <vector>
+
+#include "runtime/store/ledger.h"
+#include "testing/fuzz/memory_store.h"
+#include "testing/fuzz/target.h"
+#include "tools/profile/read.h"
+
+namespace profrt {
+namespace {
+
+using testing::MemoryStore;
+
+// A library, a thread's name and addresses in that library, with their nanoseconds.
+using Counts = std::map<std::tuple<std::string, std::string, std::vector<uint64_t>>, int64_t>;
+
+void CountAtRandom(const Store& store, unsigned seed, Counts& counts) {
+  std::mt19937 random(seed);
+  const Generation generation = store.Current();
+  for (int i = 0; i < 5000; ++i) {
+    const std::string path = "/lib" + std::to_string(random() % 3);
+    const std::string name = "worker " + std::to_string(random() % 10);
+    const Mapping mapping = {path, {}, 0x3000, 0x10000};
+    std::vector<uint64_t> addresses(1 + random() % 3);
+    std::vector<uint32_t> ids;
+    for (uint64_t& address : addresses) {
+      address = random() % 6 * 0x1234;
+      ids.push_back(generation.InternLocation(&mapping, address, 100));
+    }
+    const Label label = {format::kThreadText, generation.InternString(name, 100), 0};
+    const int64_t nanoseconds = 1 + random() % 1000;
+    ASSERT_TRUE(generation.Count(generation.InternSample(ids, {&label, 1}, 100), 1, nanoseconds));
+    counts[{path, name, addresses}] += nanoseconds;
+  }
+}
+
+Counts ReadCounts(const MemoryStore& memory) {
+  const tools::Profile profile = tools::ParseProfile(memory.bytes()).value();
+  Counts counts;
+  for (const tools::Sample& sample : profile.samples) {
+    std::string path;
+    std::vector<uint64_t> addresses;
+    for (const uint32_t index : profile.Stack(sample)) {
+      const tools::Mapping& mapping = profile.mappings.at(profile.locations[index].mapping);
+      EXPECT_EQ(mapping.file_offset, 0x3000);
+      path = profile.strings[mapping.path];
+      addresses.push_back(profile.locations[index].address - mapping.start);
+    }
+    counts[{path, profile.LabelText(sample, "thread"), addresses}] += profile.Value(sample);
+  }
+  return counts;
+}
+
+TEST(Store, ReadsBackWhatRacingWritersCounted) {
+  MemoryStore memory(2 << 20);
+  std::vector<Counts> written(4);
+  std::vector<std::thread> writers;
+  for (unsigned i = 0; i < written.size(); ++i) {
+    // Pairs share a seed, so that they race to add the same records.
+    writers.emplace_back([&, i] { CountAtRandom(memory.store, i / 2, written[i]); });
+  }
+  for (std::thread& writer : writers) writer.join();
+  Counts expected;
+  for (const Counts& counts : written) {
+    for (const auto& [key, nanoseconds] : counts) expected[key] += nanoseconds;
+  }
+  EXPECT_TRUE(ReadCounts(memory) == expected);
+}
+
+TEST(Store, SurvivesDeadWritersAndScribbles) { testing::FeedSeededInputs(2000, 2000); }
+
+TEST(Store, NewRecordsStopAtTheirShareAndOldOnesAreStillFound) {
+  MemoryStore memory;
+  const Generation generation = memory.store.Current();
+  const format::Extent strings = memory.layout.banks[0].regions[format::kStrings];
+  uint32_t count = 0;
+  for (const uint32_t percent : {40, 60, 100}) {
+    while (generation.InternString(std::to_string(count), percent) != 0) ++count;
+    const uint32_t used =
+        static_cast<uint32_t>(memory.bank_header().cursors[format::kStrings]) - strings.begin;
+    constexpr uint32_t kRecordAndFreeWord = 56;
+    EXPECT_LE(used, strings.size() * percent / 100);
+    EXPECT_GE(used + kRecordAndFreeWord, strings.size() * percent / 100);
+  }
+  for (uint32_t i = 0; i < count; ++i) {
+    ASSERT_EQ(generation.InternString(std::to_string(i), 0), format::kFirstStringId + i);
+  }
+}
+
+TEST(Store, OneBuildIdIsOneMappingUnderAnyPath) {
+  const MemoryStore memory;
+  const Generation generation = memory.store.Current();
+  const std::vector<uint8_t> id = {1, 2, 3};
+  const std::vector<uint8_t> rebuilt = {1, 2, 4};
+  const uint32_t first = generation.InternMapping({"/a", id, 0, 4096});
+  EXPECT_EQ(generation.InternMapping({"/b", id, 0, 4096}), first);
+  EXPECT_NE(generation.InternMapping({"/a", rebuilt, 0, 4096}), first);
+  EXPECT_NE(generation.InternMapping({"/a", id, 4096, 4096}), first);
+}
+
+TEST(Store, AFullCounterRefusesRatherThanWraps) {
+  const MemoryStore memory;
+  const Generation generation = memory.store.Current();
+  const uint32_t location = format::kTruncated;
+  const uint32_t sample = generation.InternSample({&location, 1}, {}, 100);
+  EXPECT_TRUE(generation.Count(sample, 1, format::kMaxCounter));
+  EXPECT_FALSE(generation.Count(sample, 1, 1));
+  EXPECT_FALSE(generation.Count(0, 1, 1));
+  EXPECT_EQ(tools::ParseProfile(memory.bytes()).value().Total(), format::kMaxCounter);
+}
+
+TEST(Store, KeepsEachFilterOnceAndAdmitsALoss) {
+  const MemoryStore memory;
+  for (const size_t steps : {3, 5, 3}) memory.store.KeepFilter(std::vector<sock_filter>(steps));
+  std::vector<size_t> sizes;
+  const auto note = [&](std::span<const sock_filter> kept) { sizes.push_back(kept.size()); };
+  EXPECT_TRUE(memory.store.ForEachFilter(note));
+  EXPECT_EQ(sizes, (std::vector<size_t>{3, 5}));
+  memory.store.KeepFilter(std::vector<sock_filter>(BPF_MAXINSNS));
+  EXPECT_FALSE(memory.store.ForEachFilter(note));
+}
+
+TEST(Ledger, AParentAddsOnlyWhatItsChildDidNotReport) {
+  constexpr int64_t kUnreportedNs = 50'000'000;
+  constexpr double kEntryUnitNs = 1 << 14;
+  const MemoryStore memory;
+  Ledger parent;
+  parent.StartNow(memory.store, 100);
+  Ledger child;
+  child.StartInChild(101);
+  child.Settle(memory.store, 1);
+  const auto reported_ns = static_cast<int64_t>(memory.store.header().real_cpu_ns);
+  ASSERT_GT(reported_ns, 0);
+  parent.NoteReaped(memory.store, 101, reported_ns + kUnreportedNs);
+  EXPECT_NEAR(memory.store.header().real_cpu_ns, reported_ns + kUnreportedNs, kEntryUnitNs);
+  // The next owner of that pid starts afresh.
+  parent.NoteReaped(memory.store, 101, kUnreportedNs);
+  EXPECT_NEAR(memory.store.header().real_cpu_ns, reported_ns + 2 * kUnreportedNs, kEntryUnitNs);
+}
+
+}  // namespace
+}  // namespace profrt
