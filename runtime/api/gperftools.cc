@@ -71,15 +71,16 @@ void* Definer(void* scope, const char* name) {
   return address != nullptr && dladdr(address, &info) != 0 ? info.dli_fbase : nullptr;
 }
 
-// Whether the first gperftools interface in `scope` is the real one, and not a copy of this library.
-// A program would seem to define a function whose address it takes, so these two are seldom used.
+// Whether the first gperftools interface in `scope` is the real one, and not a copy of this
+// library. A program would seem to define a function whose address it takes, so these two are
+// seldom used.
 bool IsRealFirstIn(void* scope) {
   const void* const module = Definer(scope, "ProfilerDisable");
   return module != nullptr && module != Definer(scope, "profrt_get_label");
 }
 
-// To the real gperftools, when it comes after us. When it comes first, it gets the calls anyway. The
-// first answer stands, so that a stop goes where its start went.
+// To the real gperftools, when it comes after us. When it comes first, it gets the calls anyway.
+// The first answer stands, so that a stop goes where its start went.
 bool IsForwarding() {
   enum class Answer { kUnknown, kNo, kYes };
   static constinit std::atomic<Answer> answer = Answer::kUnknown;
@@ -214,7 +215,8 @@ PROFRT_EXPORT void ProfilerGetCurrentState(ProfilerState* state) {
                     state->profile_name.begin());
 }
 
-// Called in the host's handlers, where looking for the real one is not safe. It has no state to share.
+// Called in the host's handlers, where looking for the real one is not safe. It has no state to
+// share.
 PROFRT_EXPORT int ProfilerGetStackTrace(void** result, int max_depth, int skip_count, const void*) {
   std::array<void*, 256> frames;
   const int depth = backtrace(frames.data(), frames.size());

@@ -53,7 +53,8 @@ const Function* Intern(Function function) {
   __builtin_clear_padding(&function);
 #endif
   for (const Copy* copy = copies; copy != nullptr; copy = copy->next) {
-    if (std::is_empty_v<Function> || std::memcmp(&copy->function, &function, sizeof function) == 0) {
+    if (std::is_empty_v<Function> ||
+        std::memcmp(&copy->function, &function, sizeof function) == 0) {
       return &copy->function;
     }
   }
@@ -85,8 +86,8 @@ int Register(int (*add)(profrt_callback, void*), Function function) {
 }  // namespace internal
 
 // Each copies anything callable with no arguments, and returns what the C function does. The same
-// function, or the same lambda with the same captures, is a repeat. A lambda that is mutable or owns
-// something, such as a string, counts as new each time.
+// function, or the same lambda with the same captures, is a repeat. A lambda that is mutable or
+// owns something, such as a string, counts as new each time.
 template <typename Function>
 int AddProcessConstructor(Function function) {
   return internal::Register(profrt_add_process_constructor, std::move(function));
