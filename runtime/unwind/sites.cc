@@ -1,8 +1,21 @@
 #include "runtime/unwind/sites.h"
 
+#include <sys/mman.h>
+
+#include <cerrno>
+
 #include "runtime/base/hash.h"
 
 namespace profrt {
+namespace {
+
+// Not whether it can be read: protection keys hide a JIT's code from signal handlers.
+bool IsUnmapped(uintptr_t address) {
+  return static_cast<intptr_t>(address) < 0 ||
+         Syscall(SYS_msync, address & -kPageSize, kPageSize, MS_ASYNC) == -ENOMEM;
+}
+
+}  // namespace
 
 Sites::~Sites() {
   if (holds_gate_) library_gate.Leave();
@@ -44,7 +57,7 @@ Site Sites::Resolve(uintptr_t pc, Use use) {
 Site Sites::Describe(const std::optional<Module>& module, uintptr_t pc, Use use) const {
   const std::optional<Module::Segment> segment = module ? module->CodeSegment(pc) : std::nullopt;
   if (!segment) {
-    const bool is_junk = use == Use::kCaller && (module || ProbePage(pc) != Readability::kReadable);
+    const bool is_junk = use == Use::kCaller && (module || IsUnmapped(pc));
     if (is_junk) return {Rule::kNotCode, 0};
     return {Rule::kGenerated, namer_({nullptr, {}, pc, use})};
   }
