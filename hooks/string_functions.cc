@@ -50,7 +50,9 @@ void* memset(void* to, int byte, size_t size) {
 }
 
 int memcmp(const void* left, const void* right, size_t size) {
-  for (size_t at = 0; at < size; ++at) {
+  size_t at = 0;
+  while (at + sizeof(Word) <= size && WordAt(left, at) == WordAt(right, at)) at += sizeof(Word);
+  for (; at < size; ++at) {
     const int difference =
         static_cast<const uint8_t*>(left)[at] - static_cast<const uint8_t*>(right)[at];
     if (difference != 0) return difference;

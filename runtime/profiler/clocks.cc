@@ -89,7 +89,7 @@ bool TakeQueueOverflow(Thread* thread, const siginfo_t& info) {
 
 void FollowSession(Thread& thread) {
   thread.fast_clock.Close();
-  TrackRemainder(thread, thread.tid);
+  TrackRemainder(thread, thread.tid, false);
   if (!process.is_profiling) thread.is_refused.store(false, std::memory_order_relaxed);
   if (process.is_confined) CountRefusal(thread, format::kSandboxRefused, EPERM);
   if (config.mode == format::Mode::kWall) JoinWallClock(thread);

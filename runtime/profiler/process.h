@@ -85,19 +85,17 @@ struct alignas(64) Thread {
   Constructors constructors;  // The profiler's own is the first.
 
   // Handed from the creating thread to the new one.
-  void* entry = nullptr;
+  void* entry = nullptr;  // Null once it has started.
   void* arg = nullptr;
   size_t stack_size = 0;
   const sandbox::Filter* filters = nullptr;
   bool blocks_reserved = false;
 };
 
-// What a thread has besides its record. An idle thread touches the one page where the first two
-// meet.
+// What a thread has besides its record. An idle thread touches none of it.
 inline constexpr size_t kAnnexSize = 128 << 10;
 struct Annex {
-  std::array<std::byte, kAnnexSize - sizeof(Constructors::Storage) - 3 * kPageSize - 512>
-      signal_stack;
+  std::array<std::byte, 100 << 10> signal_stack;
   Constructors::Storage constructors;
   Labels::Storage labels;
 };
@@ -129,6 +127,9 @@ struct alignas(1024) Process {
   Gate session_gate;
   Ledger ledger;
   std::atomic<uint64_t> samples = 0;
+  // For remainder.h.
+  std::atomic<uint32_t> unread_exits = 0;
+  std::atomic<uint32_t> exits_per_reading = 1;
 
   alignas(64) std::atomic<bool> is_profiling = false;
   std::atomic<bool> is_confined = false;  // A seccomp filter would kill us for taking a sample.

@@ -14,6 +14,16 @@ constexpr int64_t kNoiseInPool = 16;
 constexpr int64_t kMaxPool = 256;
 constexpr int64_t kMaxDraw = 8;
 
+// Reading a clock is a large part of a tiny thread's cost, so after one, only every eighth is read.
+constexpr int64_t kTinyLifeNs = 50'000;
+constexpr uint32_t kTinyLivesPerReading = 8;
+
+// For how many unsampled threads this one's reading stands; 0 if it is to be skipped.
+int64_t TakeTurn() {
+  if (++process.unread_exits < process.exits_per_reading) return 0;
+  return process.unread_exits.exchange(0);
+}
+
 // Most very brief children then leave the file alone, which spares them page faults.
 int64_t RoundAtRandom(int64_t nanoseconds, int64_t step) {
   return (nanoseconds + static_cast<int64_t>(Mix(0, nanoseconds) % step)) / step * step;
@@ -41,7 +51,7 @@ int64_t TradeWithPool(const Session& session, Ending ending, int64_t owed_ns, in
 
 }  // namespace
 
-void TrackRemainder(Thread& thread, pid_t tid) {
+void TrackRemainder(Thread& thread, pid_t tid, bool is_new) {
   Remainder& remainder = thread.remainder;
   if (!process.is_profiling) {
     remainder.since_ns.store(0, std::memory_order_relaxed);
@@ -49,7 +59,8 @@ void TrackRemainder(Thread& thread, pid_t tid) {
     remainder.counted_ns.store(0, std::memory_order_relaxed);
     remainder.advance_ns.store(0, std::memory_order_relaxed);
     remainder.last_place = {};
-    remainder.since_ns.store(ReadClock(ThreadCpuClock(tid)), std::memory_order_relaxed);
+    remainder.since_ns.store(is_new ? 1 : ReadClock(ThreadCpuClock(tid)),
+                             std::memory_order_relaxed);
   }
 }
 
@@ -58,8 +69,13 @@ void SettleRemainder(Thread& thread, pid_t tid, Ending ending) {
   if (!session) return;
   Remainder& remainder = thread.remainder;
   const int64_t since_ns = remainder.since_ns;
-  const int64_t used_ns = since_ns > 0 ? ReadClock(ThreadCpuClock(tid)) - since_ns : 0;
+  const bool has_stack = remainder.last_place.salt != 0;
+  const bool may_skip = ending == Ending::kThreadExits && !has_stack && !thread.is_refused;
+  const int64_t stands_for = may_skip ? TakeTurn() : 1;
+  if (since_ns <= 0 || stands_for == 0) return;
+  const int64_t used_ns = ReadClock(ThreadCpuClock(tid)) - since_ns;
   if (used_ns <= 0) return;
+  if (may_skip) process.exits_per_reading = used_ns < kTinyLifeNs ? kTinyLivesPerReading : 1;
   const int64_t owed_ns = used_ns - remainder.counted_ns;
   if (thread.is_refused) {
     const format::Refusal refusal =
@@ -72,10 +88,9 @@ void SettleRemainder(Thread& thread, pid_t tid, Ending ending) {
   if (session->is_wall() || session->filter.accepts != nullptr) return;
 
   const int64_t sample_ns = std::max(session->store.period_ns(), session->tick_ns);
-  const bool has_stack = remainder.last_place.salt != 0;
   int64_t paid_ns = has_stack ? owed_ns - owed_ns % sample_ns : 0;
   if (ending != Ending::kSamplingStops && (!has_stack || used_ns < kBriefLife * sample_ns)) {
-    paid_ns = TradeWithPool(*session, ending, owed_ns, sample_ns, has_stack);
+    paid_ns = TradeWithPool(*session, ending, owed_ns * stands_for, sample_ns, has_stack);
   }
   if (paid_ns <= 0 || !RepeatSample(*session, remainder.last_place, paid_ns)) return;
   // The thread may yet go on, as when an exec fails.

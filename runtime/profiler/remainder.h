@@ -18,8 +18,9 @@
 
 namespace profrt {
 
-// Call when a thread's timer may have been armed or disarmed.
-void TrackRemainder(Thread& thread, pid_t tid);
+// Call when a thread's timer may have been armed or disarmed. The clock of a thread that
+// `is_new` need not be read.
+void TrackRemainder(Thread& thread, pid_t tid, bool is_new);
 
 // Notes a sample of the calling thread. Returns the part of its time that is not counted yet.
 inline int64_t ChargeRemainder(Remainder& remainder, int64_t nanoseconds) {

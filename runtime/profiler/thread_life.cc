@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <new>
+#include <utility>
 
 #include "runtime/base/files.h"
 #include "runtime/profiler/clocks.h"
@@ -22,13 +23,17 @@ Annex& AnnexOf(uint32_t slot) {
   return *reinterpret_cast<Annex*>(process.threads.AnnexAt(slot).data());
 }
 
-pid_t CurrentTid() {
-  const int64_t tid = Syscall(SYS_gettid);
-  if (tid > 0) return static_cast<pid_t>(tid);
-  // A sandbox forbids the call, but glibc builds a thread's clock from its id.
+// glibc keeps a thread's id, and builds its clock from it. Only a clone behind its back outdates
+// that.
+pid_t TidFromLibc() {
   clockid_t clock = 0;
   pthread_getcpuclockid(pthread_self(), &clock);
   return ~(clock >> 3);
+}
+
+pid_t CurrentTid() {
+  const int64_t tid = Syscall(SYS_gettid);
+  return tid > 0 ? static_cast<pid_t>(tid) : TidFromLibc();
 }
 
 void List(Thread& thread, pid_t tid) {
@@ -40,12 +45,16 @@ void List(Thread& thread, pid_t tid) {
   thread.timer.Reset(tid);
   thread.fast_clock.Reset();
   ResetWallState(thread);
+  TrackRemainder(thread, tid, std::exchange(thread.entry, nullptr) != nullptr);
   process.threads.Enter(thread.slot, tid);
   FollowSession(thread);
 }
 
 // Every thread's first constructor: gives it its real id and a timer, in a new thread or a child.
-void RenewThread(void*) { List(*current_thread, CurrentTid()); }
+void RenewThread(void*) {
+  Thread& thread = *current_thread;
+  List(thread, thread.entry != nullptr ? TidFromLibc() : CurrentTid());
+}
 
 Thread* NewRecord() {
   const std::optional<uint32_t> slot = process.threads.Reserve();
@@ -60,9 +69,10 @@ Thread* NewRecord() {
   thread.slot = *slot;
   thread.name = {};
   thread.stack = {};
+  thread.entry = nullptr;
   new (&thread.labels) Labels(&annex.labels);
-  new (&thread.constructors) Constructors(&annex.constructors);
-  thread.constructors.Add({RenewThread, nullptr});
+  static constexpr Constructor kRenew = {RenewThread, nullptr};
+  new (&thread.constructors) Constructors(&annex.constructors, &kRenew);
   return &thread;
 }
 

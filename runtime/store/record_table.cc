@@ -65,13 +65,15 @@ bool RecordTable::Reserve(uint32_t end) const {
   uint32_t known = reserved.load(std::memory_order_relaxed);
   if (end <= known) return true;
   const uint32_t from = std::max(known, extent().begin) & -format::kPageSize;
-  const uint32_t to = (end + format::kPageSize - 1) & -format::kPageSize;
-  if (Shared(reinterpret_cast<format::Header*>(file_)->fully_allocated) == 0) {
-    const int error = ErrorOf(Syscall(SYS_madvise, file_ + from, to - from, MADV_POPULATE_WRITE));
-    if (error != 0) {
-      CountRefusal(file_, format::kDiskRefused, error == EFAULT ? ENOSPC : error);
-      return false;
-    }
+  // Pages asked for together cost less than a fault each, and few samples pay for them.
+  constexpr uint32_t kMaxStep = 32 * format::kPageSize;
+  const uint32_t step = std::min<uint64_t>(uint64_t{4} * (end - extent().begin), kMaxStep);
+  const uint32_t to =
+      (std::min(end + step, extent().end) + format::kPageSize - 1) & -format::kPageSize;
+  const int error = ErrorOf(Syscall(SYS_madvise, file_ + from, to - from, MADV_POPULATE_WRITE));
+  if (error != 0 && Shared(reinterpret_cast<format::Header*>(file_)->fully_allocated) == 0) {
+    CountRefusal(file_, format::kDiskRefused, error == EFAULT ? ENOSPC : error);
+    return false;
   }
   reserved.compare_exchange_strong(known, std::min(to, extent().end));
   return true;

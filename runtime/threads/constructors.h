@@ -27,23 +27,29 @@ class Constructors {
   using Storage = std::array<Constructor, kCapacity>;
 
   constexpr explicit Constructors(Storage* storage = nullptr) : storage_(storage) {}
+  // Starts with `first`, which must last. `storage` is not touched until there is a second.
+  Constructors(Storage* storage, const Constructor* first)
+      : storage_(storage), first_(first), size_(1) {}
 
   // A repeat does nothing. Returns 0, or ENOSPC if the list is full.
   int Add(Constructor constructor) {
     const std::span<const Constructor> present = all();
     if (std::ranges::find(present, constructor) != present.end()) return 0;
     if (present.size() == kCapacity) return ENOSPC;
+    if (present.size() == 1) (*storage_)[0] = present[0];
     (*storage_)[present.size()] = constructor;
     size_.store(present.size() + 1, std::memory_order_release);
     return 0;
   }
 
   std::span<const Constructor> all() const {
-    return {storage_->data(), size_.load(std::memory_order_acquire)};
+    const size_t size = size_.load(std::memory_order_acquire);
+    return {size == 1 && first_ != nullptr ? first_ : storage_->data(), size};
   }
 
  private:
   Storage* storage_;
+  const Constructor* first_ = nullptr;
   std::atomic<size_t> size_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+#include <cstring>
 
 #include "runtime/format/layout.h"
 
@@ -19,12 +20,17 @@ int CheckKey(std::string_view key) {
   return 0;
 }
 
+// Keys of one length mostly share a prefix, so the last byte settles it.
+bool IsSameKey(std::string_view wanted, std::string_view present) {
+  return wanted.size() == present.size() && wanted.back() == present.back() && wanted == present;
+}
+
 }  // namespace
 
 size_t Labels::IndexOf(std::string_view key) const {
   for (uint32_t rest = present_.load(std::memory_order_relaxed); rest != 0; rest &= rest - 1) {
     const size_t index = std::countr_zero(rest);
-    if (key == KeyOf((*storage_)[index])) return index;
+    if (IsSameKey(key, KeyOf((*storage_)[index]))) return index;
   }
   return kCapacity;
 }
@@ -47,7 +53,8 @@ int Labels::Set(std::string_view key, std::string_view value) {
   }
   Entry& entry = (*storage_)[index];
   const uint8_t side = entry.side.load(std::memory_order_relaxed) == 0 ? 1 : 0;
-  std::ranges::copy(value, entry.values[side].begin());
+  // Not ranges::copy, which GCC 12 turns into a loop over bytes.
+  std::memcpy(entry.values[side].data(), value.data(), value.size());
   entry.value_sizes[side] = static_cast<uint8_t>(value.size());
   entry.side.store(side, std::memory_order_release);
   present_.store(present | 1U << index, std::memory_order_release);

@@ -108,7 +108,7 @@ class RowBuilder {
   }
 
   static RegisterRule Rule(RegisterRule::Kind kind, int64_t value) {
-    if (value != static_cast<int32_t>(value)) return {RegisterRule::kUndefined};
+    if (value != static_cast<int32_t>(value)) return {RegisterRule::kUndefined, 0};
     return {kind, static_cast<int32_t>(value)};
   }
 
@@ -214,9 +214,9 @@ class RowBuilder {
   const FrameDescription& description_;
   uintptr_t pc_;
   uintptr_t location_;
-  FrameRow row_;
+  FrameRow row_ = {{RegisterRule::kUndefined, 0}, 0, {}};
   FrameRow initial_;
-  std::array<FrameRow, 4> remembered_;  // Compilers nest one deep.
+  std::array<FrameRow, 4> remembered_;  // Compilers nest one deep. Not cleared, as few use it.
   size_t depth_ = 0;
 };
 

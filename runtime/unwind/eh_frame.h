@@ -54,14 +54,14 @@ struct RegisterRule {
     kAtExpression,  // For these two, `value` is the expression's offset in UnwindTables::entries.
     kIsExpression,
   };
-  Kind kind = kUnchanged;
-  int32_t value = 0;
+  Kind kind;
+  int32_t value;
 };
 
 struct FrameRow {
-  RegisterRule cfa = {RegisterRule::kUndefined};  // kInRegister or kIsExpression.
-  int64_t cfa_offset = 0;
-  std::array<RegisterRule, kRegisterCount> registers = {};
+  RegisterRule cfa;  // kInRegister or kIsExpression.
+  int64_t cfa_offset;
+  std::array<RegisterRule, kRegisterCount> registers;
 };
 std::optional<FrameRow> FindFrameRow(const UnwindTables& tables,
                                      const FrameDescription& description, uintptr_t pc);

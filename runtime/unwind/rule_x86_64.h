@@ -39,17 +39,17 @@ class Rule {
   constexpr uint64_t bits() const { return bits_; }
   constexpr Kind kind() const { return static_cast<Kind>(bits_ & 7); }
   constexpr uintptr_t cfa_offset() const { return bits_ & kMaxOffset; }
-  // How far below the CFA kCalleeSaved[i] is saved; 0 if it is unchanged.
-  constexpr uintptr_t saved_below(size_t i) const {
-    const uintptr_t slot = bits_ >> (kSlotShift + 3 * i) & 7;
-    return slot == 0 ? 0 : (slot + 1) * sizeof(uintptr_t);
-  }
+  // Whether kCalleeSaved[i] is saved, and how far below the CFA; if it is not, the return address
+  // is.
+  constexpr bool saves(size_t i) const { return slot(i) != 0; }
+  constexpr uintptr_t saved_below(size_t i) const { return (slot(i) + 1) * sizeof(uintptr_t); }
 
  private:
   static constexpr int kSlotShift = 22;
   static constexpr uint64_t kMaxOffset = (1 << kSlotShift) - 8;
 
   constexpr Rule(uint64_t bits, int) : bits_(bits) {}
+  constexpr uintptr_t slot(size_t i) const { return bits_ >> (kSlotShift + 3 * i) & 7; }
 
   uint64_t bits_;
 };

@@ -20,8 +20,9 @@ void SiteCache::View::Add(uint64_t key, uint64_t value) const {
   Entry* place = nullptr;
   for (Entry& entry : bucket) {
     const uint64_t check = entry.check.load(std::memory_order_relaxed);
+    const uint64_t present = check ^ entry.value.load(std::memory_order_relaxed);
     // An entry left here from before the cache grew is out of reach.
-    if (check == 0 || &BucketOf(check ^ entry.value.load(std::memory_order_relaxed)) != &bucket) {
+    if (check == 0 || present == key || &BucketOf(present) != &bucket) {
       place = &entry;
       break;
     }

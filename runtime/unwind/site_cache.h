@@ -1,4 +1,4 @@
-// A lock-free cache from 64-bit keys to 64-bit values, which forgets rather than waits.
+// A lock-free cache from 64-bit keys to nonzero 64-bit values, which forgets rather than waits.
 //
 // Signal safety: every method may be called in a handler or a fresh child.
 // Fork: the memory is shared with forked children. They start warm, warm each other, and copy no
@@ -10,7 +10,6 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 namespace profrt {
 
@@ -24,12 +23,16 @@ class SiteCache {
    public:
     explicit View(SiteCache& cache);
 
-    std::optional<uint64_t> Find(uint64_t key) const {
+    // 0 if there is none. Which entry matches cannot be predicted, so this does not branch.
+    uint64_t Find(uint64_t key) const {
+      uint64_t found = 0;
+#pragma GCC unroll 4
       for (const Entry& entry : BucketOf(key)) {
         const uint64_t value = entry.value.load(std::memory_order_relaxed);
-        if ((entry.check.load(std::memory_order_relaxed) ^ value) == key) return value;
+        const bool matches = (entry.check.load(std::memory_order_relaxed) ^ value) == key;
+        found |= value & -uint64_t{matches};
       }
-      return std::nullopt;
+      return found;
     }
     void Add(uint64_t key, uint64_t value) const;
 

@@ -48,7 +48,7 @@ Site Sites::Resolve(uintptr_t pc, Use use) {
     library_salt_ = salt = Mix(Mix(salt_, module->Identity()), library_.begin);
   }
   const uint64_t key = Key(salt, pc, use);
-  if (const std::optional<uint64_t> bits = cache_.Find(key)) return Site(*bits);
+  if (const uint64_t bits = cache_.Find(key); bits != 0) return Site(bits);
   const Site site = Describe(module, pc, use);
   if (site.rule().kind() != Rule::kNotCode) cache_.Add(key, site.bits());
   return site;

@@ -53,8 +53,10 @@ class Sites {
 
   Site Find(uintptr_t pc, Use use) {
     const uint64_t salt = library_.Contains(pc) ? library_salt_ : salt_;
-    const std::optional<uint64_t> bits = cache_.Find(Key(salt, pc, use));
-    return bits ? Site(*bits) : Resolve(pc, use);
+    const uint64_t bits = cache_.Find(Key(salt, pc, use));
+    if (bits != 0) [[likely]]
+      return Site(bits);
+    return Resolve(pc, use);
   }
 
   // The module that holds `pc`, if there is one and it can be read.

@@ -10,6 +10,10 @@ namespace {
 
 constinit uintptr_t fiber_exit = 0;
 
+uintptr_t Select(bool condition, uintptr_t if_true, uintptr_t if_false) {
+  return if_false ^ ((if_true ^ if_false) & -uintptr_t{condition});
+}
+
 struct Frame {
   uintptr_t pc;  // Inside the instruction that is executing or calling.
   uintptr_t sp;
@@ -64,23 +68,25 @@ class Walker {
     return frame;
   }
 
+  // Frames differ at random, so this selects by masks where a branch would be mispredicted.
   [[gnu::always_inline]] bool LeavePlain(Rule rule, Frame& frame) {
     const uintptr_t cfa =
-        (rule.kind() == Rule::kFromStackPointer ? frame.sp : frame.fp) + rule.cfa_offset();
-    if (cfa <= frame.sp) return false;
+        Select(rule.kind() == Rule::kFromFramePointer, frame.fp, frame.sp) + rule.cfa_offset();
+    if (cfa <= frame.sp) [[unlikely]]
+      return false;
     const std::optional<uintptr_t> return_address = memory_.Read(cfa - sizeof(uintptr_t));
-    const uintptr_t fp_below = rule.saved_below(0);
-    const std::optional<uintptr_t> fp = fp_below != 0 ? memory_.Read(cfa - fp_below) : frame.fp;
-    if (!return_address || !fp) return false;
+    const std::optional<uintptr_t> fp = memory_.Read(cfa - rule.saved_below(0));
+    if (!return_address || !fp) [[unlikely]]
+      return false;
     if (tracks_all_) [[unlikely]]
       RecoverCalleeSaved(rule, cfa);
-    frame = {*return_address - 1, cfa, *fp};
+    frame = {*return_address - 1, cfa, Select(rule.saves(0), *fp, frame.fp)};
     return true;
   }
 
   [[gnu::noinline]] void RecoverCalleeSaved(Rule rule, uintptr_t cfa) {
     for (size_t i = 1; i < kCalleeSaved.size(); ++i) {
-      if (rule.saved_below(i) == 0) continue;
+      if (!rule.saves(i)) continue;
       registers_.Set(kCalleeSaved[i], memory_.Read(cfa - rule.saved_below(i)).value_or(0));
     }
   }
