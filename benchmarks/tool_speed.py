@@ -3,11 +3,13 @@
 
     benchmarks/tool_speed.py PROFRT [PROFILE...]
 
-Made-up profiles of 10,000 and 100,000 distinct stacks follow those given.
+Made-up profiles of 10,000 and 100,000 distinct stacks follow those given. Each pair of figures is
+profrt / pprof. It needs Go, GNU time and Chromium.
 """
 import os
 import pathlib
 import random
+import resource
 import statistics
 import subprocess
 import sys
@@ -19,7 +21,8 @@ sys.path.append(str(pathlib.Path(__file__).resolve().parents[1] / "tools/tests")
 from browser import Browser  # noqa: E402
 from support import MS, Pprof  # noqa: E402
 
-ROUNDS = 5
+MAX_ROUNDS = 21
+SECONDS_EACH = 8
 
 
 def make_profile(stacks: int, path: str) -> str:
@@ -36,36 +39,51 @@ def make_profile(stacks: int, path: str) -> str:
     return profile.save(path)
 
 
-def measure(command: list[str]) -> tuple[float, float]:
-    """Milliseconds and peak MiB. GNU time runs it, since a child of Python inherits its peak."""
-    start = time.perf_counter()
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(command: list[str]) -> tuple[float, float, float]:
+    """Elapsed ms, CPU ms and peak MiB. A child of Python inherits its peak, hence GNU time."""
+    start, cpu = time.perf_counter(), children_cpu()
     done = subprocess.run(["time", "-f", "%M", *command], stdout=subprocess.DEVNULL,
                           stderr=subprocess.PIPE, check=True)
-    return (time.perf_counter() - start) * 1000, int(done.stderr.split()[-1]) / 1024
+    return ((time.perf_counter() - start) * 1000, (children_cpu() - cpu) * 1000,
+            int(done.stderr.split()[-1]) / 1024)
 
 
 def compare(label: str, ours: list[str], theirs: list[str]) -> None:
-    rounds = [measure(ours) + measure(theirs) for _ in range(ROUNDS + 1)][1:]
-    ms, mib, peer_ms, peer_mib = (statistics.median(r[i] for r in rounds) for i in range(4))
-    print(f"{label:32} {ms:7.1f} ms {mib:5.0f} MiB   pprof {peer_ms:7.1f} ms {peer_mib:5.0f} MiB"
-          f"   {ms / peer_ms:.2f}x", flush=True)
+    rounds: list[tuple[float, ...]] = []
+    deadline = time.monotonic() + SECONDS_EACH
+    while len(rounds) < 3 or (len(rounds) < MAX_ROUNDS and time.monotonic() < deadline):
+        rounds.append(measure(ours) + measure(theirs))
+    medians = [statistics.median(figures[i] for figures in rounds) for i in range(6)]
+    columns = [f"{medians[i]:7.1f} /{medians[i + 3]:7.1f} {unit}"
+               for i, unit in enumerate(["ms", "ms of CPU", "MiB"])]
+    print(f"{label:24}", *columns, f"{medians[0] / medians[3]:.2f}x", sep="  ", flush=True)
 
 
 def time_page(path: str) -> None:
     browser = Browser()
+
+    def cpu() -> float:
+        browser.evaluate("new Promise(requestAnimationFrame)")
+        metrics = browser.call("Performance.getMetrics")["metrics"]
+        return 1000 * next(m["value"] for m in metrics if m["name"] == "ThreadTime")
+
     try:
-        start = time.perf_counter()
+        browser.call("Performance.enable")
         browser.open(path)
-        figures = [f"open {(time.perf_counter() - start) * 1000:.0f}"]
+        figures = [f"open {cpu():.0f}"]
         for name, action in [("zoom", lambda: browser.click("#graph", 0.3, 200)),
                              ("search", lambda: browser.search("Function12")),
                              ("invert", lambda: browser.click("#invert")),
                              ("filter", lambda: browser.choose("process", "110"))]:
-            start = time.perf_counter()
+            start = cpu()
             action()
-            browser.evaluate("new Promise(requestAnimationFrame)")
-            figures.append(f"{name} {(time.perf_counter() - start) * 1000:.0f}")
-        print("page of 100,000 stacks, ms:", ", ".join(figures))
+            figures.append(f"{name} {cpu() - start:.0f}")
+        print("page of 100,000 stacks, ms of its thread's CPU:", ", ".join(figures))
     finally:
         browser.close()
 

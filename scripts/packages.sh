@@ -58,10 +58,13 @@ TEST_PACKAGES=(
 BENCHMARK_PACKAGES=(
   afl++
   chromium
+  golang-go
   libgoogle-perftools4
   nginx
   postgresql
+  python3
   redis-server
+  time
   wrk
 )
 
