@@ -11,7 +11,6 @@
 #include <csignal>
 #include <cstdlib>
 #include <new>
-#include <utility>
 
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/thread_life.h"
@@ -200,8 +199,8 @@ void* RunAgain(void* value) {
     pthread_mutex_lock(&revival.constructing);
     RunConstructors(Stage::kThread);
     pthread_mutex_unlock(&revival.constructing);
+    ReportReady();
   }
-  ReportReady();
   AwaitRelease();
   ++revival.running;
   self.entry.run(self.entry.arg);
@@ -211,12 +210,14 @@ void* RunAgain(void* value) {
 // Returns 0 once all are created. None runs host code before that.
 int RecreateThreads(const Crew& crew) {
   new (&revival) Revival();
-  revival.unready = crew.count + 1;
+  revival.unready = 1;
   Syscall(SYS_prctl, PR_GET_NAME, revival.inherited_name.data());
   sigset_t own_mask;
   pthread_sigmask(SIG_BLOCK, nullptr, &own_mask);
   pthread_mutex_lock(&revival.constructing);
   for (Managed* thread = crew.threads; thread != nullptr; thread = thread->next) {
+    // One with no constructors is not waited for, so if it starts late it need not sleep.
+    if (!thread->snapshot->constructors.all().empty()) ++revival.unready;
     const sigset_t& mask = thread->mask;
     const bool is_same = signals::MaskOf(mask) == signals::MaskOf(own_mask);
     if (const int error = Create(RunAgain, *thread, is_same ? nullptr : &mask); error != 0)
@@ -242,10 +243,10 @@ void AwaitEntries(size_t count) {
   // of its function then take page faults. So go on when all rest, or have had time enough.
   constexpr int64_t kHeadStartNs = 200'000;
   const int64_t deadline = ReadClock(CLOCK_MONOTONIC) + kHeadStartNs;
-  for (int64_t earlier = 0, used = CpuOfOtherThreads(); used != earlier;) {
+  for (int64_t used = CpuOfOtherThreads(); used != CpuOfOtherThreads();
+       used = CpuOfOtherThreads()) {
+    if (const int64_t now = ReadClock(CLOCK_MONOTONIC); now < 0 || now >= deadline) return;
     Syscall(SYS_sched_yield);
-    if (const int64_t now = ReadClock(CLOCK_MONOTONIC); now < 0 || now >= deadline) break;
-    earlier = std::exchange(used, CpuOfOtherThreads());
   }
 }
 

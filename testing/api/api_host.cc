@@ -140,6 +140,16 @@ const Scenario kRestart("restart", [](const Arguments& paths) {
   session(paths[0], burn_second);
 });
 
+const Scenario kBurn("burn", [](const Arguments& arguments) {
+  (arguments[0] == "first" ? burn_first : burn_after)(0.1);
+});
+
+const Scenario kExecutes("executes", [](const Arguments& paths) {
+  const std::string burn = std::string(program_invocation_name) + " burn ";
+  REQUIRE(profrt_start(paths[0].c_str()) == 0 && system((burn + "first").c_str()) == 0);
+  REQUIRE(profrt_stop() == 0 && system((burn + "after").c_str()) == 0);
+});
+
 const Scenario kStopInChild("stop_in_child", [](const Arguments&) {
   InChild([] {
     REQUIRE(profrt_stop() == 0);

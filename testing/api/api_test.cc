@@ -110,7 +110,8 @@ TEST_P(EachScenario, HoldsWithProfilingOn) { EXPECT_EQ(ProfileHost({GetParam()})
 
 INSTANTIATE_TEST_SUITE_P(Scenarios, EachScenario,
                          ::testing::Values("generations", "zygote_bad_use", "failing_child",
-                                           "plain_forks", "label_rules"),
+                                           "plain_forks", "label_rules", "forking_constructor",
+                                           "no_constructors"),
                          [](const auto& test) { return test.param; });
 
 TEST(Zygote, RecreatedThreadsMatchTheirClocksUnderTheirNewIds) {
@@ -155,6 +156,14 @@ TEST(Control, JoinsItsOwnFileAndMovesAnEarlierRunsAside) {
   EXPECT_EQ(Succeed("host", {"start", path}).out, "0");
   EXPECT_EQ(ReadRecording(path + ".old").Seconds(), joined.Seconds());
   EXPECT_EQ(ReadRecording(path).SecondsIn("burn_first"), 0);
+}
+
+TEST(Control, StartAndStopReachProgramsExecutedLater) {
+  const std::string path = FreshPath("profile");
+  Succeed("host", {"executes", path});
+  const Recording recording = ReadRecording(path);
+  EXPECT_GT(recording.SecondsIn("burn_first"), 0);
+  EXPECT_EQ(recording.SecondsIn("burn_after"), 0);
 }
 
 TEST(Control, StopInAChildLeavesTheParentRunning) {

@@ -273,6 +273,23 @@ const Scenario kFailingChild("failing_child", [](const Arguments&) {
   InSpawnedChild([] { AwaitTrue([] { return steps == 5; }); });
 });
 
+const Scenario kForkingConstructor("forking_constructor", [](const Arguments&) {
+  AddProcessConstructor([] {
+    Log('p');
+    REQUIRE(events == "p");  // Which also ends a chain of forks.
+    InChild([] {});
+  });
+  InChild([] {});
+  REQUIRE(profrt_zygote_freeze(0) == 0);
+  InSpawnedChild([] { REQUIRE(events == "p"); });
+});
+
+const Scenario kNoConstructors("no_constructors", [](const Arguments&) {
+  for (int i = 0; i < 8; ++i) REQUIRE(profrt_zygote_thread(Idle, nullptr) == 0);
+  REQUIRE(profrt_zygote_freeze(kPatience) == 0);
+  for (int i = 0; i < 20; ++i) InSpawnedChild([] { REQUIRE(ListedThreads().size() == 9); });
+});
+
 const Scenario kPlainForks("plain_forks", [](const Arguments&) {
   AddFinalConstructor([] { Log('f'); });
   AddThreadConstructor([] { Log('m'); });

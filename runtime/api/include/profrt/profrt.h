@@ -16,13 +16,13 @@
 extern "C" {
 #endif
 
-/* Profiles every thread of this process, and of the children that it forks from now on, into
- * `path`. A file that this process tree has used is added to; any other becomes PATH.old. EALREADY
- * while profiling. EINVAL for no path, or if a PROFRT_ variable has a bad value. */
+/* Profiles every thread of this process, and of the children that it makes from now on, into
+ * `path`. A file that this process tree has used is added to; an earlier run's becomes PATH.old.
+ * EALREADY while profiling. EINVAL for no path, or if a PROFRT_ variable has a bad value. */
 int profrt_start(const char* path);
 
-/* Stops profiling this process. Children that it has already forked go on. EINVAL if not profiling.
- */
+/* Stops profiling this process and its later children. Earlier ones go on. EINVAL if not
+ * profiling. */
 int profrt_stop(void);
 
 /* Puts a label on this thread's samples, or with a null `value` removes it. Both strings are

@@ -38,7 +38,8 @@ int profrt_zygote_thread(profrt_callback run, void* arg);
 void profrt_zygote_checkpoint(void);
 
 /* Returns once every managed thread is held at a checkpoint. A negative timeout is no limit.
- * ETIMEDOUT, with all threads released. EDEADLK from a managed thread. EALREADY if frozen. */
+ * ETIMEDOUT, with all threads released. EDEADLK from a managed thread. EALREADY if frozen, or
+ * while another thread freezes. */
 int profrt_zygote_freeze(int timeout_ms);
 
 /* Lets the held threads go on. EINVAL if not frozen. */
