@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/base/syscall.h"
 
@@ -32,12 +33,13 @@ std::atomic_ref<uint64_t> EntryOf(const Store& store, pid_t pid) {
   return Shared(entries[pid % entries.size()]);
 }
 
-// Time reported by processes that their parents know under another pid.
+// Time reported by processes whose entries no reaper will find: it knows them under another pid, or
+// reaps an unprofiled process that reaped them.
 std::atomic_ref<uint64_t> Pool(const Store& store) { return Shared(store.ledger()[0]); }
 
 int64_t TakeFromPool(const Store& store, int64_t wanted_ns) {
   uint64_t pooled = Pool(store);
-  for (int attempt = 0; attempt < kMaxAttempts && pooled != 0; ++attempt) {
+  for (int attempt = 0; attempt < kMaxAttempts && pooled != 0 && wanted_ns > 0; ++attempt) {
     const uint64_t taken = std::min<uint64_t>(pooled, wanted_ns);
     if (Pool(store).compare_exchange_strong(pooled, pooled - taken)) {
       return static_cast<int64_t>(taken);
@@ -46,12 +48,17 @@ int64_t TakeFromPool(const Store& store, int64_t wanted_ns) {
   return 0;
 }
 
-// The first process of a pid namespace is reaped from outside it, under another pid. That concerns
-// us unless the run began with it, as in a container.
-bool IsReapedUnderAnotherPid(const Store& store, pid_t pid) {
+// The first to ask is the process that began the run.
+bool BeganTheRun(const Store& store, pid_t pid) {
   const std::atomic_ref<uint64_t> first_pid = Shared(store.ledger()[1]);
   if (uint64_t none = 0; first_pid == none) first_pid.compare_exchange_strong(none, pid);
-  return pid == 1 && first_pid != 1;
+  return first_pid == static_cast<uint64_t>(pid);
+}
+
+// Such as a shell between two programs that are linked with the library.
+bool HasUnprofiledParent(const Store& store) {
+  const auto parent = static_cast<pid_t>(Syscall(SYS_getppid));
+  return parent > 1 && PidOf(EntryOf(store, parent)) != parent;
 }
 
 // Raises `value` to `to`, and returns by how much.
@@ -85,7 +92,9 @@ void Ledger::Reset(pid_t pid, int64_t reported_ns, int64_t children_ns) {
 }
 
 void Ledger::StartAtLoad(const Store& store, pid_t pid) {
-  feeds_pool_ = IsReapedUnderAnotherPid(store, pid);
+  const bool is_descendant = !BeganTheRun(store, pid) && store.is_inherited();
+  feeds_pool_ = is_descendant && pid == 1;
+  was_executed_ = is_descendant;
   const int64_t children_ns = ReapedChildrenNs();
   const int64_t own_ns = ReadClock(CLOCK_PROCESS_CPUTIME_ID);
   const uint64_t entry = EntryOf(store, pid);
@@ -96,25 +105,27 @@ void Ledger::StartAtLoad(const Store& store, pid_t pid) {
 }
 
 void Ledger::StartNow(const Store& store, pid_t pid) {
-  feeds_pool_ = IsReapedUnderAnotherPid(store, pid);
+  BeganTheRun(store, pid);
+  feeds_pool_ = was_executed_ = false;
   Reset(pid, std::max<int64_t>(ReadClock(CLOCK_PROCESS_CPUTIME_ID), 0), ReapedChildrenNs());
   Publish(store, 0, 0);
 }
 
 void Ledger::StartInChild(pid_t pid) {
   feeds_pool_ = pid == 1;
+  was_executed_ = false;
   Reset(pid, 0, 0);
   parent_reaps_ = has_reaped_.load(std::memory_order_relaxed);
   has_reaped_.store(false, std::memory_order_relaxed);
 }
 
-void Ledger::Publish(const Store& store, int64_t own_ns, int64_t from_child_ns) {
+int64_t Ledger::Publish(const Store& store, int64_t own_ns, int64_t from_child_ns) {
   const int64_t own_added_ns = Raise(reported_ns_, own_ns);
-  // Children that libc reaped for us, as in system(), have reported for themselves.
   const int64_t children_added_ns = Raise(children_ns_, ReapedChildrenNs());
   Shared(store.header().real_cpu_ns) += own_added_ns + from_child_ns;
   EntryOf(store, pid_) = Entry(pid_, reported_ns_ + children_ns_);
   if (feeds_pool_) Pool(store) += own_added_ns + children_added_ns;
+  return children_added_ns;
 }
 
 void Ledger::Settle(const Store& store, size_t thread_count) {
@@ -123,17 +134,22 @@ void Ledger::Settle(const Store& store, size_t thread_count) {
   // the clock visits every thread, so a process with many reads it less often.
   const auto max_interval_ns = kMaxIntervalNs * static_cast<int64_t>(1 + thread_count / 256);
   due_in_ns_ = own_ns < 0 ? max_interval_ns : std::min(own_ns / 32, max_interval_ns);
-  if (own_ns >= 0) Publish(store, own_ns, 0);
+  // Children that libc reaped for us, as in system(), have reported for themselves.
+  if (own_ns >= 0) TakeFromPool(store, Publish(store, own_ns, 0));
 }
 
 void Ledger::SettleChildren(const Store& store) {
-  if (ReapedChildrenNs() > children_ns_) Publish(store, 0, 0);
+  if (ReapedChildrenNs() > children_ns_) TakeFromPool(store, Publish(store, 0, 0));
 }
 
 void Ledger::SettleAtExit(const Store& store) {
   // Touching the file costs a brief child page faults, and its parent will add its time anyway.
   if (parent_reaps_ && reported_ns_ == 0) return SettleChildren(store);
   Settle(store, 0);
+  if (std::exchange(was_executed_, false) && HasUnprofiledParent(store)) {
+    EntryOf(store, pid_) = 0;
+    Pool(store) += reported_ns_ + children_ns_;
+  }
 }
 
 void Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
@@ -143,10 +159,10 @@ void Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
   if (PidOf(entry) == child) {
     EntryOf(store, child) = 0;
     unreported_ns = std::clamp<int64_t>(Unreported(entry, used_ns), 0, used_ns);
-  } else if (entry != 0 && used_ns > kMaxIntervalNs) {
-    unreported_ns = 0;  // It has most likely reported, and lost its entry to another process.
   } else {
     unreported_ns -= TakeFromPool(store, used_ns);
+    // It has most likely reported, and lost its entry to another process.
+    if (entry != 0 && used_ns > kMaxIntervalNs) unreported_ns = 0;
   }
   Publish(store, 0, unreported_ns);
 }

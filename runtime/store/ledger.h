@@ -47,8 +47,9 @@ class Ledger {
 
  private:
   void Reset(pid_t pid, int64_t reported_ns, int64_t children_ns);
-  // `own_ns` is this process's clock, or 0 if it was not read.
-  void Publish(const Store& store, int64_t own_ns, int64_t from_child_ns);
+  // `own_ns` is this process's clock, or 0 if it was not read. Returns by how much the time of
+  // reaped children has grown.
+  int64_t Publish(const Store& store, int64_t own_ns, int64_t from_child_ns);
 
   std::atomic<int64_t> due_in_ns_ = 0;
   std::atomic<int64_t> reported_ns_ = 0;
@@ -56,7 +57,8 @@ class Ledger {
   pid_t pid_ = 0;
   std::atomic<bool> has_reaped_ = false;
   bool parent_reaps_ = false;
-  bool feeds_pool_ = false;
+  bool feeds_pool_ = false;    // The first of a pid namespace, and reaped by the tree outside it.
+  bool was_executed_ = false;  // By a descendant of the run's first process.
 };
 
 }  // namespace profrt

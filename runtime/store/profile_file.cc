@@ -56,11 +56,11 @@ std::optional<format::Header> ReadHeader(const File& file) {
   return is_valid ? std::optional(header) : std::nullopt;
 }
 
-OpenResult Map(const File& file, const format::Header& header) {
+OpenResult Map(const File& file, const format::Header& header, bool is_inherited = false) {
   const int64_t address = Syscall(SYS_mmap, nullptr, header.file_size, PROT_READ | PROT_WRITE,
                                   MAP_SHARED, file.fd(), 0);
   if (address < 0) return Failure(ErrorOf(address));
-  return {Store(reinterpret_cast<uint8_t*>(address), header), 0, {}};
+  return {Store(reinterpret_cast<uint8_t*>(address), header, is_inherited), 0, {}};
 }
 
 // Writers hold a shared lock, which their mapping keeps after the descriptor is closed.
@@ -185,7 +185,7 @@ OpenResult JoinOwnFile(const char* path, uint64_t tree, absl::FunctionRef<void(c
   if (file.error() != 0) return Failure(file.error());
   const std::optional<format::Header> header = ReadHeader(file);
   if (!header || (header->run_token & kTreeMask) != tree) return Failure(ESTALE);
-  OpenResult result = Map(file, *header);
+  OpenResult result = Map(file, *header, /*is_inherited=*/true);
   if (result.error == 0) {
     vet(result.store);
     Lock(file, LOCK_SH);

@@ -12,11 +12,12 @@ namespace profrt {
 // A kept filter is a word with its number of steps, written last, and then the steps.
 static_assert(sizeof(sock_filter) == format::kWordSize);
 
-Store::Store(uint8_t* file, const format::Header& settings)
+Store::Store(uint8_t* file, const format::Header& settings, bool is_inherited)
     : file_(file),
       run_token_(settings.run_token),
       period_ns_(static_cast<int64_t>(settings.period_ns)),
       mode_(settings.mode),
+      is_inherited_(is_inherited),
       layout_(static_cast<uint32_t>(settings.file_size)) {}
 
 void Store::Unmap() {

@@ -20,12 +20,14 @@ class Store {
  public:
   constexpr Store() = default;
   // `settings` is a checked copy of the header of the file mapped at `file`.
-  Store(uint8_t* file, const format::Header& settings);
+  Store(uint8_t* file, const format::Header& settings, bool is_inherited = false);
 
   void Unmap();
 
   Generation Current() const { return {file_, layout_, run_token_}; }
   uint64_t run_token() const { return run_token_; }
+  // Whether the file is that of this process's own tree, and was there before it.
+  bool is_inherited() const { return is_inherited_; }
   format::Mode mode() const { return mode_; }
   int64_t period_ns() const { return period_ns_; }
 
@@ -56,6 +58,7 @@ class Store {
   uint64_t run_token_ = 0;
   int64_t period_ns_ = 0;
   format::Mode mode_ = format::Mode::kCpu;
+  bool is_inherited_ = false;
   format::Layout layout_ = {};
 };
 
