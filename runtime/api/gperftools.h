@@ -12,8 +12,8 @@ namespace profrt::gperftools {
 // Returns the name of the variable that holds the path to profile into from the start, or nothing.
 std::string_view ApplyVariables();
 
-// After Load(): installs the handler that CPUPROFILESIGNAL asks for, and points CPUPROFILE away from
-// our file.
+// After Load(): installs the handler that CPUPROFILESIGNAL asks for, and points CPUPROFILE away
+// from our file.
 void InstallSwitch();
 
 }  // namespace profrt::gperftools
