@@ -32,6 +32,8 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <ctime>
 
 #include "runtime/api/export.h"
@@ -58,7 +60,7 @@ int __xpg_sigpause(int);
 // clang-format off
 #define PROFRT_NEXT_FUNCTIONS(X)                                                                  \
   X(__libc_start_main) X(_exit) X(dlclose) X(syscall) X(prctl)                                    \
-  X(fork) X(_Fork) X(vfork) X(clone) X(daemon) X(forkpty) X(wait4) X(waitid)                      \
+  X(fork) X(_Fork) X(vfork) X(clone) X(daemon) X(forkpty) X(wait4) X(waitid) X(system) X(pclose)  \
   X(execve) X(execveat) X(execv) X(execvp) X(execvpe) X(fexecve)                                  \
   X(pthread_create) X(thrd_create) X(pthread_cancel) X(pthread_setname_np)                        \
   X(timer_create) X(mq_notify) X(getaddrinfo_a) X(lio_listio) X(aio_read) X(aio_write)            \

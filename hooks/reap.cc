@@ -37,6 +37,18 @@ PROFRT_EXPORT pid_t wait4(pid_t pid, int* status, int options, rusage* usage) no
   return Reap(pid, status, options, usage);
 }
 
+PROFRT_EXPORT int system(const char* command) {
+  const int status = Next().system(command);
+  NoteReapedByLibc();
+  return status;
+}
+
+PROFRT_EXPORT int pclose(FILE* stream) {
+  const int status = Next().pclose(stream);
+  NoteReapedByLibc();
+  return status;
+}
+
 PROFRT_EXPORT int waitid(idtype_t kind, id_t id, siginfo_t* info, int options) {
   if (!process.is_profiling || info == nullptr) return Next().waitid(kind, id, info, options);
   const int64_t before_ns = Ledger::ReapedChildrenNs();

@@ -167,6 +167,12 @@ void NoteReaped(pid_t child, int64_t used_ns) {
   if (const SessionUse session; session) process.ledger.NoteReaped(session->store, child, used_ns);
 }
 
+void NoteReapedByLibc() {
+  if (!process.is_profiling || IsInVfork()) return;
+  EnsureCurrent();
+  if (const SessionUse session; session) process.ledger.SettleChildren(session->store);
+}
+
 void NoteExit() {
   if (!process.is_profiling || IsInVfork()) return;
   EnsureCurrent();

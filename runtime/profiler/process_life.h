@@ -60,6 +60,7 @@ void PrepareExec();
 void ResumeAfterFailedExec();
 
 void NoteReaped(pid_t child, int64_t used_ns);
+void NoteReapedByLibc();
 void NoteExit();
 
 }  // namespace profrt

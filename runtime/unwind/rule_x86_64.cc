@@ -30,6 +30,23 @@ constexpr std::array<Pattern, 8> kPatterns = {{
     {0xec8b48, 0xffffff, kAfterPush},
 }};
 
+// lld describes none of its PLT. A stub that is not bound yet pushes its number and jumps to the
+// PLT's header, which pushes once more. Each pattern starts `behind` bytes before the pc.
+struct LazyStep {
+  uintptr_t behind;
+  Pattern pattern;
+};
+constexpr Rule kWithOneWord = Rule::Plain(Rule::kFromStackPointer, 2 * kWord, 0);
+constexpr Rule kWithTwoWords = Rule::Plain(Rule::kFromStackPointer, 3 * kWord, 0);
+constexpr std::array<LazyStep, 6> kLazySteps = {{
+    {6, {0x00680000000025ff, 0x00ff00000000ffff, kAtEntry}},  // jmp *x(%rip); push $n
+    {11, {0x00680000000025ff, 0x00ff00000000ffff, kWithOneWord}},
+    {4, {0x68fa1e0ff3, 0xffffffffff, kAtEntry}},  // endbr64; push $n
+    {9, {0x68fa1e0ff3, 0xffffffffff, kWithOneWord}},
+    {0, {0x25ff0000000035ff, 0xffff00000000ffff, kWithOneWord}},  // push x(%rip); jmp *y(%rip)
+    {6, {0x25ff0000000035ff, 0xffff00000000ffff, kWithTwoWords}},
+}};
+
 // glibc ends the description of clone before its system call, which returns in two threads:
 // test %rax, %rax; jl error; jz child; ret
 constexpr Pattern kAfterClone = {0xc30074007cc08548, 0xff00ff00ffffffff, kAtEntry};
@@ -67,6 +84,11 @@ std::optional<Rule> RuleFromInstructions(uintptr_t pc, const Registers& register
   Memory code({});
   const std::optional<uint64_t> here = code.Read(pc);
   if (!here) return std::nullopt;
+  for (const auto& [behind, pattern] : kLazySteps) {
+    constexpr uintptr_t kStubSize = 16;
+    if (pc % kStubSize != behind) continue;
+    if (pattern.Matches(code.Read(pc - behind).value_or(0))) return pattern.rule;
+  }
   for (const Pattern& pattern : kPatterns) {
     if (pattern.Matches(*here)) return pattern.rule;
   }
