@@ -9,12 +9,16 @@
 namespace profrt::hooks {
 namespace {
 
+void OnExit(int, void*) { NoteExit({Next()._exit, __builtin_frame_address(0)}); }
+
 // glibc passes main's arguments to constructors.
 [[gnu::constructor]] void OnLoad(int, char** argv, char**) {
   const int saved_errno = errno;
   Next();
   Load(argv, gperftools::ApplyVariables());
   gperftools::InstallSwitch();
+  // Registered before main starts, this runs after every destructor.
+  on_exit(OnExit, nullptr);
   may_be_woken = config.mode == format::Mode::kWall;
   errno = saved_errno;
 }
@@ -34,7 +38,7 @@ PROFRT_EXPORT int __libc_start_main(void* main, int argc, char** argv, void* ini
 PROFRT_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }
 
 PROFRT_EXPORT void _exit(int status) {
-  NoteExit();
+  NoteExit({Next()._exit, __builtin_frame_address(0)});
   Next()._exit(status);
   __builtin_unreachable();
 }

@@ -79,6 +79,20 @@ INSTANTIATE_TEST_SUITE_P(
              (std::get<1>(test.param) == Linkage::kLinked ? "_linked" : "_preloaded");
     });
 
+TEST(Exits, TheKernelsWorkIsCountedUnderTheCall) {
+  const ProfiledRun run = RunShape("exits", Linkage::kLinked);
+  double exit_seconds = run.outcome.cpu_seconds;
+  const std::map<Ids, double> truth = TrueSeconds(run.outcome);
+  for (const auto& [ids, seconds] : truth) exit_seconds -= seconds;
+  const double sampled = run.recording.Seconds([](const Sample& sample) {
+    return (sample.stack[0] == "_exit" || sample.stack[0] == "_Exit") && sample.Has("main") && sample.IsWhole();
+  });
+  // Each is rounded to a period.
+  const double tolerance = static_cast<double>(truth.size()) * run.recording.period_seconds();
+  ASSERT_GT(exit_seconds, tolerance);
+  EXPECT_NEAR(sampled, exit_seconds, tolerance);
+}
+
 // At 50 Hz a period is several ticks, and only a random first expiry is fair.
 class ShortChildren : public ::testing::TestWithParam<std::string> {};
 

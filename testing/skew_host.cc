@@ -1,6 +1,7 @@
 // Uses CPU in threads and children of several shapes. As each thread ends it prints a line:
 // its pid, tid and the seconds on its own CPU clock.
 
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -91,6 +92,19 @@ void ShortChildren() {
   }
 }
 
+// Part of each child's time comes after its last instruction, as the kernel frees its memory.
+void CostlyExits() {
+  constexpr size_t kSize = 128 << 20;
+  for (int i = 0; i < 10; ++i) {
+    InChild([] {
+      void* const pages = mmap(nullptr, kSize, PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+      if (pages == MAP_FAILED) abort();
+      Work(0.02);
+    });
+    WaitForChildren();
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -98,6 +112,7 @@ int main(int argc, char** argv) {
       {"threads", EqualThreads}, {"pools", UnequalPools},
       {"prefork", Prefork},      {"grandchildren", [] { Generations(2); }},
       {"short", ShortChildren},
+      {"exits", CostlyExits},
   };
   if (argc != 2 || !shapes.contains(argv[1])) return 2;
   shapes.at(argv[1])();

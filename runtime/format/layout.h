@@ -192,6 +192,7 @@ static_assert(sizeof(Header) <= kHeaderSize);
 
 struct Layout {
   Extent ledger;    // One word a process: the CPU time that it has reported.
+  Extent exits;     // One word a process: the sample that its exit is to be counted in.
   Extent filters;   // Seccomp programs that members of the tree have installed.
   Extent preamble;  // Sample types, period, markers and fixed strings.
   uint32_t
@@ -202,7 +203,8 @@ struct Layout {
   // `file_size` is a multiple of kPageSize, from kMinFileSize to kMaxFileSize.
   constexpr explicit Layout(uint32_t file_size)
       : ledger{kHeaderSize, kHeaderSize + std::bit_floor(std::min(file_size / 64, 64U << 10))},
-        filters{ledger.end, ledger.end + std::min(file_size / 64, 32U << 10)},
+        exits{ledger.end, ledger.end + ledger.size() / 16},
+        filters{exits.end, exits.end + std::min(file_size / 64, 32U << 10)},
         preamble{filters.end, filters.end + kPreambleSize},
         selector(preamble.end),
         banks() {

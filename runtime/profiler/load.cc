@@ -3,8 +3,6 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "runtime/profiler/clocks.h"
 #include "runtime/profiler/inheritance.h"
 #include "runtime/profiler/process_life.h"
@@ -49,8 +47,6 @@ void Load(char** argv, std::string_view path_variable) {
   // With no hooks to warn us, only the reserved signal is safe from the host.
   signals::Prefer(process.is_hooked ? config.signo : signals::kReserved,
                   {TakeSignal, FollowSignal});
-  // Registered before main starts, this runs after every destructor.
-  on_exit([](int, void*) { NoteExit(); }, nullptr);
 
   if (inherited.error == 0 && config.ReportProblem()) {
     inherited.store.Unmap();

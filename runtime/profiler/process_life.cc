@@ -164,7 +164,9 @@ void ResumeAfterFailedExec() {
 
 void NoteReaped(pid_t child, int64_t used_ns) {
   if (IsInVfork()) return;
-  if (const SessionUse session; session) process.ledger.NoteReaped(session->store, child, used_ns);
+  const SessionUse session;
+  if (session)
+    CountExitTime(*session, child, process.ledger.NoteReaped(session->store, child, used_ns));
 }
 
 void NoteReapedByLibc() {
@@ -173,11 +175,14 @@ void NoteReapedByLibc() {
   if (const SessionUse session; session) process.ledger.SettleChildren(session->store);
 }
 
-void NoteExit() {
+void NoteExit(ExitCall call) {
   if (!process.is_profiling || IsInVfork()) return;
   EnsureCurrent();
   SettleAllThreads(Ending::kProcessExits);
-  if (const SessionUse session; session) process.ledger.SettleAtExit(session->store);
+  const SessionUse session;
+  if (!session) return;
+  LeaveExitStack(*session, call);
+  process.ledger.SettleAtExit(session->store);
 }
 
 }  // namespace profrt

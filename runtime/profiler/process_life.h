@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "runtime/profiler/exit_time.h"
 #include "runtime/profiler/process.h"
 
 namespace profrt {
@@ -61,7 +62,7 @@ void ResumeAfterFailedExec();
 
 void NoteReaped(pid_t child, int64_t used_ns);
 void NoteReapedByLibc();
-void NoteExit();
+void NoteExit(ExitCall call = {});
 
 }  // namespace profrt
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/base/hash.h"
 #include "runtime/profiler/sampler.h"
 
 namespace profrt {
@@ -24,14 +23,10 @@ int64_t TakeTurn() {
   return process.unread_exits.exchange(0);
 }
 
-// Most very brief children then leave the file alone, which spares them page faults.
-int64_t RoundAtRandom(int64_t nanoseconds, int64_t step) {
-  return (nanoseconds + static_cast<int64_t>(Mix(0, nanoseconds) % step)) / step * step;
-}
-
 // Adds to the pool, and returns what a thread with a stack draws from it.
 int64_t TradeWithPool(const Session& session, Ending ending, int64_t owed_ns, int64_t sample_ns,
                       bool has_stack) {
+  // Most very brief children then leave the file alone, which spares them page faults.
   if (!has_stack) owed_ns = RoundAtRandom(std::max<int64_t>(owed_ns, 0), sample_ns / 8);
   if (owed_ns == 0) return 0;
   auto& pools = session.store.header().brief_pools_ns;

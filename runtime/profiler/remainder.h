@@ -14,6 +14,7 @@
 
 #include <algorithm>
 
+#include "runtime/base/hash.h"
 #include "runtime/profiler/process.h"
 
 namespace profrt {
@@ -21,6 +22,11 @@ namespace profrt {
 // Call when a thread's timer may have been armed or disarmed. The clock of a thread that
 // `is_new` need not be read.
 void TrackRemainder(Thread& thread, pid_t tid, bool is_new);
+
+// To a multiple of `step`, up or down so that the mean is kept.
+inline int64_t RoundAtRandom(int64_t nanoseconds, int64_t step) {
+  return (nanoseconds + static_cast<int64_t>(Mix(0, nanoseconds) % step)) / step * step;
+}
 
 // Notes a sample of the calling thread. Returns the part of its time that is not counted yet.
 inline int64_t ChargeRemainder(Remainder& remainder, int64_t nanoseconds) {

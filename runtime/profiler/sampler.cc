@@ -114,7 +114,7 @@ SamplePlace RecordSample(const Session& session, Thread& thread, const ucontext_
   process.ledger.NoteSampled(store, nanoseconds, process.threads.size());
   if (session.filter.accepts != nullptr && session.filter.accepts(session.filter.arg) == 0)
     return {};
-  if (thread.counted_in != store.run_token()) [[unlikely]]
+  if (thread.counted_in != store.run_token() && nanoseconds != 0) [[unlikely]]
     CountFirstSample(store, thread);
 
   const Generation generation = store.Current();

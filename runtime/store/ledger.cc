@@ -152,7 +152,7 @@ void Ledger::SettleAtExit(const Store& store) {
   }
 }
 
-void Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
+int64_t Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
   has_reaped_ = true;
   const uint64_t entry = EntryOf(store, child);
   int64_t unreported_ns = used_ns;
@@ -165,6 +165,7 @@ void Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
     if (entry != 0 && used_ns > kMaxIntervalNs) unreported_ns = 0;
   }
   Publish(store, 0, unreported_ns);
+  return unreported_ns;
 }
 
 }  // namespace profrt

@@ -38,8 +38,8 @@ class Ledger {
   void SettleChildren(const Store& store);
   void SettleAtExit(const Store& store);
 
-  // `used_ns` includes what the child reaped in turn.
-  void NoteReaped(const Store& store, pid_t child, int64_t used_ns);
+  // `used_ns` includes what the child reaped in turn. Returns the part that it had not reported.
+  int64_t NoteReaped(const Store& store, pid_t child, int64_t used_ns);
 
   static int64_t UsedNs(const rusage& usage);
   // The time of all reaped children; 0 if unknown.

@@ -33,6 +33,7 @@ class Store {
 
   // For its counters, through Shared(). Nothing read from it may be trusted.
   format::Header& header() const { return *reinterpret_cast<format::Header*>(file_); }
+  std::span<uint64_t> exits() const { return Words(layout_.exits); }
   std::span<uint64_t> ledger() const { return Words(layout_.ledger); }
 
   void CountRefusal(format::Refusal refusal, int error) const {

@@ -53,6 +53,17 @@ class Registers {
   uint32_t known_ = 0;
 };
 
+// The context at the first instruction of `function`, had it been called in place of the function
+// whose __builtin_frame_address(0) is `frame`.
+inline ucontext_t ContextAtEntry(uintptr_t function, const void* frame) {
+  ucontext_t context = {};
+  context.uc_mcontext.gregs[REG_RIP] = static_cast<greg_t>(function);
+  context.uc_mcontext.gregs[REG_RSP] =
+      reinterpret_cast<greg_t>(static_cast<const greg_t*>(frame) + 1);
+  context.uc_mcontext.gregs[REG_RBP] = *static_cast<const greg_t*>(frame);
+  return context;
+}
+
 inline constexpr uint32_t kCalleeSavedMask = [] {
   uint32_t mask = 0;
   for (const uint8_t number : kCalleeSaved) mask |= 1U << number;
