@@ -3,6 +3,8 @@
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 RUNTIME_COPTS = [
+    # Here too, as .bazelrc does not apply in another workspace.
+    "-std=c++20",
     # The library needs only libc.
     "-fno-exceptions",
     "-fno-rtti",

@@ -45,7 +45,8 @@ class Memory {
     if (!word_starts_.Contains(address) && !Probe(address)) [[unlikely]]
       return std::nullopt;
     using Unaligned [[gnu::aligned(1), gnu::may_alias]] = uintptr_t;
-    return *reinterpret_cast<const Unaligned*>(address);
+    const uintptr_t word = *reinterpret_cast<const Unaligned*>(address);
+    return word;
   }
 
  private:
