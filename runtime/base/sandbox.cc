@@ -55,8 +55,8 @@ std::optional<std::span<const sock_filter>> CopyProgram(std::span<const sock_fil
     return a.code == b.code && a.jt == b.jt && a.jf == b.jf && a.k == b.k;
   };
   const std::span<const sock_filter> used(steps.data(), std::min(steps_used.load(), steps.size()));
-  const auto copy = std::ranges::search(used, program, same);
-  if (copy.size() == program.size()) return std::span(copy.begin(), copy.size());
+  const auto copy = std::search(used.begin(), used.end(), program.begin(), program.end(), same);
+  if (copy != used.end() || program.empty()) return std::span(copy, program.size());
   const size_t first = steps_used.fetch_add(program.size());
   if (first + program.size() > steps.size()) return std::nullopt;
   std::ranges::copy(program, steps.begin() + first);

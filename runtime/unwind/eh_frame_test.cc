@@ -84,8 +84,8 @@ struct ProgramModel {
         {Code().Fixed(0xc0 | number), restored},
         {on_register(0x05).Uleb(n), {RegisterRule::kAtOffset, -8 * n}},
         {on_register(0x06), restored},
-        {on_register(0x07), {RegisterRule::kUndefined}},
-        {on_register(0x08), {RegisterRule::kUnchanged}},
+        {on_register(0x07), {RegisterRule::kUndefined, 0}},
+        {on_register(0x08), {RegisterRule::kUnchanged, 0}},
         {on_register(0x09).Uleb(n), {RegisterRule::kInRegister, n}},
         {on_register(0x11).Sleb(-n), {RegisterRule::kAtOffset, 8 * n}},
         {on_register(0x14).Uleb(n), {RegisterRule::kIsOffset, -8 * n}},
@@ -137,7 +137,7 @@ struct ProgramModel {
 
   std::mt19937 random;
   Code code;
-  FrameRow initial;
+  FrameRow initial = {};
   FrameRow row;
   std::vector<FrameRow> remembered;
   uintptr_t location = 0;

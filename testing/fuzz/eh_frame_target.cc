@@ -44,12 +44,14 @@ void Unwind(DwarfReader input) {
 
   const size_t from = rule.kind() == Rule::kFromStackPointer ? kStackPointer : kFramePointer;
   const uintptr_t cfa = callee.Get(from).value() + rule.cfa_offset();
+  // Memory outside the array may change between two reads.
+  if (cfa < base + 64 || cfa > base + sizeof stack) return;
   bool agrees = caller->Get(kStackPointer) == cfa &&
                 caller->Get(kProgramCounter) == memory.Read(cfa - sizeof(uintptr_t));
   for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
-    const uintptr_t below = rule.saved_below(i);
-    agrees = agrees && caller->Get(kCalleeSaved[i]) ==
-                           (below != 0 ? memory.Read(cfa - below) : callee.Get(kCalleeSaved[i]));
+    const std::optional<uintptr_t> value =
+        rule.saves(i) ? memory.Read(cfa - rule.saved_below(i)) : callee.Get(kCalleeSaved[i]);
+    agrees = agrees && caller->Get(kCalleeSaved[i]) == value;
   }
   Require(agrees, "a compact rule gives what its row gives");
 }

@@ -24,4 +24,4 @@ corpus=$work/${target##*:}
 mkdir -p "$corpus"
 fuzzer=("$work"/bazel/execroot/profrt/bazel-out/*asan*/bin/"${target/:/\/}")
 "${fuzzer[0]}" \
-  -max_total_time="$seconds" -timeout=10 -max_len=2048 -artifact_prefix="$work/" "$corpus"
+  -max_total_time="$seconds" -timeout=10 -max_len=2048 -len_control=0 -artifact_prefix="$work/" "$corpus"
