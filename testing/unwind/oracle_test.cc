@@ -1,0 +1,445 @@
+// Our unwinder against libunwind, frame for frame. Stepping with the trap flag interrupts every
+// instruction, so it reaches the prologues and stubs that a timer would hit once in a million.
+
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define UNW_LOCAL_ONLY
+#include <libunwind.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <map>
+#include <sstream>
+#include <string>
+#include <thread>
+
+#include "runtime/format/layout.h"
+#include "runtime/unwind/unwinder.h"
+
+namespace profrt {
+namespace {
+
+// A frame's address is inside its instruction, so a caller's is its return address minus one.
+struct Stack {
+  std::span<const uintptr_t> frames() const { return std::span(addresses).first(depth); }
+  bool operator==(const Stack& other) const {
+    return end == other.end && std::ranges::equal(frames(), other.frames());
+  }
+
+  std::array<uintptr_t, format::kMaxFrames> addresses;
+  size_t depth = 0;
+  WalkEnd end = WalkEnd::kWhole;
+};
+
+std::string FileOf(uintptr_t address) {
+  Dl_info info = {};
+  if (dladdr(reinterpret_cast<void*>(address), &info) == 0) return "?";
+  const std::string path = info.dli_fname;
+  return path.substr(path.rfind('/') + 1);
+}
+
+std::string Describe(const Stack& stack) {
+  std::ostringstream text;
+  for (const uintptr_t address : stack.frames()) {
+    const std::optional<Module> module = Module::Containing(address);
+    text << FileOf(address) << "+" << std::hex << address - (module ? module->range().begin : 0)
+         << " ";
+  }
+  text << "end " << static_cast<int>(stack.end) << "\n";
+  return text.str();
+}
+
+thread_local AddressRange own_stack;  // Where empty, the unwinder asks the kernel about each page.
+
+void NoteOwnStack() {
+  pthread_attr_t attributes;
+  pthread_getattr_np(pthread_self(), &attributes);
+  void* begin = nullptr;
+  size_t size = 0;
+  pthread_attr_getstack(&attributes, &begin, &size);
+  pthread_attr_destroy(&attributes);
+  own_stack = {reinterpret_cast<uintptr_t>(begin), reinterpret_cast<uintptr_t>(begin) + size};
+}
+
+SiteCache* cache;
+std::array<uintptr_t, 1 << 20> address_of_id;
+std::atomic<uint32_t> last_id;
+
+Stack Ours(const ucontext_t& context) {
+  const auto name = [](const Sites::Code& code) {
+    const uint32_t id = ++last_id;
+    address_of_id.at(id) = code.address;
+    return id;
+  };
+  Sites sites(*cache, 1, name);
+  std::array<uint32_t, format::kMaxFrames> ids;
+  const Walk walk = WalkStack(context, own_stack, sites, ids);
+  Stack stack;
+  for (; stack.depth < walk.depth; ++stack.depth) {
+    stack.addresses[stack.depth] = address_of_id[ids[stack.depth]];
+  }
+  stack.end = walk.end;
+  return stack;
+}
+
+uintptr_t signal_return;  // What a handler returns to.
+
+Stack Libunwinds(ucontext_t& context) {
+  unw_cursor_t cursor;
+  unw_init_local2(&cursor, &context, UNW_INIT_SIGNAL_FRAME);
+  Stack stack;
+  int more = 1;
+  for (bool was_interrupted = true; more > 0 && stack.depth < stack.addresses.size();) {
+    unw_word_t pc = 0;
+    unw_get_reg(&cursor, UNW_REG_IP, &pc);
+    stack.addresses[stack.depth++] = was_interrupted ? pc : pc - 1;
+    constexpr uintptr_t kSignalReturnSize = 9;
+    was_interrupted = pc - signal_return < kSignalReturnSize;
+    more = unw_step(&cursor);
+  }
+  stack.end = more == 0 ? WalkEnd::kWhole : more > 0 ? WalkEnd::kTruncated : WalkEnd::kFailed;
+  return stack;
+}
+
+// Where there is none, libunwind guesses.
+bool HasDescription(uintptr_t pc) {
+  unw_proc_info_t info;
+  return unw_get_proc_info_by_ip(unw_local_addr_space, pc, &info, nullptr) == 0;
+}
+
+uintptr_t PcOf(const ucontext_t& context) { return context.uc_mcontext.gregs[REG_RIP]; }
+
+// What the handlers have seen.
+struct Tally {
+  void Compare(const Stack& ours, const Stack& expected) {
+    const size_t index = count++;
+    if (index < leaves.size()) leaves[index] = ours.addresses[0];
+    if (ours == expected && ours.end == WalkEnd::kWhole) return;
+    if (const size_t place = mismatch_count++; place < mismatches.size()) {
+      mismatches[place] = {ours, expected};
+    }
+  }
+
+  std::atomic<size_t> count = 0;
+  std::atomic<size_t> mismatch_count = 0;
+  std::array<uintptr_t, 1 << 18> leaves;
+  std::array<std::pair<Stack, Stack>, 8> mismatches;
+};
+Tally tally;
+
+template <void (*kVisit)(ucontext_t&)>
+void Handle(int signo) {
+  struct sigaction action = {};
+  action.sa_sigaction = [](int, siginfo_t*, void* context) {
+    const int saved_errno = errno;
+    kVisit(*static_cast<ucontext_t*>(context));
+    errno = saved_errno;
+  };
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigaction(signo, &action, nullptr);
+  sigaction(signo, nullptr, &action);
+  signal_return = reinterpret_cast<uintptr_t>(action.sa_restorer);
+}
+
+void CompareStep(ucontext_t& context) {
+  // libunwind knows only the first instruction of a PLT stub with no description. The rest of the
+  // stub is the same call, so has the same callers.
+  static Stack expected;
+  static bool was_in_stub = false;
+  const bool is_in_stub = !HasDescription(PcOf(context));
+  if (is_in_stub && was_in_stub) {
+    expected.addresses[0] = PcOf(context);
+  } else {
+    expected = Libunwinds(context);
+  }
+  was_in_stub = is_in_stub;
+  tally.Compare(Ours(context), expected);
+}
+
+// Calls a function with the trap flag set.
+extern "C" void StepThrough(void (*function)());
+asm(R"(
+  .pushsection .text
+  .macro change_flags how, bits
+  pushfq
+  .cfi_adjust_cfa_offset 8
+  \how $\bits, (%rsp)
+  popfq
+  .cfi_adjust_cfa_offset -8
+  .endm
+StepThrough:
+  .cfi_startproc
+  push %rax
+  .cfi_adjust_cfa_offset 8
+  change_flags orq, 0x100
+  call *%rdi
+  change_flags andq, ~0x100
+  pop %rax
+  .cfi_adjust_cfa_offset -8
+  ret
+  .cfi_endproc
+  .popsection
+)");
+
+// GoogleTest's frames would double what libunwind has to do.
+template <typename Work>
+void OnShallowStack(const Work& work) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 8 << 20);
+  const auto run = [](void* arg) {
+    NoteOwnStack();
+    (*static_cast<const Work*>(arg))();
+    return arg;
+  };
+  pthread_t thread;
+  ASSERT_EQ(pthread_create(&thread, &attributes, run, const_cast<Work*>(&work)), 0);
+  pthread_join(thread, nullptr);
+}
+
+class Unwinding : public ::testing::Test {
+ protected:
+  static void SetUpTestSuite() {
+    ASSERT_TRUE(PrepareUnwinder());
+    NoteOwnStack();
+    // Its cache takes an interrupted instruction for a return address of the same value.
+    unw_set_caching_policy(unw_local_addr_space, UNW_CACHE_NONE);
+  }
+
+  Unwinding() {
+    cache = SiteCache::Create();
+    tally.count = 0;
+    tally.mismatch_count = 0;
+  }
+
+  static void ExpectAgreement(size_t at_least) {
+    std::cout << tally.count << " stacks\n";
+    EXPECT_GE(tally.count, at_least);
+    EXPECT_EQ(tally.mismatch_count, 0);
+    for (size_t i = 0; i < std::min(tally.mismatch_count.load(), tally.mismatches.size()); ++i) {
+      ADD_FAILURE() << "ours:   " << Describe(tally.mismatches[i].first)
+                    << "theirs: " << Describe(tally.mismatches[i].second);
+    }
+  }
+
+  static void ExpectLeavesIn(std::initializer_list<std::string> files) {
+    std::map<uintptr_t, uintptr_t> by_page;
+    for (size_t i = 0; i < std::min(tally.count.load(), tally.leaves.size()); ++i) {
+      by_page[tally.leaves[i] / kPageSize] = tally.leaves[i];
+    }
+    for (const std::string& file : files) {
+      EXPECT_TRUE(std::ranges::any_of(by_page, [&](const auto& page) {
+        return FileOf(page.second).starts_with(file);
+      })) << file;
+    }
+  }
+
+  using Function = void (*)();
+  static Function LoadWork(const std::string& library) {
+    void* const handle = dlopen(("testing/unwind/" + library).c_str(), RTLD_LAZY);
+    EXPECT_NE(handle, nullptr) << dlerror();
+    return reinterpret_cast<Function>(dlsym(handle, "Work"));
+  }
+};
+
+class EachBuild : public Unwinding, public ::testing::WithParamInterface<std::string> {};
+
+TEST_P(EachBuild, AgreesAtEveryInstruction) {
+  const Function work = LoadWork(GetParam());
+  Handle<CompareStep>(SIGTRAP);
+  // The first call binds each function, through the loader.
+  OnShallowStack([&] { StepThrough(work); });
+  ExpectAgreement(25000);
+  ExpectLeavesIn({GetParam(), "ld-linux", "libc.so", "libstdc++", "linux-vdso"});
+}
+
+INSTANTIATE_TEST_SUITE_P(Builds, EachBuild,
+                         ::testing::Values("O0_no-omit_lld.so", "O0_omit_bfd.so",
+                                           "O2_no-omit_bfd.so", "O2_omit_lld.so"));
+
+TEST_F(Unwinding, AgreesThroughNestedSignalFramesOnEitherStack) {
+  static std::array<char, 256 << 10> other_stack;
+  stack_t alternate = {other_stack.data(), 0, other_stack.size()};
+  ASSERT_EQ(sigaltstack(&alternate, nullptr), 0);
+  Handle<CompareStep>(SIGTRAP);
+  // The kernel clears the trap flag for a handler.
+  struct sigaction action = {};
+  action.sa_handler = [](int signo) {
+    StepThrough([] {
+      char text[32];
+      snprintf(text, sizeof text, "%d", rand());
+    });
+    if (signo == SIGUSR1) StepThrough([] { tgkill(getpid(), gettid(), SIGUSR2); });
+  };
+  for (const int flags : {0, SA_ONSTACK}) {
+    action.sa_flags = flags;
+    sigaction(SIGUSR1, &action, nullptr);
+    sigaction(SIGUSR2, &action, nullptr);
+    StepThrough([] { tgkill(getpid(), gettid(), SIGUSR1); });
+  }
+  alternate.ss_flags = SS_DISABLE;
+  sigaltstack(&alternate, nullptr);
+  ExpectAgreement(1000);
+}
+
+void CompareSample(ucontext_t& context) {
+  const Stack ours = Ours(context);
+  // glibc leaves the end of clone undescribed. Only a whole stack can be asked for there.
+  tally.Compare(ours, HasDescription(PcOf(context)) ? Libunwinds(context) : ours);
+}
+
+// Each signal comes a short, varying time after the last was handled, so that the work goes on.
+thread_local timer_t sample_timer;
+void ArmSampleTimer() {
+  const itimerspec soon = {{}, {0, static_cast<int64_t>(15'000 + tally.count * 7919 % 20'000)}};
+  timer_settime(sample_timer, 0, &soon, nullptr);
+}
+
+void CompareAndArm(ucontext_t& context) {
+  CompareSample(context);
+  ArmSampleTimer();
+}
+
+template <typename Work>
+void SampleUntil(size_t count, const Work& work) {
+  Handle<CompareAndArm>(SIGPROF);
+  sigevent event = {};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = SIGPROF;
+  event._sigev_un._tid = gettid();
+  ASSERT_EQ(timer_create(CLOCK_MONOTONIC, &event, &sample_timer), 0);
+  ArmSampleTimer();
+  while (tally.count < count) work();
+  timer_delete(sample_timer);
+}
+
+TEST_F(Unwinding, AgreesInContendedLocksAndTheVdso) {
+  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  const auto contend = [&] {
+    NoteOwnStack();
+    SampleUntil(6000, [&] {
+      pthread_mutex_lock(&mutex);
+      timespec now;
+      clock_gettime(CLOCK_MONOTONIC, &now);
+      pthread_mutex_unlock(&mutex);
+    });
+  };
+  std::thread other(contend);
+  contend();
+  other.join();
+  ExpectAgreement(6000);
+  ExpectLeavesIn({"libc.so", "linux-vdso"});
+}
+
+TEST_F(Unwinding, AgreesWhileThreadsStartAndEnd) {
+  Handle<CompareSample>(SIGUSR1);
+  SampleUntil(5000, [] {
+    pthread_t thread;
+    ASSERT_EQ(pthread_create(
+                  &thread, nullptr, [](void* arg) { return arg; }, nullptr),
+              0);
+    // It arrives as glibc unblocks signals in the new thread, or as that thread ends.
+    pthread_kill(thread, SIGUSR1);
+    pthread_join(thread, nullptr);
+  });
+  ExpectAgreement(5000);
+}
+
+Stack caught;
+void Catch(ucontext_t& context) { caught = Ours(context); }
+
+[[gnu::noinline]] void TrapBelow(size_t frames) {
+  if (frames == 0) {
+    asm volatile("int3");
+  } else {
+    TrapBelow(frames - 1);
+  }
+  asm volatile("");
+}
+
+TEST_F(Unwinding, TheDeepestStackThatFitsIsWholeAndTheNextIsMarked) {
+  Handle<Catch>(SIGTRAP);
+  TrapBelow(0);
+  const size_t room = format::kMaxFrames - caught.depth;
+  for (const size_t extra : {0, 1, 1000}) {
+    TrapBelow(room + extra);
+    EXPECT_EQ(caught.depth, 256);
+    EXPECT_EQ(caught.end, extra == 0 ? WalkEnd::kWhole : WalkEnd::kTruncated) << extra;
+  }
+}
+
+// Traps with another return address in its frame, and then puts the real one back.
+extern "C" void TrapReturningTo(uintptr_t address);
+// Traps in code with no description, with this frame pointer.
+extern "C" void TrapWithFramePointer(uintptr_t address);
+asm(R"(
+  .pushsection .text
+TrapReturningTo:
+  .cfi_startproc
+  xchg %rdi, (%rsp)
+  int3
+  xchg %rdi, (%rsp)
+  ret
+  .cfi_endproc
+TrapWithFramePointer:
+  xchg %rdi, %rbp
+  int3
+  xchg %rdi, %rbp
+  ret
+  .popsection
+)");
+
+TEST_F(Unwinding, AWalkThatMeetsJunkIsMarkedAndNeverFaults) {
+  Handle<Catch>(SIGTRAP);
+  void* const hole = MapPages(kPageSize, MAP_PRIVATE);
+  munmap(hole, kPageSize);
+  for (const uintptr_t junk :
+       {uintptr_t{8}, reinterpret_cast<uintptr_t>(hole) + 8, uintptr_t{1} << 62, UINTPTR_MAX - 7,
+        reinterpret_cast<uintptr_t>(&caught.addresses[100])}) {
+    for (const auto trap : {TrapReturningTo, TrapWithFramePointer}) {
+      trap(junk);
+      EXPECT_EQ(caught.end, WalkEnd::kFailed) << std::hex << junk << ": " << Describe(caught);
+      EXPECT_EQ(caught.depth, 1) << std::hex << junk << ": " << Describe(caught);
+    }
+  }
+}
+
+void KillOnAnyCallButReturnAndExit() {
+  sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                         BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_rt_sigreturn, 2, 0),
+                         BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_exit_group, 1, 0),
+                         BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+                         BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+  const sock_fprog filter = {std::size(steps), steps};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) _exit(2);
+}
+
+void CheckWhole(ucontext_t& context) {
+  const Stack ours = Ours(context);
+  tally.Compare(ours, ours);
+}
+
+TEST_F(Unwinding, MakesNoSystemCallOnTheThreadsOwnStack) {
+  Handle<CheckWhole>(SIGTRAP);
+  EXPECT_EXIT(
+      {
+        const Function work = LoadWork("O2_no-omit_bfd.so");
+        work();  // So that the work itself needs no more memory. The unwinder's cache stays cold.
+        KillOnAnyCallButReturnAndExit();
+        StepThrough(work);
+        _exit(tally.count > 1000 && tally.mismatch_count == 0 ? 0 : 1);
+      },
+      ::testing::ExitedWithCode(0), "");
+}
+
+}  // namespace
+}  // namespace profrt
