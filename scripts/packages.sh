@@ -50,6 +50,7 @@ TEST_PACKAGES=(
   nginx
   nodejs
   postgresql
+  protobuf-compiler
   python3
   wrk
   xz-utils
