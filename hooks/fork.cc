@@ -19,11 +19,7 @@ auto WithConstructors(const Call& call) {
   EnsureCurrent();
   const uint32_t parent = process.threads.generation();
   const auto result = call();
-  if (process.threads.generation() != parent) {
-    const int saved_errno = errno;
-    FinishFork();
-    errno = saved_errno;
-  }
+  if (process.threads.generation() != parent) FinishFork();
   return result;
 }
 

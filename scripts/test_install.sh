@@ -12,6 +12,7 @@ trap 'rm -rf "$work"' EXIT
 trap 'echo "installed copy: failed at line $LINENO: $BASH_COMMAND" >&2' ERR
 prefix="$work/a prefix"
 scripts/install.sh "$prefix" "$@"
+testing/api/headers_test.sh "$prefix"
 cd "$work"
 
 # The program calls nothing in the library, which the linker must keep all the same.

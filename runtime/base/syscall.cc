@@ -20,11 +20,15 @@ int64_t ReadClock(clockid_t clock) {
 }
 
 void* MapPages(size_t size, int sharing) {
+  // A small one is left ordinary, so that it merges with its neighbours and a fork has less to
+  // copy.
+  constexpr size_t kHugePageSize = 2 << 20;
+  const bool is_large = size >= kHugePageSize;
   const int64_t result = Syscall(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE,
-                                 sharing | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+                                 sharing | MAP_ANONYMOUS | (is_large ? MAP_NORESERVE : 0), -1, 0);
   if (result < 0) return nullptr;
   // One touched byte must not cost a huge page.
-  Syscall(SYS_madvise, result, size, MADV_NOHUGEPAGE);
+  if (is_large) Syscall(SYS_madvise, result, size, MADV_NOHUGEPAGE);
   return reinterpret_cast<void*>(result);
 }
 

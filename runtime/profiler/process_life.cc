@@ -116,12 +116,16 @@ int AddConstructor(Stage stage, Constructor constructor) {
 }
 
 void RunConstructors(Stage stage) {
-  // A constructor that forks must not be run again in that child, and so on without end.
-  const bool was_deferring = std::exchange(defers_constructors, true);
+  const Constructors* const list = ListFor(stage);
   // A thread's first is ours, and has run.
   const size_t skipped = stage == Stage::kThread ? 1 : 0;
-  if (const Constructors* const list = ListFor(stage)) Run(list->all().subspan(skipped));
+  if (list == nullptr || list->all().size() == skipped) return;
+  const int saved_errno = errno;
+  // A constructor that forks must not be run again in that child, and so on without end.
+  const bool was_deferring = std::exchange(defers_constructors, true);
+  Run(list->all().subspan(skipped));
   defers_constructors = was_deferring;
+  errno = saved_errno;
 }
 
 void FinishFork() {

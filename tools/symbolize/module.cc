@@ -26,7 +26,8 @@ Module::Module(const SearchPaths& paths, const std::string& path, const std::str
       build_id_(absl::AsciiStrToLower(build_id)),
       name_(path_.empty() ? "[unknown]" : path_.substr(path_.rfind('/') + 1)) {
   absl::StatusOr<std::unique_ptr<ElfFile>> binary = OpenBinary(paths, run_start_ns);
-  if (binary.ok()) binary_ = std::move(*binary);
+  const absl::Status opening = binary.status();
+  if (opening.ok()) binary_ = std::move(*binary);
   if (!HasDwarf(binary_.get())) debug_ = FindDebugFile(paths);
   ElfFile* dwarf = debug_ ? debug_.get() : binary_.get();
   if (HasDwarf(dwarf)) dwarf->StartUnpacking();
@@ -41,7 +42,7 @@ Module::Module(const SearchPaths& paths, const std::string& path, const std::str
                          "; install its package's -dbgsym or -debuginfo, or use --debug-dir or "
                          "DEBUGINFOD_URLS");
   } else {
-    hint_ = absl::StrCat(binary.status().message(), "; give the build that ran", which,
+    hint_ = absl::StrCat(opening.message(), "; give the build that ran", which,
                          " with --sysroot or --debug-dir");
   }
 }
