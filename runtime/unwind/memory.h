@@ -4,6 +4,7 @@
 #ifndef PROFRT_RUNTIME_UNWIND_MEMORY_H_
 #define PROFRT_RUNTIME_UNWIND_MEMORY_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -40,13 +41,22 @@ class Memory {
   }
   bool is_guessing() const { return is_guessing_; }
 
-  // Stack slots are poisoned as far as a sanitizer knows.
-  [[gnu::no_sanitize_address]] std::optional<uintptr_t> Read(uintptr_t address) {
-    if (!word_starts_.Contains(address) && !Probe(address)) [[unlikely]]
-      return std::nullopt;
+  bool CanRead(uintptr_t address) { return word_starts_.Contains(address) || Probe(address); }
+
+  // Only where CanRead(). Stack slots are poisoned as far as a sanitizer knows.
+  [[gnu::no_sanitize_address]] static uintptr_t At(uintptr_t address) {
     using Unaligned [[gnu::aligned(1), gnu::may_alias]] = uintptr_t;
-    const uintptr_t word = *reinterpret_cast<const Unaligned*>(address);
-    return word;
+    return *reinterpret_cast<const Unaligned*>(address);
+  }
+
+  std::optional<uintptr_t> Read(uintptr_t address) {
+    return CanRead(address) ? std::optional(At(address)) : std::nullopt;
+  }
+
+  // Up to `size` bytes from `address` that lie in one page, if they can be read without asking.
+  AddressRange KnownPart(uintptr_t address, size_t size) const {
+    if (!word_starts_.Contains(address)) return {};
+    return {address, std::min({address + size, (address | (kPageSize - 1)) + 1, word_starts_.end})};
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <gnu/libc-version.h>
 #include <sys/auxv.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "runtime/base/hash.h"
@@ -23,6 +24,7 @@ struct StartUp {
   const link_map* vdso;
   const link_map* loader;
   size_t headers_offset;
+  std::array<AddressRange, 2> ranges;
 };
 constinit StartUp start_up = {};
 
@@ -57,6 +59,17 @@ bool Module::Prepare() {
   start_up.loader = MapOf(reinterpret_cast<const void*>(_r_debug.r_brk));
   start_up.program = _r_debug.r_map;
   start_up.vdso = MapOf(reinterpret_cast<const void*>(getauxval(AT_SYSINFO_EHDR)));
+  AddressRange libraries = {UINTPTR_MAX, 0};
+  for (const link_map* map = start_up.loader; map != start_up.program && map != nullptr;
+       map = map->l_prev) {
+    const std::optional<Module> library = Containing(reinterpret_cast<uintptr_t>(map->l_ld));
+    if (!library || map == start_up.vdso) continue;
+    libraries = {std::min(libraries.begin, library->range_.begin),
+                 std::max(libraries.end, library->range_.end)};
+  }
+  const std::optional<Module> program = Containing(getauxval(AT_ENTRY));
+  start_up.ranges = {program ? program->range_ : AddressRange{}, libraries};
+
   constexpr size_t kSearched = 1024;
   const uintptr_t entry = getauxval(AT_ENTRY);
   for (size_t offset = sizeof(link_map); offset < kSearched; offset += sizeof(uintptr_t)) {
@@ -68,6 +81,8 @@ bool Module::Prepare() {
   }
   return false;
 }
+
+std::array<AddressRange, 2> StartUpRanges() { return start_up.ranges; }
 
 uintptr_t InitialStackPointer() { return reinterpret_cast<uintptr_t>(__libc_stack_end); }
 

@@ -8,6 +8,7 @@
 #include <elf.h>
 #include <link.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -61,6 +62,9 @@ class Module {
   const link_map* map_;
   AddressRange range_;
 };
+
+// Where the program lies, and a range that holds the libraries that were loaded with it.
+std::array<AddressRange, 2> StartUpRanges();
 
 // Where the main thread's stack starts.
 uintptr_t InitialStackPointer();

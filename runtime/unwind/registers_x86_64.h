@@ -22,6 +22,8 @@ inline constexpr size_t kRegisterCount = 17;
 // The frame pointer comes first.
 inline constexpr std::array<uint8_t, 6> kCalleeSaved = {kFramePointer, 3, 12, 13, 14, 15};
 
+inline constexpr uintptr_t kStackAlignment = 16;
+
 // Code may use this much below the stack pointer, and signals leave it alone.
 inline constexpr uintptr_t kRedZone = 128;
 

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+
 #include "runtime/base/syscall.h"
 
 namespace profrt {
@@ -11,9 +13,10 @@ SiteCache* SiteCache::Create() {
 }
 
 SiteCache::View::View(SiteCache& cache)
-    : cache_(cache),
-      mask_(((kFirstBuckets << (cache.doublings_.load(std::memory_order_relaxed) & 15)) - 1) %
-            kMaxBuckets) {}
+    : cache_(&cache), buckets_(reinterpret_cast<std::byte*>(&cache.buckets_)) {
+  const size_t wanted = kFirstBuckets << (cache.doublings_.load(std::memory_order_relaxed) & 15);
+  offset_mask_ = (std::min(wanted, kMaxBuckets) - 1) * sizeof(Bucket);
+}
 
 void SiteCache::View::Add(uint64_t key, uint64_t value) const {
   Bucket& bucket = BucketOf(key);
@@ -28,11 +31,12 @@ void SiteCache::View::Add(uint64_t key, uint64_t value) const {
     }
   }
   if (place == nullptr) {
-    const uint32_t evictions = ++cache_.evictions_;
+    const uint32_t evictions = ++cache_->evictions_;
     place = &bucket[evictions % bucket.size()];
-    if (evictions == (mask_ + 1) / 2 && mask_ + 1 < kMaxBuckets) {
-      cache_.evictions_ = 0;
-      ++cache_.doublings_;
+    const size_t bucket_count = offset_mask_ / sizeof(Bucket) + 1;
+    if (evictions == bucket_count / 2 && bucket_count < kMaxBuckets) {
+      cache_->evictions_ = 0;
+      ++cache_->doublings_;
     }
   }
   place->check.store(key ^ value, std::memory_order_relaxed);

@@ -30,10 +30,11 @@ class SiteCache {
       for (const Entry& entry : BucketOf(key)) {
         const uint64_t value = entry.value.load(std::memory_order_relaxed);
         const bool matches = (entry.check.load(std::memory_order_relaxed) ^ value) == key;
-        found |= value & -uint64_t{matches};
+        found = __builtin_expect_with_probability(matches, true, 0.5) ? value : found;
       }
       return found;
     }
+    void Prefetch(uint64_t key) const { __builtin_prefetch(&BucketOf(key)); }
     void Add(uint64_t key, uint64_t value) const;
 
    private:
@@ -45,10 +46,13 @@ class SiteCache {
     using Bucket = std::array<Entry, 4>;
     friend class SiteCache;
 
-    Bucket& BucketOf(uint64_t key) const { return cache_.buckets_[key >> 32 & mask_]; }
+    Bucket& BucketOf(uint64_t key) const {
+      return *reinterpret_cast<Bucket*>(buckets_ + (key >> 32 & offset_mask_));
+    }
 
-    SiteCache& cache_;
-    uint64_t mask_;
+    SiteCache* cache_;
+    std::byte* buckets_;
+    uint64_t offset_mask_;
   };
 
   // Keys must be well mixed in their upper half. This makes one from an address, and never maps two

@@ -21,6 +21,23 @@ Sites::~Sites() {
   if (holds_gate_) library_gate.Leave();
 }
 
+[[gnu::no_sanitize_address]] void Sites::Prefetch(AddressRange stack_part) const {
+  // Calls are made with the stack aligned, so only one word in each such step can be a return
+  // address.
+  constexpr uintptr_t kStep = kStackAlignment;
+  const auto [program, libraries] = StartUpRanges();
+  std::array<uintptr_t, kMaxPrefetched / kStep + 1> candidates;
+  size_t count = 0;
+  for (uintptr_t end = (stack_part.begin & -kStep) + kStep; end <= stack_part.end; end += kStep) {
+    const uintptr_t word = *reinterpret_cast<const uintptr_t*>(end - sizeof word);
+    candidates[count] = word;
+    count += program.Contains(word) | libraries.Contains(word);
+  }
+  for (const uintptr_t word : std::span(candidates).first(count)) {
+    cache_.Prefetch(Key(salt_, word - 1, Use::kCaller));
+  }
+}
+
 bool Sites::MayReadLibrary(const Module& module) {
   if (executing_.Contains(module.range().begin)) return true;
   holds_gate_ = holds_gate_ || library_gate.TryEnter();

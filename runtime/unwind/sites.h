@@ -52,12 +52,20 @@ class Sites {
   ~Sites();
 
   Site Find(uintptr_t pc, Use use) {
-    const uint64_t salt = library_.Contains(pc) ? library_salt_ : salt_;
-    const uint64_t bits = cache_.Find(Key(salt, pc, use));
+    uint64_t bits = cache_.Find(Key(salt_, pc, use));
+    if (bits != 0) [[likely]]
+      return Site(bits);
+    if (library_.Contains(pc)) bits = cache_.Find(Key(library_salt_, pc, use));
     if (bits != 0) [[likely]]
       return Site(bits);
     return Resolve(pc, use);
   }
+
+  // Starts fetching what Find() will need for the return addresses in a part of the stack. Each
+  // step of a walk waits for the last one's lookup, so cache misses would otherwise come one after
+  // another.
+  void Prefetch(AddressRange stack_part) const;
+  static constexpr size_t kMaxPrefetched = 2048;
 
   // The module that holds `pc`, if there is one and it can be read.
   std::optional<Module> ReadableModule(uintptr_t pc);

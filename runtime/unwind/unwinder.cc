@@ -10,10 +10,6 @@ namespace {
 
 constinit uintptr_t fiber_exit = 0;
 
-uintptr_t Select(bool condition, uintptr_t if_true, uintptr_t if_false) {
-  return if_false ^ ((if_true ^ if_false) & -uintptr_t{condition});
-}
-
 struct Frame {
   uintptr_t pc;  // Inside the instruction that is executing or calling.
   uintptr_t sp;
@@ -36,6 +32,7 @@ class Walker {
     Frame frame = Adopt(0);
     Site site = sites_.Find(frame.pc, Sites::Use::kExecuting);
     size_t depth = 0;
+    uintptr_t prefetched = 0;
     for (;;) {
       ids[depth++] = site.id();
       const Rule rule = site.rule();
@@ -51,6 +48,8 @@ class Walker {
         return {depth, is_sure ? WalkEnd::kWhole : WalkEnd::kFailed};
       }
       if (depth == ids.size()) return {depth, WalkEnd::kTruncated};
+      if (frame.sp > prefetched) [[unlikely]]
+        prefetched = Prefetch(frame.sp - sizeof(uintptr_t));
       site = sites_.Find(frame.pc, Sites::Use::kCaller);
       if (site.rule().kind() == Rule::kNotCode) return {depth, WalkEnd::kFailed};
     }
@@ -68,20 +67,28 @@ class Walker {
     return frame;
   }
 
-  // Frames differ at random, so this selects by masks where a branch would be mispredicted.
   [[gnu::always_inline]] bool LeavePlain(Rule rule, Frame& frame) {
-    const uintptr_t cfa =
-        Select(rule.kind() == Rule::kFromFramePointer, frame.fp, frame.sp) + rule.cfa_offset();
-    if (cfa <= frame.sp) [[unlikely]]
-      return false;
-    const std::optional<uintptr_t> return_address = memory_.Read(cfa - sizeof(uintptr_t));
-    const std::optional<uintptr_t> fp = memory_.Read(cfa - rule.saved_below(0));
-    if (!return_address || !fp) [[unlikely]]
+    uintptr_t cfa = frame.sp + rule.cfa_offset();
+    if (rule.kind() == Rule::kFromFramePointer) [[unlikely]]
+      cfa = frame.fp + rule.cfa_offset();
+    const uintptr_t return_slot = cfa - sizeof(uintptr_t);
+    const uintptr_t fp_slot = cfa - rule.saved_below(0);
+    if (cfa <= frame.sp || !memory_.CanRead(return_slot) || !memory_.CanRead(fp_slot)) [[unlikely]]
       return false;
     if (tracks_all_) [[unlikely]]
       RecoverCalleeSaved(rule, cfa);
-    frame = {*return_address - 1, cfa, Select(rule.saves(0), *fp, frame.fp)};
+    // Whether a frame saves it cannot be predicted, so this selects and does not branch.
+    const uintptr_t fp = frame.fp ^ ((frame.fp ^ Memory::At(fp_slot)) & -uintptr_t{rule.saves(0)});
+    frame = {Memory::At(return_slot) - 1, cfa, fp};
     return true;
+  }
+
+  // Returns how far up the stack that has seen to. The page must hold a slot of a live frame: a
+  // host may have protected others.
+  [[gnu::noinline]] uintptr_t Prefetch(uintptr_t slot) {
+    const AddressRange part = memory_.KnownPart(slot, Sites::kMaxPrefetched);
+    sites_.Prefetch(part);
+    return part.end != 0 ? part.end : UINTPTR_MAX;
   }
 
   [[gnu::noinline]] void RecoverCalleeSaved(Rule rule, uintptr_t cfa) {
