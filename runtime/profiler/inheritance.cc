@@ -14,7 +14,8 @@
 namespace profrt {
 namespace {
 
-// Its value is the tree's token, a hash of the asked path and the path in use, between colons.
+// Its value is the tree's token, its filters, a hash of the asked path and the path in use, between
+// colons.
 constexpr std::string_view kRunVariable = "PROFRT_RUN";
 
 using Entry = FixedText<4200>;
@@ -44,10 +45,11 @@ std::optional<InheritedRun> FindInheritedRun(char** environment, std::string_vie
   asked_hash = HashText(0, asked_path);
   std::string_view text = FindVariable(environment, kRunVariable).value_or("");
   std::string_view token = ConsumeUntil(text, ':');
+  std::string_view filters = ConsumeUntil(text, ':');
   std::string_view hash = ConsumeUntil(text, ':');
   const std::optional<uint64_t> tree = ConsumeNumber(token, 16);
   if (!tree || ConsumeNumber(hash, 16) != asked_hash) return std::nullopt;
-  return InheritedRun{*tree, text};
+  return InheritedRun{*tree, ConsumeNumber(filters, 16).value_or(0), text};
 }
 
 void PinAskedPath(std::string_view variable, std::string_view asked_path) {
@@ -66,6 +68,7 @@ void AnnounceRun(const InheritedRun& run) {
   static constinit size_t announcements = 0;
   Entry& entry = entries[announcements++ % entries.size()];
   entry.Assign(kRunVariable).Append("=").AppendNumber(run.tree, 16).Append(":");
+  entry.AppendNumber(run.filters, 16).Append(":");
   Put(kRunVariable, entry.AppendNumber(asked_hash, 16).Append(":").Append(run.path));
 }
 

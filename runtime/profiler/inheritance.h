@@ -12,6 +12,7 @@ namespace profrt {
 
 struct InheritedRun {
   uint64_t tree;
+  uint64_t filters;  // How many seccomp filters the tree began with, which are taken to be safe.
   std::string_view path;  // Empty if profiling was off.
 };
 

@@ -21,7 +21,7 @@ void StartFirst(std::string_view path_variable, std::string_view path) {
     Complain({"cannot write ", path_variable, "=", path, ": ", result.cause, ". Not profiling."});
   }
   // So that descendants do not repeat the message.
-  AnnounceRun({TreeToken(), ""});
+  AnnounceRun({TreeToken(), UINT64_MAX, ""});
 }
 
 void FollowSignal() {

@@ -64,7 +64,9 @@ void SettleRemainder(Thread& thread, pid_t tid, Ending ending) {
   if (!session) return;
   Remainder& remainder = thread.remainder;
   const int64_t since_ns = remainder.since_ns;
-  const bool has_stack = remainder.last_place.salt != 0;
+  // A stack from an earlier generation of the file is gone, and what it is owed goes to the pool.
+  const bool has_stack = remainder.last_place.salt != 0 &&
+                         remainder.last_place.salt == session->store.Current().salt();
   const bool may_skip = ending == Ending::kThreadExits && !has_stack && !thread.is_refused;
   const int64_t stands_for = may_skip ? TakeTurn() : 1;
   if (since_ns <= 0 || stands_for == 0) return;

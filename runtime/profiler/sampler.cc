@@ -135,7 +135,7 @@ SamplePlace RecordSample(const Session& session, Thread& thread, const ucontext_
                               signals::ProgramCounter(context));
   const uint64_t count = CountOf(session, nanoseconds);
   if (!generation.Count(placement.id, count, nanoseconds)) [[unlikely]] {
-    generation.CountOverflow(count, nanoseconds);
+    store.Current().CountOverflow(count, nanoseconds);
     placement = {0, format::kOverflowed};
   }
   if (placement.step != format::kFullDetail)
@@ -148,7 +148,9 @@ bool RepeatSample(const Session& session, SamplePlace place, int64_t nanoseconds
   const Generation generation = session.store.Current();
   if (generation.salt() != place.salt) return false;
   const uint64_t count = CountOf(session, nanoseconds);
-  if (!generation.Count(place.id, count, nanoseconds)) generation.CountOverflow(count, nanoseconds);
+  if (!generation.Count(place.id, count, nanoseconds)) {
+    session.store.Current().CountOverflow(count, nanoseconds);
+  }
   return true;
 }
 

@@ -38,6 +38,8 @@ std::optional<uint64_t> SeccompFilterCount() {
   return ReadStatusField("/proc/thread-self/status", "Seccomp_filters", 10);
 }
 
+uint64_t FirstFilters(const Store& store) { return Shared(store.header().inherited_filters); }
+
 format::Header NewFileSettings(int& fast_clock_error) {
   format::Header header = {};
   header.mode = config.mode;
@@ -159,7 +161,7 @@ StartResult StartProfiling(std::string_view path, const StartOptions& options) {
   const uint64_t tree = opened.store.run_token() & kTreeMask;
   if (tree_token == 0) tree_token = tree;
   const StartResult result = Begin(opened.store, path, options);
-  if (result.error == 0) AnnounceRun({tree, absolute.view()});
+  if (result.error == 0) AnnounceRun({tree, FirstFilters(opened.store), absolute.view()});
   return result;
 }
 
@@ -174,28 +176,34 @@ int StopProfiling(Wait wait) {
   const bool is_unused = process.session_gate.Close();
   FollowSessionInAllThreads();
   process.elected = nullptr;
+  process.ledger.SettleChildren(store);
   process.ledger.Settle(store, 0);
+  AnnounceRun({tree_token, FirstFilters(store), ""});
   // A thread that is stopped in the handler may yet write to it.
   if (is_unused) store.Unmap();
   process.session_gate.Reopen();
-  AnnounceRun({tree_token, ""});
   return 0;
 }
 
 OpenResult OpenInheritedFile(const InheritedRun& run) {
   tree_token = run.tree;
-  if (run.path.empty()) return {{}, ENOENT, {}};
-  return JoinOwnFile(Path({run.path}).c_str(), run.tree, [](const Store& store) {
-    if (!store.has_filters()) return;
+  const auto may_be_confined = [&] {
     const std::optional<uint64_t> count = SeccompFilterCount();
-    if (count && *count <= Shared(store.header().inherited_filters)) return;
+    return !count || *count > run.filters;
+  };
+  // An empty program allows nothing.
+  const auto obey = [](std::span<const sock_filter> program) {
+    sandbox::Add(program, sandbox::Scope::kProcess);
+  };
+  const auto obey_kept = [&](const Store& store) {
     // Which of the tree's filters are ours cannot be known, so we obey them all.
-    const auto obey = [](std::span<const sock_filter> program) {
-      sandbox::Add(program, sandbox::Scope::kProcess);
-    };
-    // An empty program allows nothing.
-    if (!store.ForEachFilter(obey)) obey({});
-  });
+    if (store.has_filters() && may_be_confined() && !store.ForEachFilter(obey)) obey({});
+  };
+  const OpenResult opened = run.path.empty()
+                                ? OpenResult{{}, ENOENT, {}}
+                                : JoinOwnFile(Path({run.path}).c_str(), run.tree, obey_kept);
+  if (opened.error != 0 && SeccompFilterCount().value_or(0) > run.filters) obey({});
+  return opened;
 }
 
 StartResult JoinInheritedFile(const Store& store, std::string_view path) {

@@ -1,5 +1,8 @@
 #include "runtime/profiler/thread_life.h"
 
+#include <sys/resource.h>
+
+#include <algorithm>
 #include <climits>
 #include <new>
 #include <utility>
@@ -109,10 +112,15 @@ AddressRange StackOfSize(size_t size) {
   return size > kPageSize ? AddressRange{top + kPageSize - size, top} : AddressRange{};
 }
 
-// Empty unless the caller is on it. The kernel keeps other mappings at least 128 MiB away.
+// Empty unless the caller is on it.
 AddressRange MainStack() {
-  const auto top = InitialStackPointer();
-  const AddressRange stack = {top - (120 << 20), top + sizeof(uintptr_t)};
+  // The kernel keeps other mappings at least 128 MiB away. Arguments may take a quarter of the
+  // limit.
+  rlimit limit = {1 << 20, 0};
+  Syscall(SYS_prlimit64, 0, RLIMIT_STACK, nullptr, &limit);
+  const uintptr_t top = InitialStackPointer();
+  const AddressRange stack = {top - std::min<uintptr_t>(limit.rlim_cur, 128 << 20) / 4 * 3,
+                              top + sizeof(uintptr_t)};
   return stack.Contains(reinterpret_cast<uintptr_t>(__builtin_frame_address(0))) ? stack
                                                                                  : AddressRange{};
 }

@@ -170,7 +170,9 @@ bool Generation::Add(uint32_t counters, uint64_t count, uint64_t nanoseconds) co
 
 bool Generation::Count(uint32_t sample, uint64_t count, uint64_t nanoseconds) const {
   const format::Extent samples = bank_.regions[format::kSamples];
-  return sample % format::kWordSize == 0 &&
+  // A writer that was stopped for long may find its bank reused.
+  auto& bank = *reinterpret_cast<format::BankHeader*>(file_ + bank_.whole.begin);
+  return Shared(bank.generation) == number_ && sample % format::kWordSize == 0 &&
          sample - samples.begin <= samples.size() - sizeof(format::Counters) &&
          Add(sample, count, nanoseconds);
 }

@@ -108,7 +108,7 @@ void Ledger::StartNow(const Store& store, pid_t pid) {
   BeganTheRun(store, pid);
   feeds_pool_ = was_executed_ = false;
   Reset(pid, std::max<int64_t>(ReadClock(CLOCK_PROCESS_CPUTIME_ID), 0), ReapedChildrenNs());
-  Publish(store, 0, 0);
+  Publish(store, 0, 0, 0);
 }
 
 void Ledger::StartInChild(pid_t pid) {
@@ -119,9 +119,10 @@ void Ledger::StartInChild(pid_t pid) {
   has_reaped_.store(false, std::memory_order_relaxed);
 }
 
-int64_t Ledger::Publish(const Store& store, int64_t own_ns, int64_t from_child_ns) {
+int64_t Ledger::Publish(const Store& store, int64_t own_ns, int64_t children_ns,
+                        int64_t from_child_ns) {
   const int64_t own_added_ns = Raise(reported_ns_, own_ns);
-  const int64_t children_added_ns = Raise(children_ns_, ReapedChildrenNs());
+  const int64_t children_added_ns = Raise(children_ns_, children_ns);
   Shared(store.header().real_cpu_ns) += own_added_ns + from_child_ns;
   EntryOf(store, pid_) = Entry(pid_, reported_ns_ + children_ns_);
   if (feeds_pool_) Pool(store) += own_added_ns + children_added_ns;
@@ -134,17 +135,21 @@ void Ledger::Settle(const Store& store, size_t thread_count) {
   // the clock visits every thread, so a process with many reads it less often.
   const auto max_interval_ns = kMaxIntervalNs * static_cast<int64_t>(1 + thread_count / 256);
   due_in_ns_ = own_ns < 0 ? max_interval_ns : std::min(own_ns / 32, max_interval_ns);
-  // Children that libc reaped for us, as in system(), have reported for themselves.
-  if (own_ns >= 0) TakeFromPool(store, Publish(store, own_ns, 0));
+  if (own_ns >= 0) Publish(store, own_ns, 0, 0);
+  // Hooks see nearly every reaping, so frequent readings skip this.
+  if (due_in_ns_ == max_interval_ns) SettleChildren(store);
 }
 
 void Ledger::SettleChildren(const Store& store) {
-  if (ReapedChildrenNs() > children_ns_) TakeFromPool(store, Publish(store, 0, 0));
+  // Children that libc reaped for us, as in system(), have reported for themselves.
+  const int64_t children_ns = ReapedChildrenNs();
+  if (children_ns > children_ns_) TakeFromPool(store, Publish(store, 0, children_ns, 0));
 }
 
 void Ledger::SettleAtExit(const Store& store) {
+  SettleChildren(store);
   // Touching the file costs a brief child page faults, and its parent will add its time anyway.
-  if (parent_reaps_ && reported_ns_ == 0) return SettleChildren(store);
+  if (parent_reaps_ && reported_ns_ == 0) return;
   Settle(store, 0);
   if (std::exchange(was_executed_, false) && HasUnprofiledParent(store)) {
     EntryOf(store, pid_) = 0;
@@ -164,7 +169,7 @@ int64_t Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
     // It has most likely reported, and lost its entry to another process.
     if (entry != 0 && used_ns > kMaxIntervalNs) unreported_ns = 0;
   }
-  Publish(store, 0, unreported_ns);
+  Publish(store, 0, ReapedChildrenNs(), unreported_ns);
   return unreported_ns;
 }
 

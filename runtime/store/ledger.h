@@ -47,9 +47,9 @@ class Ledger {
 
  private:
   void Reset(pid_t pid, int64_t reported_ns, int64_t children_ns);
-  // `own_ns` is this process's clock, or 0 if it was not read. Returns by how much the time of
-  // reaped children has grown.
-  int64_t Publish(const Store& store, int64_t own_ns, int64_t from_child_ns);
+  // The first two times are totals, or 0 if they were not read. Returns by how much that of reaped
+  // children has grown.
+  int64_t Publish(const Store& store, int64_t own_ns, int64_t children_ns, int64_t from_child_ns);
 
   std::atomic<int64_t> due_in_ns_ = 0;
   std::atomic<int64_t> reported_ns_ = 0;

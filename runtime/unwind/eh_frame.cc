@@ -215,7 +215,7 @@ class RowBuilder {
   uintptr_t pc_;
   uintptr_t location_;
   FrameRow row_ = {{RegisterRule::kUndefined, 0}, 0, {}};
-  FrameRow initial_;
+  FrameRow initial_ = row_;
   std::array<FrameRow, 4> remembered_;  // Compilers nest one deep. Not cleared, as few use it.
   size_t depth_ = 0;
 };
