@@ -1,6 +1,5 @@
 // The kernel discards our timers and handlers at an exec by itself. These hooks see to a wake that
-// is on its way, and to the mask. posix_spawn, system and popen need none: their child has no
-// clock.
+// is on its way, and to the mask. A spawned child has no clock, so only its mask matters.
 
 #include "hooks/exec.h"
 
@@ -28,7 +27,28 @@ int WithArguments(const char* first, va_list rest, const Run& run) {
   return run(argv);
 }
 
+template <typename Function, typename... Args>
+int Spawn(Function next, Args... args) {
+  signals::RevealMask();
+  const int error = next(args...);
+  signals::ConcealMask();
+  return error;
+}
+
 }  // namespace
+
+PROFRT_EXPORT int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* files,
+                              const posix_spawnattr_t* attributes, char* const* argv,
+                              char* const* envp) {
+  return Spawn(Next().posix_spawn, pid, path, files, attributes, argv, envp);
+}
+
+PROFRT_EXPORT int posix_spawnp(pid_t* pid, const char* file,
+                               const posix_spawn_file_actions_t* files,
+                               const posix_spawnattr_t* attributes, char* const* argv,
+                               char* const* envp) {
+  return Spawn(Next().posix_spawnp, pid, file, files, attributes, argv, envp);
+}
 
 PROFRT_EXPORT int execve(const char* path, char* const* argv, char* const* envp) noexcept {
   return Exec(Next().execve, path, argv, envp);

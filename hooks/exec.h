@@ -5,11 +5,13 @@
 #define PROFRT_HOOKS_EXEC_H_
 
 #include "runtime/profiler/process_life.h"
+#include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {
 
 template <typename Function, typename... Args>
 auto Exec(Function next, Args... args) {
+  if (IsInVfork()) signals::RevealToExecInVfork();
   PrepareExec();
   const auto result = next(args...);
   ResumeAfterFailedExec();

@@ -5,6 +5,7 @@
 #include "runtime/api/gperftools.h"
 #include "runtime/profiler/load.h"
 #include "runtime/profiler/process_life.h"
+#include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {
 namespace {
@@ -16,6 +17,7 @@ void OnExit(int, void*) { NoteExit({Next()._exit, __builtin_frame_address(0)}); 
   const int saved_errno = errno;
   Next();
   Load(argv, gperftools::ApplyVariables());
+  static_cast<void>(AddConstructor(Stage::kRuntime, {signals::EndPausesInChild, nullptr}));
   gperftools::InstallSwitch();
   // Registered before main starts, this runs after every destructor.
   on_exit(OnExit, nullptr);

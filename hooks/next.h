@@ -15,9 +15,11 @@
 #include <pty.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <spawn.h>
 #include <sys/epoll.h>
 #include <sys/msg.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/select.h>
 #include <sys/sem.h>
 #include <sys/sendfile.h>
@@ -31,6 +33,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csetjmp>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -41,6 +44,7 @@
 // NOLINTBEGIN(bugprone-reserved-identifier): glibc exports these but declares them only sometimes.
 extern "C" {
 int __libc_start_main(void*, int, char**, void*, void*, void*, void*);
+void __longjmp_chk(jmp_buf, int);
 int __poll_chk(pollfd*, nfds_t, int, size_t);
 int __ppoll_chk(pollfd*, nfds_t, const timespec*, const sigset_t*, size_t);
 ssize_t __read_chk(int, void*, size_t, size_t);
@@ -61,12 +65,13 @@ int __xpg_sigpause(int);
 #define PROFRT_NEXT_FUNCTIONS(X)                                                                  \
   X(__libc_start_main) X(_exit) X(dlclose) X(syscall) X(prctl)                                    \
   X(fork) X(_Fork) X(vfork) X(clone) X(daemon) X(forkpty) X(wait4) X(waitid) X(system) X(pclose)  \
-  X(execve) X(execveat) X(execv) X(execvp) X(execvpe) X(fexecve)                                  \
+  X(execve) X(execveat) X(execv) X(execvp) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp)   \
   X(pthread_create) X(thrd_create) X(pthread_cancel) X(pthread_setname_np)                        \
   X(timer_create) X(mq_notify) X(getaddrinfo_a) X(lio_listio) X(aio_read) X(aio_write)            \
   X(aio_fsync)                                                                                    \
   X(sigaction) X(sigprocmask) X(pthread_sigmask) X(sighold) X(sigblock) X(sigsetmask)             \
   X(pthread_attr_setsigmask_np) X(setcontext) X(swapcontext) X(signalfd) X(sigwait)               \
+  X(siglongjmp) X(__longjmp_chk)                                                                  \
   X(nanosleep) X(clock_nanosleep) X(sleep) X(usleep) X(thrd_sleep) X(pause)                       \
   X(poll) X(__poll_chk) X(ppoll) X(__ppoll_chk) X(select) X(pselect)                              \
   X(epoll_wait) X(epoll_pwait) X(epoll_pwait2)                                                    \
@@ -74,7 +79,7 @@ int __xpg_sigpause(int);
   X(semop) X(semtimedop) X(msgrcv) X(msgsnd) X(aio_suspend)                                       \
   X(read) X(__read_chk) X(readv) X(recv) X(__recv_chk) X(recvfrom) X(__recvfrom_chk) X(recvmsg)   \
   X(recvmmsg) X(accept) X(accept4) X(connect)                                                     \
-  X(write) X(writev) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile)
+  X(write) X(writev) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(getrandom) X(tcdrain)
 // clang-format on
 
 namespace profrt::hooks {

@@ -66,10 +66,14 @@ sighandler_t SetHandler(int signo, sighandler_t handler, int flags, bool masks_i
 // `next` returns 0 on success.
 [[gnu::noinline]] int SetMaskBelievingReservedBlocked(decltype(&sigprocmask) next, int how,
                                                       const sigset_t* set, sigset_t* old) {
+  if (IsInVfork()) {
+    signals::RevealMaskInVfork();
+    return next(how, set, old);
+  }
   const int result = next(how, set, old);
   // libc takes the reserved signal out of every set.
   constexpr uint64_t kNone = 0;
-  if (result == 0 && !IsInVfork()) {
+  if (result == 0) {
     signals::NoteMaskChange(how, set != nullptr ? &kNone : nullptr,
                             old != nullptr ? old->__val : nullptr);
   }
@@ -81,6 +85,15 @@ int SetMask(decltype(&sigprocmask) next, int how, const sigset_t* set, sigset_t*
   if (signals::blocks_reserved) [[unlikely]]
     return SetMaskBelievingReservedBlocked(next, how, set, old);
   return next(how, set, old);
+}
+
+void PrepareSwitch(const ucontext_t& context) {
+  UseSignals(&context.uc_sigmask);
+  // libc hands this set to the kernel as it is. Only one filled without libc has the bit.
+  if ((signals::MaskOf(context.uc_sigmask) & Bit(signals::kReserved)) != 0) {
+    const_cast<ucontext_t&>(context).uc_sigmask.__val[0] &= ~Bit(signals::kReserved);
+  }
+  signals::NoteSwitchTo(context);
 }
 
 }  // namespace
@@ -171,14 +184,22 @@ PROFRT_EXPORT int pthread_attr_setsigmask_np(pthread_attr_t* attributes, const s
 }
 
 PROFRT_EXPORT int setcontext(const ucontext_t* context) noexcept {
-  UseSignals(&context->uc_sigmask);
+  PrepareSwitch(*context);
   return Next().setcontext(context);
 }
 
 // This must end in a tail call: the saved context may be resumed more than once.
 PROFRT_EXPORT int swapcontext(ucontext_t* saved, const ucontext_t* context) noexcept {
-  UseSignals(&context->uc_sigmask);
+  PrepareSwitch(*context);
   return Next().swapcontext(saved, context);
+}
+
+// The fortified longjmp aborts on a jump down the stack, unless the kernel says that it leaves the
+// alternate one.
+PROFRT_EXPORT void __longjmp_chk(jmp_buf target,
+                                 int value) {  // NOLINT(bugprone-reserved-identifier)
+  if (signals::IsOnHiddenHostStack()) Next().siglongjmp(target, value);
+  Next().__longjmp_chk(target, value);
 }
 
 PROFRT_EXPORT int signalfd(int fd, const sigset_t* set, int flags) noexcept {

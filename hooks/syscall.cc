@@ -8,8 +8,10 @@
 #include "hooks/fork.h"
 #include "hooks/next.h"
 #include "hooks/signal.h"
+#include "hooks/waits.h"
 #include "runtime/profiler/confinement.h"
 #include "runtime/profiler/thread_life.h"
+#include "runtime/signals/held.h"
 
 namespace profrt::hooks {
 namespace {
@@ -48,8 +50,10 @@ using Forwarder = decltype(&Forward);
 
 int64_t SetMask(SyscallArgs args) {
   const auto how = static_cast<int>(args[0]);
-  if (how < SIG_BLOCK || how > SIG_SETMASK || args[3] != sizeof(uint64_t) ||
-      IsBad<uint64_t>(args[1]) || IsInVfork()) {
+  const bool is_in_vfork = IsInVfork();
+  if (is_in_vfork) signals::RevealMaskInVfork();
+  if (is_in_vfork || how < SIG_BLOCK || how > SIG_SETMASK || args[3] != sizeof(uint64_t) ||
+      IsBad<uint64_t>(args[1])) {
     return Forward(SYS_rt_sigprocmask, args);
   }
   const uint64_t wanted = args[1] != 0 ? *reinterpret_cast<uint64_t*>(args[1]) : 0;
@@ -94,6 +98,27 @@ int64_t WithSignalSet(int64_t number, SyscallArgs args, size_t position) {
   return Forward(number, args);
 }
 
+int64_t ReadPending(const SyscallArgs& args) {
+  const int64_t result = Forward(SYS_rt_sigpending, args);
+  if (result == 0 && args[1] == sizeof(uint64_t) && signals::IsAnyHeld()) {
+    *reinterpret_cast<uint64_t*>(args[0]) |= Bit(kReserved);
+  }
+  return result;
+}
+
+int64_t AwaitSignal(const SyscallArgs& args) {
+  const uint64_t* const wanted = signals::blocks_reserved ? Readable<uint64_t>(args[0]) : nullptr;
+  const bool takes_held =
+      wanted != nullptr && (*wanted & Bit(kReserved)) != 0 && !IsBad<siginfo_t>(args[1]);
+  if (!takes_held || !signals::IsAnyHeld()) {
+    const int64_t result = WithSignalSet(SYS_rt_sigtimedwait, args, 0);
+    if (result >= 0 || !takes_held) return result;
+  }
+  const std::optional<siginfo_t> held = signals::TakeHeld();
+  if (held && args[1] != 0) *reinterpret_cast<siginfo_t*>(args[1]) = *held;
+  return held ? kReserved : -1;
+}
+
 int64_t InstallFilter(int64_t number, const SyscallArgs& args, Forwarder forward, bool is_strict,
                       sandbox::Scope scope) {
   std::span<const sock_filter> program = StrictModeProgram();
@@ -109,8 +134,11 @@ int64_t InstallFilter(int64_t number, const SyscallArgs& args, Forwarder forward
   int64_t result = 0;
   Confine(program, scope, [&] {
     result = forward(number, args);
-    return result >= 0;
+    // With TSYNC alone, a positive result is the id of a thread that stood in the way.
+    return result == 0 || (result > 0 && (args[1] & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0);
   });
+  // No wake will come, and reading a clock may be fatal.
+  if (process.is_confined) may_be_woken = false;
   return result;
 }
 
@@ -178,8 +206,11 @@ bool ReturnsHereAsCopy(int64_t number, uint64_t first, uint64_t second, uint64_t
       return SetAction(args);
     case SYS_sigaltstack:
       return SetStack(args);
-    case SYS_rt_sigsuspend:
+    case SYS_rt_sigpending:
+      return ReadPending(args);
     case SYS_rt_sigtimedwait:
+      return AwaitSignal(args);
+    case SYS_rt_sigsuspend:
       return WithSignalSet(number, args, 0);
     case SYS_signalfd:
     case SYS_signalfd4:

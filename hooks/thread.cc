@@ -1,5 +1,9 @@
 // Threads enter the registry on their way to the host's entry function.
 
+#include <sys/single_threaded.h>
+
+#include <array>
+
 #include "hooks/next.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/thread_life.h"
@@ -15,6 +19,8 @@ Result RunThread(void* record) {
   const auto entry = reinterpret_cast<Result (*)(void*)>(thread.entry);
   void* const arg = thread.arg;
   EnterNewThread(thread);
+  // glibc starts every thread with it unblocked.
+  signals::blocks_reserved = false;
   return entry(arg);
 }
 
@@ -23,6 +29,8 @@ template <typename Result, typename Create>
 int CreateThread(const pthread_attr_t* attributes, Result (*entry)(void*), void* arg,
                  const Create& create) {
   EnsureCurrent();
+  // glibc unblocks its reserved signals when a process makes its first thread.
+  if (__libc_single_threaded != 0) signals::blocks_reserved = false;
   Thread* const thread = PrepareNewThread(attributes);
   if (thread == nullptr) return create(entry, arg);
   thread->entry = reinterpret_cast<void*>(entry);
@@ -30,6 +38,14 @@ int CreateThread(const pthread_attr_t* attributes, Result (*entry)(void*), void*
   const int error = create(RunThread<Result>, thread);
   if (error != 0) AbandonNewThread(*thread);
   return error;
+}
+
+// Has glibc set cancellation up, and no more. Whatever the layout of its thread descriptor, one
+// with every bit set is alive and already cancelled.
+void CancelNobody() {
+  alignas(64) static constinit std::array<uint64_t, 512> descriptor = {};
+  descriptor.fill(~uint64_t{0});
+  Next().pthread_cancel(reinterpret_cast<pthread_t>(descriptor.data()));
 }
 
 }  // namespace
@@ -49,8 +65,10 @@ PROFRT_EXPORT int thrd_create(thrd_t* handle, thrd_start_t entry, void* arg) {
                       [&](auto start, void* value) { return next(handle, start, value); });
 }
 
-// The first cancellation installs glibc's handler over ours on the reserved signal.
+// The first cancellation installs glibc's handler over ours on the reserved signal. It is taken
+// back first, or it would keep that signal blocked while the thread cleans up.
 PROFRT_EXPORT int pthread_cancel(pthread_t handle) {
+  signals::LetLibcInstall(CancelNobody);
   signals::ExpectReclaim();
   const int error = Next().pthread_cancel(handle);
   signals::FinishPendingReclaim();

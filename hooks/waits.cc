@@ -14,6 +14,7 @@ namespace profrt::hooks {
 namespace {
 
 using signals::Direction;
+using signals::Extent;
 using Left = const timespec*;
 
 template <typename Call>
@@ -46,8 +47,27 @@ int WaitMilliseconds(int timeout_ms, Call call) {
   return may_be_woken ? ResumeMilliseconds(timeout_ms, call) : call(timeout_ms);
 }
 
+// Returns 0 or an errno value. `rest` is often the duration itself, which must stay as it is unless
+// the host's own signal comes.
+[[gnu::noinline]] int ResumeSleep(clockid_t clock, int flags, const timespec* time,
+                                  timespec* rest) {
+  const int saved_errno = errno;
+  const bool is_absolute = (flags & TIMER_ABSTIME) != 0;
+  timespec unslept = {};
+  const auto call = [&](Left left) {
+    return Outcome(Next().clock_nanosleep(clock, flags, is_absolute ? time : left, &unslept));
+  };
+  // Setting the time of day does not change a relative sleep.
+  const int result =
+      Wait(is_absolute ? nullptr : time, call, clock == CLOCK_REALTIME ? CLOCK_MONOTONIC : clock);
+  const int error = result == 0 ? 0 : errno;
+  if (error == EINTR && !is_absolute && rest != nullptr) *rest = unslept;
+  errno = saved_errno;
+  return error;
+}
+
 int Sleep(timespec duration, timespec* rest) {
-  return Wait(&duration, [&](Left left) { return Next().nanosleep(left, rest); });
+  return Outcome(ResumeSleep(CLOCK_REALTIME, 0, &duration, rest));
 }
 
 template <typename Function, typename... Args>
@@ -61,19 +81,23 @@ auto OnSocket(Direction direction, Function next, int fd, Args... args) {
   return may_be_woken ? ResumeOnSocket(direction, next, fd, args...) : next(fd, args...);
 }
 
-// For a call that blocks until all of `parts` is transferred. `flags` is null for write and writev.
+// For a call that blocks until all of `parts` is transferred. `flags` is null if it takes none.
 template <typename Function, typename... Args>
 [[gnu::noinline]] ssize_t Transfer(Direction direction, std::span<const iovec> parts,
                                    const int* flags, Function next, int fd, Args... args) {
-  if (direction == Direction::kIn && (*flags & (MSG_WAITALL | MSG_PEEK)) != MSG_WAITALL) {
-    return ResumeOnSocket(direction, next, fd, args...);
-  }
+  const bool is_in = direction == Direction::kIn;
+  const bool may_be_short =
+      flags != nullptr && ((*flags & MSG_DONTWAIT) != 0 ||
+                           (is_in && (*flags & (MSG_WAITALL | MSG_PEEK)) != MSG_WAITALL));
+  if (may_be_short) return ResumeOnSocket(direction, next, fd, args...);
+  Extent extent = Extent::kWholeIfBlocking;
+  if (is_in) extent = flags != nullptr ? Extent::kWholeFromStream : Extent::kWholeFromDevice;
   return signals::ResumeTransfer(
-      fd, direction, parts, [&] { return next(fd, args...); },
+      fd, direction, extent, parts, [&] { return next(fd, args...); },
       [&](char* bytes, size_t size) {
-        if (direction == Direction::kIn) return Next().recv(fd, bytes, size, *flags);
-        return flags != nullptr ? Next().send(fd, bytes, size, *flags)
-                                : Next().write(fd, bytes, size);
+        if (flags == nullptr)
+          return is_in ? Next().read(fd, bytes, size) : Next().write(fd, bytes, size);
+        return is_in ? Next().recv(fd, bytes, size, *flags) : Next().send(fd, bytes, size, *flags);
       });
 }
 
@@ -91,6 +115,18 @@ ssize_t Whole(std::optional<int> flags, Function next, Args... args) {
   return may_be_woken ? ResumeWhole<kDirection>(flags, next, args...) : next(args...);
 }
 
+// For a call that transfers `count` items. `call(done)` transfers those after the first `done`.
+template <typename Call>
+[[gnu::noinline]] int64_t ResumeCounted(int fd, Direction direction, Extent extent, size_t count,
+                                        Call call) {
+  // The kernel moves no more in one call.
+  constexpr size_t kMaxTransfer = 0x7ffff000;
+  const iovec all = {nullptr, std::min(count, kMaxTransfer)};
+  return signals::ResumeTransfer(
+      fd, direction, extent, {&all, 1}, [&] { return call(0); },
+      [&](char*, size_t left) { return call(all.iov_len - left); });
+}
+
 constexpr Direction kIn = Direction::kIn;
 constexpr Direction kOut = Direction::kOut;
 
@@ -101,23 +137,14 @@ constexpr Direction kOut = Direction::kOut;
 // ---- Sleeping ----
 
 PROFRT_EXPORT int nanosleep(const timespec* duration, timespec* rest) {
-  return Wait(duration, [=](Left left) { return Next().nanosleep(left, rest); });
+  return may_be_woken ? Outcome(ResumeSleep(CLOCK_REALTIME, 0, duration, rest))
+                      : Next().nanosleep(duration, rest);
 }
 
 PROFRT_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* time,
                                   timespec* rest) {
-  if (!may_be_woken) return Next().clock_nanosleep(clock, flags, time, rest);
-  const int saved_errno = errno;
-  const bool is_absolute = (flags & TIMER_ABSTIME) != 0;
-  const auto call = [&](Left left) {
-    return Outcome(Next().clock_nanosleep(clock, flags, is_absolute ? time : left, rest));
-  };
-  // Setting the time of day does not change a relative sleep.
-  const int result =
-      Wait(is_absolute ? nullptr : time, call, clock == CLOCK_REALTIME ? CLOCK_MONOTONIC : clock);
-  const int error = result == 0 ? 0 : errno;
-  errno = saved_errno;
-  return error;
+  return may_be_woken ? ResumeSleep(clock, flags, time, rest)
+                      : Next().clock_nanosleep(clock, flags, time, rest);
 }
 
 PROFRT_EXPORT unsigned sleep(unsigned seconds) {
@@ -133,7 +160,7 @@ PROFRT_EXPORT int usleep(useconds_t microseconds) {
 
 PROFRT_EXPORT int thrd_sleep(const timespec* duration, timespec* rest) {
   if (!may_be_woken) return Next().thrd_sleep(duration, rest);
-  const int error = clock_nanosleep(CLOCK_REALTIME, 0, duration, rest);
+  const int error = ResumeSleep(CLOCK_REALTIME, 0, duration, rest);
   if (error == 0) return 0;
   return error == EINTR ? -1 : -2;
 }
@@ -141,6 +168,8 @@ PROFRT_EXPORT int thrd_sleep(const timespec* duration, timespec* rest) {
 PROFRT_EXPORT int pause() { return WaitAgain(Next().pause); }
 
 // ---- Descriptors ----
+
+PROFRT_EXPORT int tcdrain(int fd) { return WaitAgain(Next().tcdrain, fd); }
 
 PROFRT_EXPORT int poll(pollfd* fds, nfds_t count, int timeout_ms) {
   return WaitMilliseconds(timeout_ms, [=](int left) { return Next().poll(fds, count, left); });
@@ -258,15 +287,17 @@ PROFRT_EXPORT int aio_suspend(const aiocb* const* list, int count, const timespe
 // ---- Sockets with a timeout, and transfers that a signal would leave half done ----
 
 PROFRT_EXPORT ssize_t read(int fd, void* bytes, size_t size) {
-  return OnSocket(kIn, Next().read, fd, bytes, size);
+  return Whole<kIn>(std::nullopt, Next().read, fd, bytes, size);
 }
 
 PROFRT_EXPORT ssize_t __read_chk(int fd, void* bytes, size_t size, size_t room) {
-  return OnSocket(kIn, Next().__read_chk, fd, bytes, size, room);
+  return Whole<kIn>(std::nullopt, Next().__read_chk, fd, bytes, size, room);
 }
 
 PROFRT_EXPORT ssize_t readv(int fd, const iovec* parts, int count) {
-  return OnSocket(kIn, Next().readv, fd, parts, count);
+  if (!may_be_woken || count < 0) return Next().readv(fd, parts, count);
+  return Transfer(kIn, {parts, static_cast<size_t>(count)}, nullptr, Next().readv, fd, parts,
+                  count);
 }
 
 PROFRT_EXPORT ssize_t recv(int fd, void* bytes, size_t size, int flags) {
@@ -295,7 +326,13 @@ PROFRT_EXPORT ssize_t recvmsg(int fd, msghdr* message, int flags) {
 
 PROFRT_EXPORT int recvmmsg(int fd, mmsghdr* messages, unsigned count, int flags,
                            timespec* timeout) {
-  return OnSocket(kIn, Next().recvmmsg, fd, messages, count, flags, timeout);
+  if (!may_be_woken || (flags & (MSG_DONTWAIT | MSG_WAITFORONE)) != 0) {
+    return OnSocket(kIn, Next().recvmmsg, fd, messages, count, flags, timeout);
+  }
+  return static_cast<int>(ResumeCounted(fd, kIn, Extent::kWholeIfBlocking, count, [=](size_t done) {
+    const bool is_over = done != 0 && timeout != nullptr && ToNanos(*timeout) == 0;
+    return is_over ? 0 : Next().recvmmsg(fd, messages + done, count - done, flags, timeout);
+  }));
 }
 
 PROFRT_EXPORT int accept(int fd, sockaddr* peer, socklen_t* peer_size) {
@@ -336,11 +373,24 @@ PROFRT_EXPORT ssize_t sendmsg(int fd, const msghdr* message, int flags) {
 }
 
 PROFRT_EXPORT int sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags) {
-  return OnSocket(kOut, Next().sendmmsg, fd, messages, count, flags);
+  if (!may_be_woken || (flags & MSG_DONTWAIT) != 0)
+    return Next().sendmmsg(fd, messages, count, flags);
+  return static_cast<int>(ResumeCounted(
+      fd, kOut, Extent::kWholeIfBlocking, count,
+      [=](size_t done) { return Next().sendmmsg(fd, messages + done, count - done, flags); }));
 }
 
 PROFRT_EXPORT ssize_t sendfile(int fd, int from, off_t* offset, size_t size) noexcept {
-  return OnSocket(kOut, Next().sendfile, fd, from, offset, size);
+  if (!may_be_woken) return Next().sendfile(fd, from, offset, size);
+  return ResumeCounted(fd, kOut, Extent::kWholeIfBlocking, size,
+                       [=](size_t done) { return Next().sendfile(fd, from, offset, size - done); });
+}
+
+PROFRT_EXPORT ssize_t getrandom(void* bytes, size_t size, unsigned flags) {
+  if (!may_be_woken) return Next().getrandom(bytes, size, flags);
+  return ResumeCounted(-1, kIn, Extent::kWhole, size, [=](size_t done) {
+    return Next().getrandom(static_cast<char*>(bytes) + done, size - done, flags);
+  });
 }
 
 // NOLINTEND(bugprone-reserved-identifier)

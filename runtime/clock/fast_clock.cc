@@ -21,7 +21,14 @@ File OpenEvent(int64_t period_ns) {
   event.exclude_kernel = 1;
   event.exclude_hv = 1;
   if (!IsAllowed(SYS_close, 0) || !IsAllowed(SYS_munmap, 0, kPageSize)) return File(-EPERM);
-  return File(Syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
+  const auto open = [&] {
+    return Syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+  };
+  // Another thread's fork may catch the descriptor, and the event would then kill our next image.
+  event.remove_on_exec = 1;
+  if (const int64_t result = open(); result != -EINVAL) return File(result);
+  event.remove_on_exec = 0;  // Before Linux 5.13.
+  return File(open());
 }
 
 }  // namespace
@@ -61,16 +68,19 @@ void FastClock::GiveUp() {
   Close();
 }
 
-int64_t FastClock::Owed() const { return ReadClock(CLOCK_THREAD_CPUTIME_ID) - counted_until_ns_; }
+int64_t FastClock::Owed(int64_t guess_ns) const {
+  const int64_t now_ns = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+  return now_ns < 0 ? guess_ns : now_ns - counted_until_ns_;
+}
 
 int64_t FastClock::TakeOnEvent(int64_t period_ns) {
-  if (Owed() < period_ns / 2) return 0;
+  if (Owed(period_ns) < period_ns / 2) return 0;
   counted_until_ns_ += period_ns;
   return period_ns;
 }
 
 int64_t FastClock::TakeOnTick(int64_t period_ns, int64_t tick_ns, bool is_leaving_kernel) {
-  const int64_t owed_ns = Owed();
+  const int64_t owed_ns = Owed(tick_ns);
   // Kernel time waits for a tick that lands in a system call. Page faults bring none.
   if (owed_ns < (is_leaving_kernel ? period_ns : 4 * tick_ns)) return 0;
   const int64_t taken_ns = owed_ns - owed_ns % period_ns;

@@ -42,7 +42,8 @@ class FastClock {
   int64_t TakeOnTick(int64_t period_ns, int64_t tick_ns, bool is_leaving_kernel);
 
  private:
-  int64_t Owed() const;
+  // `guess_ns` if a sandbox forbids reading the clock.
+  int64_t Owed(int64_t guess_ns) const;
 
   std::atomic<uintptr_t> page_ = 0;  // Keeps the event alive with no descriptor.
   int64_t counted_until_ns_ = 0;

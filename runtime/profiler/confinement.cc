@@ -13,33 +13,54 @@
 namespace profrt {
 namespace {
 
+bool AllowsSampling(std::span<const sock_filter> program) {
+  const bool needs_clock = config.mode == format::Mode::kWall;
+  return sandbox::Allows(program, SYS_rt_sigreturn, {}) &&
+         (!needs_clock || sandbox::Allows(program, SYS_clock_gettime, {CLOCK_MONOTONIC}));
+}
+
 // Does now what the filter would forbid later.
 void ActWhileAllowed(std::span<const sock_filter> program) {
   signals::GiveWay(~uint64_t{0});
-  if (!sandbox::Allows(program, SYS_rt_sigreturn, {})) {
-    process.is_confined = true;
-    FollowSessionInAllThreads();
-  }
   const SessionUse session;
   if (session && !sandbox::Allows(program, SYS_madvise, {0, kPageSize, MADV_POPULATE_WRITE})) {
     session->store.AllocateFully();
   }
 }
 
+// Other threads come under a filter of process scope the moment that it is installed, so it is
+// obeyed first, and no sample may be between checking a call and making it.
+sandbox::Filter* Obey(std::span<const sock_filter> program, sandbox::Scope scope) {
+  if (scope == sandbox::Scope::kThread || process.threads.size() <= 1)
+    return sandbox::Add(program, scope);
+  process.session_gate.Close();
+  sandbox::Filter* const filter = sandbox::Add(program, scope);
+  process.session_gate.Reopen();
+  // For a thread that started meanwhile. Following would close a perf event.
+  process.threads.ForEach([](Thread& thread, pid_t) {
+    if (!thread.fast_clock.is_open()) FollowSession(thread);
+  });
+  return filter;
+}
+
+bool ObeyAndInstall(std::span<const sock_filter> program, sandbox::Scope scope,
+                    absl::FunctionRef<bool()> install) {
+  const bool ends_sampling = !AllowsSampling(program);
+  if (ends_sampling) signals::PauseSampling();
+  ActWhileAllowed(program);
+  sandbox::Filter* const filter = Obey(program, scope);
+  const bool is_installed = install();
+  if (!is_installed) sandbox::Withdraw(filter);
+  if (ends_sampling && is_installed) process.is_confined = true;
+  if (ends_sampling) signals::ResumeSampling();
+  return is_installed;
+}
+
 }  // namespace
 
 void Confine(std::span<const sock_filter> program, sandbox::Scope scope,
              absl::FunctionRef<bool()> install) {
-  bool is_installed = false;
-  if (IsInVfork()) {
-    is_installed = install();
-  } else {
-    ActWhileAllowed(program);
-    // Obeyed first, as other threads come under it the moment that it is installed.
-    sandbox::Filter* const filter = sandbox::Add(program, scope);
-    is_installed = install();
-    if (!is_installed) sandbox::Withdraw(filter);
-  }
+  const bool is_installed = IsInVfork() ? install() : ObeyAndInstall(program, scope, install);
   if (const SessionUse session; session && is_installed) session->store.KeepFilter(program);
 }
 

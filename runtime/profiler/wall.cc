@@ -8,7 +8,10 @@
 namespace profrt {
 namespace {
 
-enum WakeState : uint32_t { kAccepting, kWaking, kRefusing };
+// Between these two, it is the number of the signal that is on its way.
+using WakeState = uint32_t;
+constexpr WakeState kAccepting = 0;
+constexpr WakeState kRefusing = signals::kLastSignal + 1;
 
 constexpr uint32_t Wake(pid_t tid, WakeState state) {
   return static_cast<uint32_t>(tid) | state << 24;
@@ -28,8 +31,15 @@ bool Change(Thread& thread, pid_t tid, WakeState from, WakeState to) {
   return thread.wall.wake.compare_exchange_strong(expected, Wake(tid, to));
 }
 
-int64_t SendWake(pid_t tid) {
-  const int signo = signals::SamplingSignal();
+// 0 if there is none.
+int WakeOnItsWay(const Thread& thread) {
+  const WakeState state = thread.wall.wake >> 24;
+  return state == kRefusing ? 0 : static_cast<int>(state);
+}
+
+int64_t SendWake(pid_t tid, int signo) {
+  // Whoever changes the signal waits for the wakes that it finds marked, and may have missed this.
+  if (signo != signals::SamplingSignal()) return -ESRCH;
   if (signo != signals::kReserved) return Syscall(SYS_tgkill, process.pid, tid, signo);
   // glibc would take a plain tgkill of this one for a cancellation.
   siginfo_t info = {};
@@ -71,6 +81,11 @@ void ResetWallState(Thread& thread) {
 }
 
 void JoinWallClock(Thread& thread) {
+  // The host is about to block, or take over, the signal that we have just left.
+  AwaitBriefly([&] {
+    const int signo = WakeOnItsWay(thread);
+    return signo == 0 || signo == signals::SamplingSignal();
+  });
   const SessionUse session;
   if (!session) {
     thread.wall.counted_until = 0;
@@ -88,16 +103,18 @@ void JoinWallClock(Thread& thread) {
 
 void WakeOthers(const Session& session, Thread& self) {
   const int64_t now = Now(session);
+  const int signo = signals::SamplingSignal();
+  if (signo == 0) return;
   process.threads.ForEach([&](Thread& thread, pid_t tid) {
     WallState& wall = thread.wall;
     if (now < wall.next_look || &thread == &self || wall.wake != Wake(tid, kAccepting) ||
         wall.counted_until == 0 || wall.counted_until >= now ||
-        CreditInPlace(session, wall, tid, now) || !Change(thread, tid, kAccepting, kWaking)) {
+        CreditInPlace(session, wall, tid, now) || !Change(thread, tid, kAccepting, signo)) {
       return;
     }
-    const int error = ErrorOf(SendWake(tid));
+    const int error = ErrorOf(SendWake(tid, signo));
     if (error == 0) return;
-    Change(thread, tid, kWaking, kAccepting);
+    Change(thread, tid, signo, kAccepting);
     if (error != ESRCH && !thread.is_refused.exchange(true)) {
       session.store.CountRefusal(format::kTimerRefused, error);
     }
@@ -112,7 +129,7 @@ bool IsWake(const Thread* thread, const siginfo_t& info) {
   // With its queue full, the kernel delivers a signal that is not real-time with no sender.
   const bool is_from_us = info.si_code == SI_TKILL ? info.si_pid == process.pid
                                                    : info.si_code == SI_USER && info.si_pid == 0;
-  return is_from_us && thread != nullptr && thread->wall.wake == Wake(thread->tid, kWaking);
+  return is_from_us && thread != nullptr && WakeOnItsWay(*thread) == info.si_signo;
 }
 
 void RecordWallSample(const Session& session, Thread& thread, const ucontext_t& context) {
@@ -142,12 +159,11 @@ void RecordWallSample(const Session& session, Thread& thread, const ucontext_t& 
   wall.cpu_ns = ReadClock(CLOCK_THREAD_CPUTIME_ID);
 }
 
-void FinishWake(Thread& thread) { Change(thread, thread.tid, kWaking, kAccepting); }
+void FinishWake(Thread& thread) { Change(thread, thread.tid, WakeOnItsWay(thread), kAccepting); }
 
 void RefuseWakes(Thread& thread) {
   AwaitBriefly([&] {
-    return Change(thread, thread.tid, kAccepting, kRefusing) ||
-           thread.wall.wake != Wake(thread.tid, kWaking);
+    return Change(thread, thread.tid, kAccepting, kRefusing) || thread.wall.wake >> 24 == kRefusing;
   });
 }
 

@@ -16,7 +16,8 @@ namespace profrt {
 // For a thread that is new, or new to this process.
 void ResetWallState(Thread& thread);
 
-// Starts or stops counting a thread's time, and elects it if no other is. For any thread.
+// Starts or stops counting a thread's time, and elects it if no other is. For any thread. Just
+// after the sampling signal has changed, it waits briefly for a wake that is on its way.
 void JoinWallClock(Thread& thread);
 
 // For the elected thread's handler.

@@ -4,12 +4,14 @@ runtime_library(
     name = "signals",
     srcs = [
         "frame_x86_64.cc",
+        "held.cc",
         "host_signals.cc",
         "resume.cc",
         "stacks.cc",
     ],
     hdrs = [
         "frame_x86_64.h",
+        "held.h",
         "host_signals.h",
         "resume.h",
         "stacks.h",

@@ -1,10 +1,15 @@
 #include "runtime/signals/frame_x86_64.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
-#include <sys/syscall.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <cerrno>
 #include <cstring>
+
+#include "runtime/base/syscall.h"
 
 asm(R"(
   .pushsection .text
@@ -73,19 +78,54 @@ namespace {
 
 constexpr greg_t kSyscallSize = 2;
 
-// These are restarted whatever the handler's flags.
-bool NeverFailsWithEintr(const mcontext_t& machine) {
-  switch (machine.gregs[REG_RAX]) {
-    case SYS_clone:
-    case SYS_clone3:
-    case SYS_fork:
-    case SYS_vfork:
-    case SYS_execve:
-    case SYS_execveat:
+bool MayBlock(greg_t fd) {
+  struct stat status = {};
+  const int64_t flags = Syscall(SYS_fcntl, fd, F_GETFL);
+  Syscall(SYS_fstat, fd, &status);
+  return !S_ISREG(status.st_mode) && (flags < 0 || (flags & O_NONBLOCK) == 0);
+}
+
+// A call that is about to be made for the first time can look like one that is restarting, so only
+// those that can wait for long are ever failed.
+bool MayFailWithEintr(const greg_t* registers) {
+  switch (registers[REG_RAX]) {
+    case SYS_read:
+    case SYS_readv:
+    case SYS_preadv2:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwritev2:
+    case SYS_ioctl:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_connect:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_recvmmsg:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_sendfile:
+      return MayBlock(registers[REG_RDI]);
+    case SYS_open:
+    case SYS_openat:
+    case SYS_splice:
+    case SYS_tee:
+    case SYS_vmsplice:
+    case SYS_mq_timedsend:
+    case SYS_mq_timedreceive:
       return true;
+    case SYS_wait4:
+      return (registers[REG_RDX] & WNOHANG) == 0;
+    case SYS_waitid:
+      return (registers[REG_R10] & WNOHANG) == 0;
+    case SYS_flock:
+      return (registers[REG_RSI] & (LOCK_NB | LOCK_UN)) == 0;
+    case SYS_fcntl:
+      return registers[REG_RSI] == F_SETLKW || registers[REG_RSI] == F_OFD_SETLKW;
     case SYS_futex: {
-      const greg_t operation = machine.gregs[REG_RSI] & FUTEX_CMD_MASK;
-      return operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET;
+      const greg_t operation = registers[REG_RSI] & FUTEX_CMD_MASK;
+      return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;
     }
     default:
       return false;
@@ -106,6 +146,10 @@ intptr_t MoveFrame(uintptr_t frame, uintptr_t top, uintptr_t new_top) {
   return shift;
 }
 
+void FollowMovedFrame(ucontext_t& context, intptr_t shift) {
+  for (const int pointer : {REG_RSP, REG_RSI, REG_RDX}) context.uc_mcontext.gregs[pointer] += shift;
+}
+
 Interrupted WhatWasInterrupted(const ucontext_t& context) {
   // The syscall instruction leaves its return address in rcx. To restart, the kernel steps back.
   const greg_t* const registers = context.uc_mcontext.gregs;
@@ -115,7 +159,7 @@ Interrupted WhatWasInterrupted(const ucontext_t& context) {
 }
 
 void FailInsteadOfRestarting(ucontext_t& context) {
-  if (NeverFailsWithEintr(context.uc_mcontext)) return;
+  if (!MayFailWithEintr(context.uc_mcontext.gregs)) return;
   context.uc_mcontext.gregs[REG_RIP] += kSyscallSize;
   context.uc_mcontext.gregs[REG_RAX] = -EINTR;
 }

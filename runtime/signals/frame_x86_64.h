@@ -42,6 +42,15 @@ inline uintptr_t ProgramCounter(const ucontext_t& context) {
   return context.uc_mcontext.gregs[REG_RIP];
 }
 
+// glibc's control block holds its own address twice. Go without cgo, Wine and bare clones point the
+// register elsewhere, and then none of our thread-local variables exist.
+inline bool HasLibcThreadPointer() {
+  uintptr_t block = 0;
+  uintptr_t self = 0;
+  asm volatile("mov %%fs:0, %0; mov %%fs:16, %1" : "=r"(block), "=r"(self));
+  return block != 0 && block == self;
+}
+
 // Whether the kernel built this frame. A sanitizer calls handlers itself, with copies.
 inline bool IsKernelFrame(uintptr_t frame, const ucontext_t& context) {
   return frame + sizeof(uintptr_t) == reinterpret_cast<uintptr_t>(&context);
@@ -49,6 +58,9 @@ inline bool IsKernelFrame(uintptr_t frame, const ucontext_t& context) {
 
 // Copies the frame, which runs from `frame` to `top`, to just below `new_top`. Returns the shift.
 intptr_t MoveFrame(uintptr_t frame, uintptr_t top, uintptr_t new_top);
+
+// For a context at the start of ProfrtSignalEntry, whose frame has been moved.
+void FollowMovedFrame(ucontext_t& context, intptr_t shift);
 
 // What the thread was doing when the signal came.
 enum class Interrupted {
@@ -59,7 +71,7 @@ enum class Interrupted {
 };
 Interrupted WhatWasInterrupted(const ucontext_t& context);
 
-// Turns kRestartingCall into kFailedCall, unless that call never fails so.
+// Turns kRestartingCall into kFailedCall, if a signal could make that call fail so.
 void FailInsteadOfRestarting(ucontext_t& context);
 
 }  // namespace profrt::signals

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/base/syscall.h"
+#include "runtime/signals/held.h"
 #include "runtime/signals/stacks.h"
 
 namespace profrt::signals {
@@ -22,6 +23,7 @@ constexpr uint64_t kAll = ~uint64_t{0};
 struct State {
   std::atomic<uint64_t> owned;
   std::atomic<int> sampling_signal;
+  std::atomic<int> pauses;
   int preferred;
   std::atomic<uint64_t> used_before_load;
   Client client;
@@ -30,6 +32,9 @@ struct State {
 };
 constinit State state = {};
 constinit thread_local bool is_reclaim_pending = false;
+constinit thread_local bool has_paused_for_exec = false;
+// The last child to share this thread's memory whose mask was made real.
+constinit thread_local int64_t revealed_child = 0;
 
 uintptr_t Entry() { return reinterpret_cast<uintptr_t>(&ProfrtSignalEntry); }
 bool IsHandler(const Action& action) { return action.handler > kIgnore; }
@@ -52,7 +57,10 @@ Action ForKernel(int signo, const Action& host) {
             has_restorer ? host.restorer : reinterpret_cast<uintptr_t>(&ProfrtSignalReturn), kAll};
   }
   if (!IsHandler(host) || host.handler == Entry()) return host;
-  return {Entry(), host.flags | (is_owned ? SA_SIGINFO : 0), host.restorer,
+  // A signal that came under one action may be routed to the next, which may want its details. The
+  // flags of an action that resets itself outlive our handler, so they stay the host's own.
+  const bool needs_details = is_owned || (host.flags & SA_RESETHAND) == 0;
+  return {Entry(), host.flags | (needs_details ? SA_SIGINFO : 0), host.restorer,
           signo == kReserved ? host.mask : host.mask & ~Bit(kReserved)};
 }
 
@@ -73,7 +81,7 @@ int Exchange(int signo, const Action* wanted, Action* old, Install install) {
   const bool is_remembered = real.handler == Entry() && wanted->handler != Entry();
   if (is_remembered) remembered = *wanted;
   // `install` may be a sanitizer's, which would put its own handler in front of our samples.
-  const bool is_ours = is_remembered && IsOwned(signo) && signo == SamplingSignal();
+  const bool is_ours = is_remembered && IsOwned(signo) && signo == state.sampling_signal;
   const int error =
       is_ours ? KernelAction(signo, &real, old) : install(wanted != nullptr ? &real : nullptr, old);
   if (error != 0 && is_remembered) remembered = before;
@@ -97,32 +105,65 @@ void TakeDefaultAction(int signo) {
   Syscall(SYS_tgkill, Syscall(SYS_getpid), Syscall(SYS_gettid), signo);
 }
 
-}  // namespace
+// Pausing would lose the timers for good under a filter that forbids new ones.
+bool CanPauseReserved() {
+  return IsOwned(kReserved) && state.sampling_signal == kReserved && IsAllowed(SYS_timer_create);
+}
 
-Route ProfrtRouteSignal(int signo, siginfo_t* info, ucontext_t* context, uintptr_t frame) {
-  if (IsOwned(signo) && state.client.take(signo, *info, *context)) [[likely]] {
-    const Interrupted what = WhatWasInterrupted(*context);
+bool IgnoresReserved() { return IsOwned(kReserved) && state.actions[kReserved].handler == kIgnore; }
+
+void IgnoreReserved() { KernelAction(kReserved, &state.actions[kReserved], nullptr); }
+
+// The real action of the reserved signal is ours, so the kernel has done none of this.
+void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontext_t& context) {
+  if ((host.flags & SA_RESETHAND) != 0) state.actions[kReserved].handler = kDefault;
+  const uint64_t mask = MaskOf(context.uc_sigmask) | host.mask;
+  // A cancelled thread never returns from the handler, and its cleanup is to be sampled.
+  ChangeMask(SIG_SETMASK, is_cancellation ? mask & ~Bit(kReserved) : mask | Bit(kReserved));
+}
+
+// Out of line, so that no thread-local variable is read before it is known to exist.
+[[gnu::noinline]] Route RouteInOwnThread(int signo, const siginfo_t& info, ucontext_t& context,
+                                         uintptr_t frame) {
+  if (IsOwned(signo) && state.client.take(signo, info, context)) [[likely]] {
+    const Interrupted what = WhatWasInterrupted(context);
     if (what != Interrupted::kUserCode) ++interruptions.ours;
-    interruptions.restart_pc = what == Interrupted::kRestartingCall ? ProgramCounter(*context) : 0;
+    interruptions.restart_pc = what == Interrupted::kRestartingCall ? ProgramCounter(context) : 0;
     return {};
   }
   const Action host = state.actions[signo];
+  const bool is_reserved = signo == kReserved && IsOwned(signo);
+  const bool is_cancellation = is_reserved && IsHandler(host) && info.si_code == SI_TKILL;
+  if (is_reserved && blocks_reserved && !is_cancellation) {
+    Hold(info);
+    return {};
+  }
   if (!IsHandler(host)) {
-    if (host.handler == kDefault) TakeDefaultAction(signo);
+    // A perf event outlives its thread's record if a fork has caught its descriptor.
+    const bool is_stray_event = signo != SIGIO && info.si_code == POLL_IN;
+    if (host.handler == kDefault && !is_stray_event) TakeDefaultAction(signo);
     return {};
   }
   ++interruptions.hosts;
   // A frame that the kernel built is the only one with a context for certain.
-  if (!IsKernelFrame(frame, *context)) return {host.handler, 0};
+  if (!IsKernelFrame(frame, context)) return {host.handler, 0};
   // The first signal decides whether a call restarts, and ours may have come just before this one.
-  if ((host.flags & SA_RESTART) == 0 && ProgramCounter(*context) == interruptions.restart_pc &&
-      WhatWasInterrupted(*context) == Interrupted::kRestartingCall) {
-    FailInsteadOfRestarting(*context);
+  if ((host.flags & SA_RESTART) == 0 && ProgramCounter(context) == interruptions.restart_pc &&
+      WhatWasInterrupted(context) == Interrupted::kRestartingCall) {
+    FailInsteadOfRestarting(context);
   }
-  if (signo == kReserved && IsOwned(signo)) {
-    ChangeMask(SIG_SETMASK, MaskOf(context->uc_sigmask) | host.mask | Bit(signo));
-  }
-  return {host.handler, PlaceHostFrame(frame, *context, (host.flags & SA_ONSTACK) != 0)};
+  if (is_reserved) ApplyReservedAction(host, is_cancellation, context);
+  return {host.handler, PlaceHostFrame(frame, context, (host.flags & SA_ONSTACK) != 0)};
+}
+
+}  // namespace
+
+Route ProfrtRouteSignal(int signo, siginfo_t* info, ucontext_t* context, uintptr_t frame) {
+  if (HasLibcThreadPointer()) [[likely]]
+    return RouteInOwnThread(signo, *info, *context, frame);
+  // No sample can be taken, and one cannot be told from the host's own use of its signal.
+  const Action host = state.actions[signo];
+  return {IsHandler(host) && signo != state.sampling_signal ? host.handler : 0, 0};
 }
 
 void Prefer(int signo, Client client) {
@@ -141,7 +182,24 @@ void Prefer(int signo, Client client) {
   }
 }
 
-int SamplingSignal() { return state.sampling_signal; }
+int SamplingSignal() { return state.pauses > 0 ? 0 : state.sampling_signal.load(); }
+
+void PauseSampling() {
+  ++state.pauses;
+  if (state.preferred != 0) state.client.follow();
+}
+
+void ResumeSampling() {
+  // Already 0 in a child that was forked since the pause.
+  if (state.pauses > 0) --state.pauses;
+  if (state.preferred != 0) state.client.follow();
+}
+
+void EndPausesInChild(void*) {
+  if (state.pauses == 0) return;
+  state.pauses = 1;
+  ResumeSampling();
+}
 
 void GiveWay(uint64_t mask) {
   if (state.preferred == 0) {
@@ -164,7 +222,7 @@ int Own(int signo) {
 // Both at once: giving way must not depend on a call that a sandbox may have forbidden by then.
 int OwnSamplingSignals() {
   const int error = Own(kReserved);
-  return error != 0 ? error : Own(SamplingSignal());
+  return error != 0 ? error : Own(state.sampling_signal);
 }
 
 bool HostHandles(int signo) { return IsHandler(state.actions[signo]); }
@@ -172,6 +230,15 @@ bool HostHandles(int signo) { return IsHandler(state.actions[signo]); }
 void ReclaimOwnedSignals() {
   for (uint64_t rest = state.owned; rest != 0; rest &= rest - 1)
     Reinstall(__builtin_ctzll(rest) + 1);
+}
+
+void LetLibcInstall(absl::FunctionRef<void()> install) {
+  if (!IsOwned(kReserved) || HostHandles(kReserved)) return;
+  const bool pauses = CanPauseReserved();
+  if (pauses) PauseSampling();
+  install();
+  Reinstall(kReserved);
+  if (pauses) ResumeSampling();
 }
 
 void ExpectReclaim() { is_reclaim_pending = true; }
@@ -184,13 +251,17 @@ void NoteMaskChange(int how, const uint64_t* wanted, uint64_t* old) {
   if (old != nullptr && blocks_reserved) *old |= Bit(kReserved);
   if (wanted == nullptr) return;
   const bool is_named = (*wanted & Bit(kReserved)) != 0;
-  if (is_named || how == SIG_SETMASK) blocks_reserved = is_named && how != SIG_UNBLOCK;
+  if (!is_named && how != SIG_SETMASK) return;
+  const bool did_block = std::exchange(blocks_reserved, is_named && how != SIG_UNBLOCK);
+  if (did_block && !blocks_reserved) ReleaseHeld();
 }
 
 int ChangeHostAction(int signo, const Action* wanted, Action* old, Install install) {
   if (signo < 1 || signo > kLastSignal) return install(wanted, old);
   if (wanted != nullptr && wanted->handler != kDefault) {
-    const uint64_t used = Bit(signo) | (IsHandler(*wanted) ? wanted->mask : 0);
+    // A handler that is given its context may block any signal by editing it.
+    const uint64_t blocked = (wanted->flags & SA_SIGINFO) != 0 ? kAll : wanted->mask;
+    const uint64_t used = Bit(signo) | (IsHandler(*wanted) ? blocked : 0);
     if (IsWatched(used)) GiveWay(used);
   }
   return Exchange(signo, wanted, old, install);
@@ -202,12 +273,42 @@ int ChangeActionInVfork(int signo, const Action* wanted, Action* old, Install in
   return error;
 }
 
-void RevealToExec() {
+void RevealMaskInVfork() {
+  if (!blocks_reserved) return;
+  const int64_t child = Syscall(SYS_getpid);
+  if (std::exchange(revealed_child, child) != child) ChangeMask(SIG_BLOCK, Bit(kReserved));
+}
+
+void RevealToExecInVfork() {
+  RevealMaskInVfork();
+  Action real = {};
+  if (IgnoresReserved() && KernelAction(kReserved, nullptr, &real) == 0 &&
+      real.handler == Entry()) {
+    IgnoreReserved();
+  }
+}
+
+void RevealMask() {
   if (blocks_reserved) ChangeMask(SIG_BLOCK, Bit(kReserved));
 }
 
-void ConcealAfterFailedExec() {
+void ConcealMask() {
   if (blocks_reserved) ChangeMask(SIG_UNBLOCK, Bit(kReserved));
+}
+
+void RevealToExec() {
+  // A sample would stay pending if blocked, and a wake would be lost if ignored.
+  has_paused_for_exec = (blocks_reserved || IgnoresReserved()) && CanPauseReserved();
+  if (has_paused_for_exec) PauseSampling();
+  if (IgnoresReserved()) IgnoreReserved();
+  RevealMask();
+  if (blocks_reserved) ReleaseHeld();
+}
+
+void ConcealAfterFailedExec() {
+  if (IgnoresReserved()) Reinstall(kReserved);
+  ConcealMask();
+  if (has_paused_for_exec) ResumeSampling();
 }
 
 }  // namespace profrt::signals

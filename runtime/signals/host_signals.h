@@ -40,7 +40,15 @@ struct Client {
 // Called once, at load.
 void Prefer(int signo, Client client);
 
+// 0 during a pause.
 int SamplingSignal();
+
+// Stops every clock, for a moment in which our signal would not reach our handler. May wait briefly
+// for a wake that is on its way.
+void PauseSampling();
+void ResumeSampling();
+// A constructor for every child, in which the thread that paused does not exist.
+void EndPausesInChild(void*);
 
 // Has `signo` offered to the client first, for good. Returns 0 or an errno value.
 [[nodiscard]] int Own(int signo);
@@ -48,6 +56,10 @@ int SamplingSignal();
 
 // For an owned signal.
 bool HostHandles(int signo);
+
+// Calls `install`, which has glibc put its own handler on the reserved signal, and takes the signal
+// back with no sample lost to that handler. Does nothing if glibc has already done so.
+void LetLibcInstall(absl::FunctionRef<void()> install);
 
 // After glibc or the kernel may have replaced our actions without our hooks.
 void ReclaimOwnedSignals();
@@ -92,6 +104,13 @@ int ChangeActionInVfork(int signo, const Action* wanted, Action* old, Install in
 // Around an exec: makes what the new program inherits match what the host believes.
 void RevealToExec();
 void ConcealAfterFailedExec();
+void RevealToExecInVfork();
+
+// Around a spawn, whose child takes the real mask.
+void RevealMask();
+void ConcealMask();
+// Before a child that shares our memory uses its mask, which is the real one from then on.
+void RevealMaskInVfork();
 
 }  // namespace profrt::signals
 

@@ -1,7 +1,10 @@
 #include "runtime/signals/resume.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -64,6 +67,28 @@ timespec SocketTimeout(int fd, Direction direction) {
   return {timeout.tv_sec, timeout.tv_usec * 1000};
 }
 
+// -1 if it is not a socket.
+int SocketOption(int fd, int option) {
+  int value = -1;
+  socklen_t size = sizeof value;
+  Syscall(SYS_getsockopt, fd, SOL_SOCKET, option, &value, &size);
+  return value;
+}
+
+// Whether a short result can only mean that a signal came, or that the next call will say why.
+bool ShouldBeWhole(int fd, Extent extent) {
+  if (extent == Extent::kWhole) return true;
+  if (extent == Extent::kWholeFromDevice) {
+    constexpr unsigned kMemoryDevices = 1;  // Such as /dev/zero and /dev/urandom.
+    struct stat status = {};
+    Syscall(SYS_fstat, fd, &status);
+    return S_ISCHR(status.st_mode) && major(status.st_rdev) == kMemoryDevices;
+  }
+  const int64_t flags = Syscall(SYS_fcntl, fd, F_GETFL);
+  if (flags >= 0 && (flags & O_NONBLOCK) != 0) return false;
+  return extent == Extent::kWholeIfBlocking || SocketOption(fd, SO_TYPE) == SOCK_STREAM;
+}
+
 // Repeating the call would start its timeout anew, so this waits out the rest of it first.
 // Returns a positive number if the call should be repeated, else -1 with errno set as it would.
 int64_t AwaitSocket(int fd, Direction direction, const Attempts& attempts) {
@@ -75,7 +100,8 @@ int64_t AwaitSocket(int fd, Direction direction, const Attempts& attempts) {
   // This is the hooked ppoll, so it is resumed too.
   const int ready = IsZero(left) ? 0 : ppoll(&socket, 1, &left, nullptr);
   if (ready != 0) return ready;
-  errno = direction == Direction::kConnect ? EINPROGRESS : EAGAIN;
+  const bool goes_on = direction == Direction::kConnect && SocketOption(fd, SO_DOMAIN) != AF_UNIX;
+  errno = goes_on ? EINPROGRESS : EAGAIN;
   return -1;
 }
 
@@ -107,13 +133,13 @@ int64_t ResumeSocketCall(int fd, Direction direction, absl::FunctionRef<int64_t(
   return Repeat(fd, direction, attempts, call);
 }
 
-int64_t ResumeTransfer(int fd, Direction direction, std::span<const iovec> parts,
+int64_t ResumeTransfer(int fd, Direction direction, Extent extent, std::span<const iovec> parts,
                        absl::FunctionRef<int64_t()> call,
                        absl::FunctionRef<int64_t(char* bytes, size_t size)> more) {
   Attempts attempts(CLOCK_MONOTONIC, true);
   const int saved_errno = errno;
   int64_t total = Repeat(fd, direction, attempts, call);
-  if (total <= 0 || !attempts.WasCutShort()) return total;
+  if (total <= 0 || !attempts.WasCutShort() || !ShouldBeWhole(fd, extent)) return total;
   int64_t before_part = 0;
   for (const iovec& part : parts) {
     const int64_t after_part = before_part + static_cast<int64_t>(part.iov_len);

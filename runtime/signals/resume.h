@@ -26,9 +26,12 @@ enum class Direction { kIn, kOut, kConnect };
 // For a call on a descriptor, which fails with EINTR only if that is a socket with a timeout.
 int64_t ResumeSocketCall(int fd, Direction direction, absl::FunctionRef<int64_t()> call);
 
+// When a call would transfer all that it was asked to, but for a signal.
+enum class Extent { kWhole, kWholeIfBlocking, kWholeFromStream, kWholeFromDevice };
+
 // The same for a call that should transfer all of `parts`, but returns early on a signal.
 // `more(bytes, size)` transfers another piece.
-int64_t ResumeTransfer(int fd, Direction direction, std::span<const iovec> parts,
+int64_t ResumeTransfer(int fd, Direction direction, Extent extent, std::span<const iovec> parts,
                        absl::FunctionRef<int64_t()> call,
                        absl::FunctionRef<int64_t(char* bytes, size_t size)> more);
 

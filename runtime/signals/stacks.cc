@@ -10,6 +10,8 @@ namespace {
 
 constexpr int kAutoDisarm =
     static_cast<int>(1U << 31);  // SS_AUTODISARM, which glibc does not name.
+// The kernel ignores a context's stack if it has a flag that it does not know.
+constexpr int kUnknownFlag = 1 << 30;
 constexpr size_t kKernelMinStackSize = 2048;
 constexpr uintptr_t kRedZone = 128;
 
@@ -32,6 +34,7 @@ struct ThreadStacks {
   Stack ours;
   Stack hosts;
   Stack ordinary;
+  Stack fiber;  // The last that the thread switched to.
   bool kernel_has_ours;
   bool wants_ours;
 };
@@ -97,19 +100,39 @@ intptr_t PlaceHostFrame(uintptr_t frame, ucontext_t& context, bool wants_alterna
       stacks.ours.size == 0) {
     return 0;
   }
-  // Returning installs this as the alternate stack, and a fiber may return on another thread. The
-  // kernel ignores one of no size.
-  context.uc_stack = {};
+  // Returning installs this as the alternate stack, and a fiber may return on another thread.
+  context.uc_stack = stacks.hosts.ForKernel();
+  context.uc_stack.ss_flags |= kUnknownFlag;
+  if (!stacks.ours.Holds(frame)) return 0;
+  uintptr_t top = stacks.ours.top();
+  if (stacks.ours.Holds(StackPointer(context))) {
+    // Signals that arrive together pile their frames up before any handler starts. The earlier ones
+    // move first, and the first of all came here by wanting an alternate stack.
+    if (ProgramCounter(context) != reinterpret_cast<uintptr_t>(&ProfrtSignalEntry)) return 0;
+    const uintptr_t earlier = StackPointer(context);
+    top = earlier - kRedZone;
+    const intptr_t shift =
+        PlaceHostFrame(earlier, *reinterpret_cast<ucontext_t*>(earlier + sizeof(uintptr_t)), true);
+    if (shift == 0) return 0;
+    FollowMovedFrame(context, shift);
+  }
   const uintptr_t sp = StackPointer(context);
-  if (!stacks.ours.Holds(frame) || stacks.ours.Holds(sp)) return 0;
-  const size_t frame_size = stacks.ours.top() - frame;
-  if (wants_alternate && stacks.hosts.size > frame_size && !stacks.hosts.Holds(sp)) {
-    return MoveFrame(frame, stacks.ours.top(), stacks.hosts.top());
+  if (wants_alternate && stacks.hosts.size > top - frame && !stacks.hosts.Holds(sp)) {
+    return MoveFrame(frame, top, stacks.hosts.top());
   }
   // Go asks the kernel directly, adopts our stack, and leaves no room on a goroutine's.
-  if (!stacks.ordinary.Holds(sp) && !stacks.hosts.Holds(sp)) return 0;
-  return MoveFrame(frame, stacks.ours.top(), sp - kRedZone);
+  if (!stacks.ordinary.Holds(sp) && !stacks.hosts.Holds(sp) && !stacks.fiber.Holds(sp)) return 0;
+  return MoveFrame(frame, top, sp - kRedZone);
 }
+
+void NoteSwitchTo(const ucontext_t& context) {
+  // Only a context from makecontext describes its stack. In others the field is junk.
+  const Stack stack = {reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp),
+                       context.uc_stack.ss_size};
+  if (stack.Holds(StackPointer(context))) stacks.fiber = stack;
+}
+
+bool IsOnHiddenHostStack() { return stacks.kernel_has_ours && stacks.hosts.Holds(Here()); }
 
 void RunOnOurStack(absl::FunctionRef<void()> work) {
   if (stacks.ours.size == 0 || stacks.ours.Holds(Here())) return work();

@@ -28,6 +28,12 @@ int ChangeHostStack(const stack_t* wanted, stack_t* old);
 // Moves a host handler's frame off our stack, if it belongs elsewhere. Returns the shift.
 intptr_t PlaceHostFrame(uintptr_t frame, ucontext_t& context, bool wants_alternate);
 
+// Call before the host switches to `context`.
+void NoteSwitchTo(const ucontext_t& context);
+
+// Whether the caller is on the host's alternate stack, which the kernel does not know of.
+bool IsOnHiddenHostStack();
+
 // For a handler that has every signal blocked, and may have been delivered on another stack.
 void RunOnOurStack(absl::FunctionRef<void()> work);
 
