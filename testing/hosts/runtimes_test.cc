@@ -1,0 +1,114 @@
+// Hosts with a runtime of their own, and the ways in which the library can come to be loaded.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <sstream>
+
+#include "testing/support/run.h"
+
+namespace profrt::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+std::string Host() { return DataPath("testing/hosts/runtime_host"); }
+
+// The program prints the seconds that it spent in `function`, a number a line.
+void ExpectSeen(const ProfiledRun& run, const std::string& function = "Burn") {
+  double burned = 0;
+  std::istringstream lines(run.outcome.out);
+  for (double seconds = 0; lines >> seconds;) burned += seconds;
+  EXPECT_GT(burned, 0);
+  EXPECT_NEAR(run.recording.SecondsIn(function), burned, 0.2 * burned);
+  EXPECT_EQ(run.outcome.err, "");
+}
+
+void Build(const std::vector<std::string>& command, const Environment& environment = {}) {
+  const Outcome outcome = Program(command, environment).Wait(std::chrono::minutes(5));
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+}
+
+class SanitizerTest : public ::testing::TestWithParam<std::tuple<std::string, std::string>> {};
+
+TEST_P(SanitizerTest, RunsPreloadedAndLinked) {
+  const auto& [compiler, sanitizer] = GetParam();
+  const std::string object = FreshPath("host.o");
+  const std::string plain = FreshPath("plain");
+  const std::string linked = FreshPath("linked");
+  const std::string flag = "-fsanitize=" + sanitizer;
+  Build({compiler, flag, "-O1", "-I.", "-c", "testing/hosts/runtime_host.cc", "-o", object});
+  Build({compiler, flag, object, "-o", plain});
+  Build({compiler, flag, object, "-o", linked, DataPath("libprofrt.so.0"),
+         "-Wl,-rpath," + DataPath(".")});
+  if (Execute({plain}).status != 0) GTEST_SKIP() << "the sanitizer does not work on this kernel";
+
+  ExpectSeen(Profile({plain}));
+  ExpectSeen(Profile({linked}, {}, Linkage::kLinked));
+  EXPECT_EQ(Profile({plain}, {{"PROFRT_MODE", "wall"}}).outcome.err, "");
+  if (sanitizer == "address") {
+    const Environment profiled = {{"LD_PRELOAD", LibraryPath()},
+                                  {"PROFRT_OUT", FreshPath("profile")}};
+    EXPECT_THAT(Execute({plain, "overflow"}, profiled).err, HasSubstr("heap-buffer-overflow"));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, SanitizerTest,
+                         ::testing::Combine(::testing::Values("g++", "clang++"),
+                                            ::testing::Values("address", "thread")));
+
+TEST(AllocatorTest, RunsBeforeAndAfterEach) {
+  for (const std::string allocator : {"libjemalloc.so.2", "libtcmalloc.so.4"}) {
+    for (const std::string& both :
+         {allocator + " " + LibraryPath(), LibraryPath() + " " + allocator}) {
+      SCOPED_TRACE(both);
+      ExpectSeen(
+          Profile({Host()}, {{"LD_PRELOAD", both}, {"MALLOC_CONF", "background_thread:true"}}));
+    }
+  }
+}
+
+TEST(LoadingTest, LinkedAndPreloaded) { ExpectSeen(Profile({Host() + "_linked"})); }
+
+TEST(LoadingTest, TwoCopiesCountOnce) {
+  const std::string copy = FreshPath("libcopy.so");
+  std::filesystem::copy_file(LibraryPath(), copy);
+  ExpectSeen(Profile({Host()}, {{"LD_PRELOAD", LibraryPath() + " " + copy}}));
+  ExpectSeen(Profile({Host(), copy}));
+}
+
+TEST(LoadingTest, LoadedLateAndClosed) {
+  ExpectSeen(Profile({Host(), LibraryPath()}, {}, Linkage::kLinked));
+}
+
+TEST(LanguageTest, Go) {
+  const std::string program = FreshPath("go_host");
+  Build({"go", "build", "-o", program, DataPath("testing/hosts/go_host.go")},
+        {{"GOCACHE", FreshPath("cache")}, {"GOPATH", FreshPath("go")}, {"CGO_ENABLED", "1"}});
+  ExpectSeen(Profile({program}), "main.burn");
+  ExpectSeen(Profile({program}, {{"PROFRT_HZ", "1000"}}), "main.burn");
+  EXPECT_GT(Profile({program}, {{"PROFRT_MODE", "wall"}}).recording.SecondsIn("main.burn"), 0.24);
+}
+
+TEST(LanguageTest, Node) {
+  const ProfiledRun run = Profile({"node", "-e", R"(
+      const busy = 'for (let i = 0, x = 1; i < 1e8; ++i) x = (x * 31 + i) | 0';
+      new (require('worker_threads').Worker)(busy, {eval: true});
+      require('child_process').execFileSync('true');
+      eval(busy);)"});
+  EXPECT_NEAR(run.recording.Seconds(), run.outcome.cpu_seconds, 0.2 * run.outcome.cpu_seconds);
+}
+
+TEST(SoakTest, StaysLevel) {
+  for (const Environment& settings :
+       {Environment{}, Environment{{"PROFRT_MODE", "wall"}}, Environment{{"PROFRT_HZ", "2000"}}}) {
+    const ProfiledRun run =
+        Profile({DataPath("testing/hosts/soak"), "2", DataPath("testing/hosts/libfirst_plugin.so")},
+                settings);
+    EXPECT_GT(run.recording.SecondsIn("FirstPlugin"), 0);
+  }
+}
+
+}  // namespace
+}  // namespace profrt::testing
