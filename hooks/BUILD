@@ -24,6 +24,7 @@ runtime_library(
         "next.h",
         "notify.cc",
         "reap.cc",
+        "sanitizer.cc",
         "signal.cc",
         "signal.h",
         "syscall.cc",

@@ -35,10 +35,6 @@ PROFRT_EXPORT int __libc_start_main(void* main, int argc, char** argv, void* ini
   return Next().__libc_start_main(main, argc, argv, init, fini, loader_fini, stack_end);
 }
 
-// ASan refuses to start behind a preloaded library, in case that one has its own malloc. We have
-// none.
-PROFRT_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }
-
 PROFRT_EXPORT void _exit(int status) {
   NoteExit({Next()._exit, __builtin_frame_address(0)});
   Next()._exit(status);

@@ -8,6 +8,7 @@
 
 #include <aio.h>
 #include <dlfcn.h>
+#include <link.h>
 #include <mqueue.h>
 #include <netdb.h>
 #include <poll.h>
@@ -63,7 +64,7 @@ int __xpg_sigpause(int);
 
 // clang-format off
 #define PROFRT_NEXT_FUNCTIONS(X)                                                                  \
-  X(__libc_start_main) X(_exit) X(dlclose) X(syscall) X(prctl)                                    \
+  X(__libc_start_main) X(_exit) X(dlclose) X(dl_iterate_phdr) X(syscall) X(prctl)                 \
   X(fork) X(_Fork) X(vfork) X(clone) X(daemon) X(forkpty) X(wait4) X(waitid) X(system) X(pclose)  \
   X(execve) X(execveat) X(execv) X(execvp) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp)   \
   X(pthread_create) X(thrd_create) X(pthread_cancel) X(pthread_setname_np)                        \

@@ -1,5 +1,6 @@
 // Threads enter the registry on their way to the host's entry function.
 
+#include <execinfo.h>
 #include <sys/single_threaded.h>
 
 #include <array>
@@ -68,6 +69,9 @@ PROFRT_EXPORT int thrd_create(thrd_t* handle, thrd_start_t entry, void* arg) {
 // The first cancellation installs glibc's handler over ours on the reserved signal. It is taken
 // back first, or it would keep that signal blocked while the thread cleans up.
 PROFRT_EXPORT int pthread_cancel(pthread_t handle) {
+  // This loads the unwinder, which can take long, while samples are still being taken.
+  void* unused = nullptr;
+  backtrace(&unused, 0);
   signals::LetLibcInstall(CancelNobody);
   signals::ExpectReclaim();
   const int error = Next().pthread_cancel(handle);

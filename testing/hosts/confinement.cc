@@ -166,7 +166,7 @@ CASE(seccomp_no_sigreturn) {
   InChild([] {
     Spin(0.01);
     AllowOnly({SYS_clock_gettime, SYS_exit_group});
-    Burn(0.05);
+    Burn(0.06);
   });
 }
 

@@ -18,6 +18,9 @@
 
 PROFRT_DEFINE_BURNER(Burn)
 
+// Many programs have this, so a library cannot rely on its own.
+extern "C" const char* __asan_default_options() { return "detect_leaks=1"; }
+
 namespace {
 
 pthread_barrier_t loaded;
