@@ -31,7 +31,7 @@ bool IsForHosts(int signo) {
   return signo > 0 && signo <= signals::kLastSignal && signo != signals::kReserved;
 }
 
-int SetAction(int signo, const struct sigaction* wanted, struct sigaction* old) {
+[[gnu::flatten]] int SetAction(int signo, const struct sigaction* wanted, struct sigaction* old) {
   const auto next = Next().sigaction;
   if (!IsForHosts(signo)) return next(signo, wanted, old);
   const Action action = wanted != nullptr ? FromLibc(*wanted) : Action{};

@@ -31,10 +31,15 @@ inline const sigset_t* WithoutOurs(const sigset_t* set, sigset_t& copy) {
 }
 
 // sigaction and sigaltstack as the host believes them to be. They return 0 or an errno value.
-inline int ChangeAction(int signo, const signals::Action* wanted, signals::Action* old,
-                        signals::Install install) {
-  return IsInVfork() ? signals::ChangeActionInVfork(signo, wanted, old, install)
-                     : signals::ChangeHostAction(signo, wanted, old, install);
+template <typename Install>
+[[gnu::always_inline]] inline int ChangeAction(int signo, const signals::Action* wanted,
+                                               signals::Action* old, const Install& install) {
+  if (!IsInVfork()) [[likely]]
+    return signals::ChangeHostAction(signo, wanted, old, install);
+  // This child shares our memory, so must change none of it.
+  const int error = install(wanted, old);
+  if (error == 0 && old != nullptr) *old = signals::BelievedAction(signo, *old);
+  return error;
 }
 int ChangeStack(const stack_t* wanted, stack_t* old);
 

@@ -16,8 +16,6 @@ constinit std::atomic<uint64_t> watched = ~uint64_t{0};
 
 namespace {
 
-constexpr uintptr_t kDefault = 0;
-constexpr uintptr_t kIgnore = 1;
 constexpr uint64_t kAll = ~uint64_t{0};
 
 struct State {
@@ -39,10 +37,6 @@ constinit thread_local int64_t revealed_child = 0;
 uintptr_t Entry() { return reinterpret_cast<uintptr_t>(&ProfrtSignalEntry); }
 bool IsHandler(const Action& action) { return action.handler > kIgnore; }
 bool IsOwned(int signo) { return (state.owned.load(std::memory_order_relaxed) & Bit(signo)) != 0; }
-
-int KernelAction(int signo, const Action* wanted, Action* old) {
-  return ErrorOf(Syscall(SYS_rt_sigaction, signo, wanted, old, sizeof(uint64_t)));
-}
 
 void ChangeMask(int how, uint64_t mask) {
   Syscall(SYS_rt_sigprocmask, how, &mask, nullptr, sizeof mask);
@@ -73,29 +67,13 @@ Action ForHost(int signo, const Action& real, const Action& remembered) {
           real.mask | (remembered.mask & Bit(kReserved))};
 }
 
-// Swaps the action, keeping the table in step. The table comes first, as a signal may come at once.
-int Exchange(int signo, const Action* wanted, Action* old, Install install) {
-  Action& remembered = state.actions[signo];
-  const Action before = remembered;
-  const Action real = wanted != nullptr ? ForKernel(signo, *wanted) : Action{};
-  const bool is_remembered = real.handler == Entry() && wanted->handler != Entry();
-  if (is_remembered) remembered = *wanted;
-  // `install` may be a sanitizer's, which would put its own handler in front of our samples.
-  const bool is_ours = is_remembered && IsOwned(signo) && signo == state.sampling_signal;
-  const int error =
-      is_ours ? KernelAction(signo, &real, old) : install(wanted != nullptr ? &real : nullptr, old);
-  if (error != 0 && is_remembered) remembered = before;
-  if (error == 0 && old != nullptr) *old = ForHost(signo, *old, before);
-  return error;
-}
-
 int Reinstall(int signo) {
   const auto install = [signo](const Action* wanted, Action* old) {
     return KernelAction(signo, wanted, old);
   };
   Action host = {};
-  const int error = Exchange(signo, nullptr, &host, install);
-  return error != 0 ? error : Exchange(signo, &host, nullptr, install);
+  const int error = ActionSwap::Run(signo, nullptr, &host, install);
+  return error != 0 ? error : ActionSwap::Run(signo, &host, nullptr, install);
 }
 
 void TakeDefaultAction(int signo) {
@@ -157,6 +135,24 @@ void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontex
 }
 
 }  // namespace
+
+int KernelAction(int signo, const Action* wanted, Action* old) {
+  return ErrorOf(Syscall(SYS_rt_sigaction, signo, wanted, old, sizeof(uint64_t)));
+}
+
+ActionSwap::ActionSwap(int signo, const Action* wanted)
+    : signo_(signo),
+      before_(state.actions[signo]),
+      real_(wanted != nullptr ? ForKernel(signo, *wanted) : Action{}),
+      is_remembered_(real_.handler == Entry() && wanted->handler != Entry()),
+      is_for_samples_(is_remembered_ && IsOwned(signo) && signo == state.sampling_signal) {
+  if (is_remembered_) state.actions[signo] = *wanted;
+}
+
+void ActionSwap::Finish(int error, Action* old) const {
+  if (error != 0 && is_remembered_) state.actions[signo_] = before_;
+  if (error == 0 && old != nullptr) *old = ForHost(signo_, *old, before_);
+}
 
 Route ProfrtRouteSignal(int signo, siginfo_t* info, ucontext_t* context, uintptr_t frame) {
   if (HasLibcThreadPointer()) [[likely]]
@@ -256,21 +252,8 @@ void NoteMaskChange(int how, const uint64_t* wanted, uint64_t* old) {
   if (did_block && !blocks_reserved) ReleaseHeld();
 }
 
-int ChangeHostAction(int signo, const Action* wanted, Action* old, Install install) {
-  if (signo < 1 || signo > kLastSignal) return install(wanted, old);
-  if (wanted != nullptr && wanted->handler != kDefault) {
-    // A handler that is given its context may block any signal by editing it.
-    const uint64_t blocked = (wanted->flags & SA_SIGINFO) != 0 ? kAll : wanted->mask;
-    const uint64_t used = Bit(signo) | (IsHandler(*wanted) ? blocked : 0);
-    if (IsWatched(used)) GiveWay(used);
-  }
-  return Exchange(signo, wanted, old, install);
-}
-
-int ChangeActionInVfork(int signo, const Action* wanted, Action* old, Install install) {
-  const int error = install(wanted, old);
-  if (error == 0 && old != nullptr) *old = ForHost(signo, *old, state.actions[signo]);
-  return error;
+Action BelievedAction(int signo, const Action& real) {
+  return ForHost(signo, real, state.actions[signo]);
 }
 
 void RevealMaskInVfork() {

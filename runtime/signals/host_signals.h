@@ -4,7 +4,7 @@
 // we give way for good, to the signal that glibc reserves for thread cancellation and that no libc
 // call can block, catch or wait for. So masks, pending sets and queues are the kernel's own and
 // need no emulation. What remains is small: the host's actions, whose handlers are reached through
-// ProfrtSignalEntry, and whether a raw system call has blocked the reserved signal.
+// ProfrtSignalEntry, and whether a raw system call has blocked the reserved signal (see held.h).
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_SIGNALS_HOST_SIGNALS_H_
@@ -23,6 +23,8 @@ namespace profrt::signals {
 
 inline constexpr int kReserved = 32;
 inline constexpr int kLastSignal = 64;
+inline constexpr uintptr_t kDefault = 0;
+inline constexpr uintptr_t kIgnore = 1;
 
 constexpr uint64_t Bit(int signo) { return uint64_t{1} << (signo - 1); }
 inline uint64_t MaskOf(const sigset_t& set) { return set.__val[0]; }
@@ -93,13 +95,53 @@ extern constinit thread_local bool blocks_reserved;
 // `wanted` and `old` are the host's, and either may be null.
 void NoteMaskChange(int how, const uint64_t* wanted, uint64_t* old);
 
-// sigaction, as the host believes it to be. `install` is the real one; both return 0 or an errno
-// value.
-using Install = absl::FunctionRef<int(const Action* wanted, Action* old)>;
-int ChangeHostAction(int signo, const Action* wanted, Action* old, Install install);
+// rt_sigaction. Returns 0 or an errno value.
+int KernelAction(int signo, const Action* wanted, Action* old);
 
-// The same for a child that shares our memory, so must change none of it.
-int ChangeActionInVfork(int signo, const Action* wanted, Action* old, Install install);
+// Swaps a real action, keeping the table of the host's in step.
+class ActionSwap {
+ public:
+  // Inlined, because every frame that spans a system call costs a mispredicted return.
+  template <typename Install>
+  [[gnu::always_inline]] static int Run(int signo, const Action* wanted, Action* old,
+                                        const Install& install) {
+    // The table comes first, as a signal may come at once.
+    const ActionSwap swap(signo, wanted);
+    const Action* const real = wanted != nullptr ? &swap.real_ : nullptr;
+    // `install` may be a sanitizer's, which would put its own handler in front of our samples.
+    const int error = swap.is_for_samples_ ? KernelAction(signo, real, old) : install(real, old);
+    swap.Finish(error, old);
+    return error;
+  }
+
+ private:
+  ActionSwap(int signo, const Action* wanted);
+  void Finish(int error, Action* old) const;
+
+  int signo_;
+  Action before_;
+  Action real_;
+  bool is_remembered_;
+  bool is_for_samples_;
+};
+
+// sigaction, as the host believes it to be. `install(wanted, old)` is the real one; both return 0
+// or an errno value.
+template <typename Install>
+[[gnu::always_inline]] inline int ChangeHostAction(int signo, const Action* wanted, Action* old,
+                                                   const Install& install) {
+  if (signo < 1 || signo > kLastSignal) return install(wanted, old);
+  if (wanted != nullptr && wanted->handler != kDefault) {
+    // A handler that is given its context may block any signal by editing it.
+    const uint64_t blocked = (wanted->flags & SA_SIGINFO) != 0 ? ~uint64_t{0} : wanted->mask;
+    const uint64_t used = Bit(signo) | (wanted->handler != kIgnore ? blocked : 0);
+    if (IsWatched(used)) GiveWay(used);
+  }
+  return ActionSwap::Run(signo, wanted, old, install);
+}
+
+// The host's action that a real one stands for.
+Action BelievedAction(int signo, const Action& real);
 
 // Around an exec: makes what the new program inherits match what the host believes.
 void RevealToExec();
