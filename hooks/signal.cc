@@ -81,6 +81,9 @@ sighandler_t SetHandler(int signo, sighandler_t handler, int flags, bool masks_i
 }
 
 int SetMask(decltype(&sigprocmask) next, int how, const sigset_t* set, sigset_t* old) {
+  // libunwind blocks everything around its locks, which through libc would unblock our signal.
+  if (signals::is_in_sample) [[unlikely]]
+    return old != nullptr ? sigfillset(old) : 0;
   if (how != SIG_UNBLOCK) UseSignals(set);
   if (signals::blocks_reserved) [[unlikely]]
     return SetMaskBelievingReservedBlocked(next, how, set, old);

@@ -20,8 +20,6 @@ Result RunThread(void* record) {
   const auto entry = reinterpret_cast<Result (*)(void*)>(thread.entry);
   void* const arg = thread.arg;
   EnterNewThread(thread);
-  // glibc starts every thread with it unblocked.
-  signals::blocks_reserved = false;
   return entry(arg);
 }
 

@@ -89,7 +89,6 @@ struct alignas(64) Thread {
   void* arg = nullptr;
   size_t stack_size = 0;
   const sandbox::Filter* filters = nullptr;
-  bool blocks_reserved = false;
 };
 
 // What a thread has besides its record. An idle thread touches none of it.

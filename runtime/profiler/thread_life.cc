@@ -150,7 +150,6 @@ Thread* PrepareNewThread(const pthread_attr_t* attributes) {
   if (attributes == nullptr) pthread_attr_init(&defaults);
   pthread_attr_getstacksize(attributes != nullptr ? attributes : &defaults, &thread->stack_size);
   thread->filters = sandbox::ThreadFilters();
-  thread->blocks_reserved = signals::blocks_reserved;
   if (const Thread* const creator = current_thread) {
     thread->name = creator->name;
     thread->labels.AddAll(creator->labels);
@@ -162,7 +161,6 @@ void AbandonNewThread(Thread& thread) { process.threads.Release(thread.slot); }
 
 void EnterNewThread(Thread& thread) {
   sandbox::AdoptThreadFilters(thread.filters);
-  signals::blocks_reserved = thread.blocks_reserved;
   Bind(thread, StackOfSize(thread.stack_size));
   Run(thread.constructors.all());
 }

@@ -51,6 +51,8 @@ void InstallOurs() {
 
 }  // namespace
 
+constinit thread_local bool is_in_sample = false;
+
 void UseStack(std::span<std::byte> ours, uintptr_t thread_stack_begin, uintptr_t thread_stack_end,
               bool tell_kernel) {
   stacks.ours = {reinterpret_cast<uintptr_t>(ours.data()), ours.size()};
@@ -120,8 +122,11 @@ intptr_t PlaceHostFrame(uintptr_t frame, ucontext_t& context, bool wants_alterna
   if (wants_alternate && stacks.hosts.size > top - frame && !stacks.hosts.Holds(sp)) {
     return MoveFrame(frame, top, stacks.hosts.top());
   }
-  // Go asks the kernel directly, adopts our stack, and leaves no room on a goroutine's.
-  if (!stacks.ordinary.Holds(sp) && !stacks.hosts.Holds(sp) && !stacks.fiber.Holds(sp)) return 0;
+  // Go asks the kernel directly, adopts our stack, and leaves no room on a goroutine's. On a stack
+  // that has overflowed, the move kills the process as the kernel would have.
+  const bool is_known =
+      stacks.ordinary.Holds(sp) || stacks.hosts.Holds(sp) || stacks.fiber.Holds(sp);
+  if (!is_known && ProbePage(sp - sizeof(uintptr_t)) != Readability::kUnreadable) return 0;
   return MoveFrame(frame, top, sp - kRedZone);
 }
 
@@ -135,10 +140,15 @@ void NoteSwitchTo(const ucontext_t& context) {
 bool IsOnHiddenHostStack() { return stacks.kernel_has_ours && stacks.hosts.Holds(Here()); }
 
 void RunOnOurStack(absl::FunctionRef<void()> work) {
-  if (stacks.ours.size == 0 || stacks.ours.Holds(Here())) return work();
-  ProfrtCallOnStack(
-      &work, [](void* arg) { (*static_cast<absl::FunctionRef<void()>*>(arg))(); },
-      stacks.ours.top());
+  is_in_sample = true;
+  if (stacks.ours.size == 0 || stacks.ours.Holds(Here())) {
+    work();
+  } else {
+    ProfrtCallOnStack(
+        &work, [](void* arg) { (*static_cast<absl::FunctionRef<void()>*>(arg))(); },
+        stacks.ours.top());
+  }
+  is_in_sample = false;
 }
 
 }  // namespace profrt::signals

@@ -36,6 +36,8 @@ bool IsOnHiddenHostStack();
 
 // For a handler that has every signal blocked, and may have been delivered on another stack.
 void RunOnOurStack(absl::FunctionRef<void()> work);
+// Whether the caller is within that.
+extern constinit thread_local bool is_in_sample;
 
 }  // namespace profrt::signals
 

@@ -50,6 +50,23 @@ std::vector<int> ThreadAndForkCalls(std::vector<int> more = {}) {
   return more;
 }
 
+// What the loader and this program need.
+std::vector<int> ExecCalls() {
+  return {SYS_execve,          SYS_brk,
+          SYS_arch_prctl,      SYS_mmap,
+          SYS_access,          SYS_openat,
+          SYS_newfstatat,      SYS_fstat,
+          SYS_close,           SYS_read,
+          SYS_pread64,         SYS_mprotect,
+          SYS_munmap,          SYS_set_tid_address,
+          SYS_set_robust_list, SYS_rseq,
+          SYS_prlimit64,       SYS_getrandom,
+          SYS_futex,           SYS_readlink,
+          SYS_clock_gettime,   SYS_getpid,
+          SYS_exit_group,      SYS_rt_sigreturn,
+          SYS_rt_sigaction};
+}
+
 void SetLimit(int resource, rlim_t value) {
   const rlimit limit = {value, value};
   CHECK(setrlimit(resource, &limit) == 0);
@@ -232,21 +249,21 @@ CASE(seccomp_then_exec) {
   ExpectRefusal(format::kTimerRefused);
   const Again again(1);
   InChild([&] {
-    AllowOnly({SYS_execve,          SYS_brk,
-               SYS_arch_prctl,      SYS_mmap,
-               SYS_access,          SYS_openat,
-               SYS_newfstatat,      SYS_fstat,
-               SYS_close,           SYS_read,
-               SYS_pread64,         SYS_mprotect,
-               SYS_munmap,          SYS_set_tid_address,
-               SYS_set_robust_list, SYS_rseq,
-               SYS_prlimit64,       SYS_getrandom,
-               SYS_futex,           SYS_readlink,
-               SYS_clock_gettime,   SYS_getpid,
-               SYS_exit_group,      SYS_rt_sigreturn,
-               SYS_rt_sigaction});
+    AllowOnly(ExecCalls());
     execv(self_path, again.argv), abort();
   });
+}
+
+// The same when the new image cannot open the profile, which is where it would find the filter.
+CASE(seccomp_then_exec_blind) {
+  if (stage != 0) return Spin(0.02);
+  const Again again(1);
+  const char* const path = getenv("PROFRT_OUT");
+  const std::string shown = path != nullptr ? path : "";
+  const std::string hidden = shown + ".hidden";
+  CHECK(path == nullptr || rename(path, hidden.c_str()) == 0 || errno == ENOENT);
+  InChild([&] { AllowOnly(ExecCalls()), execv(self_path, again.argv), abort(); });
+  rename(hidden.c_str(), shown.c_str());
 }
 
 // A filter traps a call, and the host's handler answers it.

@@ -107,6 +107,7 @@ CASE(stack_overflow) {
   const rlimit one_megabyte = {1 << 20, 1 << 20};
   CHECK(setrlimit(RLIMIT_STACK, &one_megabyte) == 0);
   CHECK(FateOf([] { Descend(INT_MAX, Burn); }) == SIGSEGV);
+  CHECK(FateOf([] { InThread([] { Descend(INT_MAX, Burn); }); }) == SIGSEGV);
   body(), InThread(body);
 }
 

@@ -142,8 +142,9 @@ CASE(junk_registers) {
   *reinterpret_cast<uintptr_t*>(pages) = base + 4096;
   const auto beyond = reinterpret_cast<uintptr_t>(
       mmap(nullptr, 4096, PROT_READ, MAP_SHARED, memfd_create("empty", 0), 0));
+  const auto below_stack = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - (100 << 20);
   for (const uintptr_t junk : {uintptr_t{0}, base, base + 4093, base + 2 * 4096, beyond + 256,
-                               ~uintptr_t{0}, uintptr_t{1} << 63}) {
+                               below_stack, ~uintptr_t{0}, uintptr_t{1} << 63}) {
     asm volatile(
         "mov %%rsp, %%r8; mov %%rbp, %%r9; mov %0, %%rsp; mov %0, %%rbp;"
         "mov $40000000, %%ecx; 1: dec %%ecx; jnz 1b;"
