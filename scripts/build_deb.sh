@@ -31,11 +31,12 @@ Maintainer: ${DEBFULLNAME:-profrt} <${DEBEMAIL:-root@localhost}>
 Package: profrt
 Architecture: any
 Depends: \${shlibs:Depends}
+Recommends: ca-certificates
 Suggests: libunwind8
 Description: sampling profiler for servers that fork
  Link with -lprofrt, or preload the library, and set PROFRT_OUT to get one
  pprof profile of every thread of every process in the tree. The profrt tool
- reports on profiles and draws flame graphs.
+ reports on profiles, draws flame graphs, and feeds Pyroscope and Parca.
 END
 cat >debian/changelog <<END
 profrt ($VERSION) unstable; urgency=medium
@@ -49,7 +50,8 @@ find "$stage" -path '*/share/man/*' -type f -exec gzip -9n {} +
 echo "activate-noawait ldconfig" >"$stage/DEBIAN/triggers"
 echo "libprofrt $MAJOR profrt (>= $VERSION)" >"$stage/DEBIAN/shlibs"
 (cd "$stage" && find usr -type f -exec md5sum {} + >DEBIAN/md5sums)
-dpkg-shlibdeps --warnings=0 "$stage/usr/bin/profrt" "$stage/usr/lib/libprofrt.so.$VERSION"
+dpkg-shlibdeps --warnings=0 "$stage/usr/bin/profrt" "$stage/usr/libexec/profrt/profrt-fleet" \
+  "$stage/usr/lib/libprofrt.so.$VERSION"
 dpkg-gencontrol -P"$stage"
 
 package=$destination/profrt_${VERSION}_$(dpkg --print-architecture).deb

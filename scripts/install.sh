@@ -29,7 +29,7 @@ if [[ ! -w $existing ]]; then
 fi
 
 install_packages "${BUILD_PACKAGES[@]}"
-bazel build "${@:2}" //:libprofrt.so //tools/cli:profrt
+bazel build "${@:2}" //:libprofrt.so //tools/cli:profrt //tools/cli:profrt-fleet
 
 # put MODE SOURCE NAME. The rename leaves a running server with its old library, and never lets a
 # starting one load half of the new.
@@ -55,7 +55,10 @@ put_template() {
 put 644 bazel-bin/libprofrt.so "lib/libprofrt.so.$VERSION"
 "${sudo[@]}" ln -sfT "libprofrt.so.$VERSION" "$target/lib/libprofrt.so.$MAJOR"
 "${sudo[@]}" ln -sfT "libprofrt.so.$MAJOR" "$target/lib/libprofrt.so"
+put 755 bazel-bin/tools/cli/profrt-fleet libexec/profrt/profrt-fleet
 put 755 bazel-bin/tools/cli/profrt bin/profrt
+put 644 tools/cli/profrt.1 share/man/man1/profrt.1
+put 644 tools/cli/completion.bash share/bash-completion/completions/profrt
 for header in runtime/api/include/profrt/*; do
   put 644 "$header" "include/profrt/${header##*/}"
 done

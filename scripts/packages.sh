@@ -12,7 +12,9 @@ BUILD_PACKAGES=(
   g++
   libabsl-dev
   libcli11-dev
+  libbrotli-dev
   libcpp-httplib-dev
+  libcurl4-openssl-dev
   libdeflate-dev
   libdw-dev
   libelf-dev
@@ -22,6 +24,7 @@ BUILD_PACKAGES=(
   libprotobuf-dev
   libprotozero-dev
   libre2-dev
+  libssl-dev
   libunwind-dev
   nlohmann-json3-dev
   rapidjson-dev
@@ -49,6 +52,7 @@ TEST_PACKAGES=(
   lld
   nginx
   nodejs
+  openssl
   postgresql
   protobuf-compiler
   python3

@@ -45,4 +45,7 @@ for host in with_pkg_config with_cmake; do
   PROFRT_OUT=$host.profile "./$host"
   [[ $("$prefix/bin/profrt" report "$host.profile") == *spin_in_host* ]]
 done
+"$prefix/bin/profrt" serve with_cmake.profile --listen none 2>serve.log || true
+grep -q 'is not HOST:PORT' serve.log
+[[ -s $prefix/share/man/man1/profrt.1 && -s $prefix/share/bash-completion/completions/profrt ]]
 echo "The installed copy links, records and reports"

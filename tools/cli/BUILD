@@ -45,19 +45,44 @@ cc_library(
     ],
 )
 
-cc_binary(
-    name = "profrt",
+cc_library(
+    name = "main",
     srcs = ["main.cc"],
     # Parsing options takes no time, and optimizing CLI11 takes long.
     copts = ["-O1"],
-    visibility = ["//visibility:public"],
     deps = [
-        # do not sort
-        "//third_party:static_libraries",
         ":commands",
         ":pipeline",
         "//third_party:absl",
         "//third_party:cli11",
+        "//tools/fleet:options",
         "//tools/profile",
     ],
+    alwayslink = True,
 )
+
+cc_binary(
+    name = "profrt",
+    data = [":profrt-fleet"],
+    visibility = ["//visibility:public"],
+    deps = [
+        # do not sort
+        "//third_party:static_libraries",
+        ":main",
+        "//tools/fleet:hand_over",
+    ],
+)
+
+# The same program with `serve` and `push` in it.
+cc_binary(
+    name = "profrt-fleet",
+    deps = [
+        ":main",
+        "//tools/fleet",
+    ],
+)
+
+exports_files([
+    "completion.bash",
+    "profrt.1",
+])

@@ -14,6 +14,7 @@
 #include "tools/cli/output.h"
 #include "tools/cli/record.h"
 #include "tools/cli/top.h"
+#include "tools/fleet/options.h"
 #include "tools/profile/status.h"
 
 namespace profrt::tools {
@@ -65,6 +66,7 @@ class CommandLine {
   profrt report app.prof                   Who used the CPU, and in what code
   profrt top app.prof                      The same, live, while it runs
   profrt flamegraph app.prof -o app.html
+  profrt push app.prof --url URL           Send it to Pyroscope, for as long as it runs
   profrt COMMAND --help)");
     AddRecord();
     AddReport();
@@ -73,6 +75,8 @@ class CommandLine {
     AddDiff();
     AddExport();
     AddMerge();
+    AddServe();
+    AddPush();
   }
 
   int Run(int argc, char** argv) {
@@ -91,6 +95,7 @@ class CommandLine {
       return kBadUsage;
     }
     query_.symbols.progress = ShowProgress;
+    fleet_.argv = argv;
     options_.report.color = WantsColor();
     const absl::Status status = actions_[app_.get_subcommands().front()]();
     if (status.ok() || absl::IsCancelled(status)) return exit_status_;
@@ -147,6 +152,7 @@ class CommandLine {
         ->required();
   }
 
+  // Without a `window`, there is no --seconds and no --value.
   void QueryOptions(CLI::App& command,
                     const char* window = "Wait, and use only the next N seconds of a live file") {
     const auto add = [&](const char* group, const char* names, const char* value, const char* help,
@@ -159,8 +165,9 @@ class CommandLine {
         Into(selectors.processes));
     add(group, "-t,--thread,--tid", "PATTERN", "Threads by name, or a tid",
         Into(selectors.threads));
-    add(group, "-l,--label", "KEY=VALUE", "Samples with this label",
-        [&selectors](const std::string& given) {
+    const bool has_own_labels = command.get_option_no_throw("--label") != nullptr;
+    add(group, has_own_labels ? "--where" : "-l,--label,--where", "KEY=VALUE",
+        "Samples with this label", [&selectors](const std::string& given) {
           if (given.find('=') == std::string::npos) {
             throw CLI::ValidationError("--label", "'" + given + "' is not KEY=VALUE");
           }
@@ -170,10 +177,12 @@ class CommandLine {
         Into(selectors.functions));
     add(group, "--ignore", "PATTERN", "Leave out stacks with such a function",
         Into(selectors.ignored));
-    add(group, "-s,--seconds", "N", window,
-        [this](const std::string& given) { query_.window = ParseDuration("--seconds", given); });
-    add(group, "--value", "TYPE", "The sample type to show, such as samples",
-        Into(query_.sample_type));
+    if (window != nullptr) {
+      add(group, "-s,--seconds", "N", window,
+          [this](const std::string& given) { query_.window = ParseDuration("--seconds", given); });
+      add(group, "--value", "TYPE", "The sample type to show, such as samples",
+          Into(query_.sample_type));
+    }
     group = "Names";
     add(group, "--sysroot", "DIR", "The root folder of the profiled processes",
         Into(query_.symbols.sysroot))
@@ -265,7 +274,7 @@ class CommandLine {
                                 "  profrt top app.prof\n"
                                 "  profrt top app.prof --seconds 10 --count 60 > log",
                                 [this] { return RunTop(query_, top_, options_.report); });
-    Files(command, "FILE", 1, 1, "The PROFRT_OUT of a running server");
+    Files(command, "FILE", 1, 1, kLiveProfile);
     Option(
         command, "--interval", "N", "Seconds between screens (1)",
         [this](const std::string& given) { top_.interval = ParseDuration("--interval", given); });
@@ -322,6 +331,49 @@ class CommandLine {
     ExportOptions(command);
   }
 
+  void AddServe() {
+    CLI::App& command =
+        Command("serve", "Serve windows, a flame graph and metrics, and keep the file from filling",
+                "  profrt serve app.prof\n"
+                "  go tool pprof 'http://localhost:6060/debug/pprof/profile?seconds=5'",
+                [this] { return RunServe(query_, fleet_); });
+    Files(command, "FILE", 1, 1, kLiveProfile);
+    Option(command, "--listen", "HOST:PORT", "Where to listen (127.0.0.1:6060)",
+           Into(fleet_.listen));
+    QueryOptions(command, "The window for a request that names none (30)");
+  }
+
+  void AddPush() {
+    CLI::App& command =
+        Command("push", "Send windows to Pyroscope, and keep the file from filling",
+                "  profrt push app.prof --url http://localhost:4040 --label env=prod",
+                [this] { return RunPush(query_, fleet_); });
+    PushOptions& push = fleet_.push;
+    Files(command, "FILE", 1, 1, kLiveProfile);
+    Option(command, "--url", "URL", "The store", Into(push.url))->required();
+    Option(command, "--service", "NAME", "The service's name (the file's)", Into(push.service));
+    Option(command, "-l,--label", "KEY=VALUE", "Put this label on all that is sent",
+           Into(push.labels));
+    Option(
+        command, "--interval", "N", "Seconds in a window (10)",
+        [&push](const std::string& given) { push.interval = ParseDuration("--interval", given); });
+    Option(command, "--timeout", "N", "Seconds that a request may take (30)",
+           [&push](const std::string& given) { push.timeout = ParseDuration("--timeout", given); });
+    Option(command, "--token-file", "FILE",
+           "The token ($PROFRT_PUSH_TOKEN); with $PROFRT_PUSH_USER, a password",
+           Into(push.token_file));
+    Option(command, "--tenant-file", "FILE", "The tenant ($PROFRT_PUSH_TENANT)",
+           Into(push.tenant_file));
+    Option(command, "--ca-file", "FILE", "Certificate authorities to trust", Into(push.ca_file));
+    command.add_flag("--allow-plain-token", push.allow_plain_token,
+                     "Let the token go to another machine over http://");
+    Option(command, "--state", "DIR", "Where to keep what is sent and what waits (FILE.push)",
+           Into(push.state_dir));
+    command.add_flag("--once", push.once, "Send what has not been sent, then exit");
+    QueryOptions(command, nullptr);
+  }
+
+  static constexpr char kLiveProfile[] = "The PROFRT_OUT of a running server";
   static constexpr char kAnyProfile[] = "A live or finished profrt file, or any pprof file";
 
   CLI::App app_{"Records and reads CPU profiles of whole process trees.", "profrt"};
@@ -330,6 +382,7 @@ class CommandLine {
   CommandOptions options_;
   TopOptions top_;
   RecordOptions record_;
+  FleetOptions fleet_;
   int exit_status_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "tools/profile/decode.h"
 #include "tools/profile/merge.h"
@@ -20,6 +21,7 @@ struct RunProgress::Decoded {
   Profile profile;
   std::vector<uint32_t> offsets;
   Counts total = {};  // [collected] included, so of the whole run.
+  Counts collected = {};
 };
 
 absl::StatusOr<RunProgress::Decoded> RunProgress::Decode(const Generation& generation) {
@@ -44,7 +46,10 @@ void RunProgress::KeepOnlyNews(Decoded& decoded) {
   size_t kept = 0;
   for (size_t index = 0; index < profile.samples.size(); ++index) {
     const Sample sample = profile.samples[index];
-    if (sample.depth == 1 && profile.Stack(sample).front() == kCollectedLocation) continue;
+    if (sample.depth == 1 && profile.Stack(sample).front() == kCollectedLocation) {
+      std::ranges::copy(profile.Values(sample), decoded.collected.begin());
+      continue;
+    }
     Counts& before = seen[decoded.offsets[index]];
     bool grew = false;
     for (size_t i = 0; i < before.size(); ++i) {
@@ -74,7 +79,10 @@ absl::StatusOr<Profile> RunProgress::Advance(const Snapshot& snapshot) {
   // left of the total can only come from generations that are gone.
   Counts missed = {};
   for (size_t i = 0; i < missed.size(); ++i) {
-    missed[i] = std::max<int64_t>(shown.total[i] - returned_[i], 0);
+    // A collector may not have credited the late writers yet.
+    const int64_t late =
+        previous ? std::max<int64_t>(previous->total[i] - shown.collected[i], 0) : 0;
+    missed[i] = std::max<int64_t>(shown.total[i] + late - returned_[i], 0);
     returned_[i] += missed[i];
   }
   Profile news = std::move(shown.profile);
@@ -94,6 +102,41 @@ absl::StatusOr<Profile> RunProgress::Advance(const Snapshot& snapshot) {
                  [](uint64_t& now, uint64_t before) { now -= std::min(now, before); });
   ForEachCounter(header_, *news.header, [](uint64_t& before, uint64_t more) { before += more; });
   return news;
+}
+
+std::vector<uint64_t> RunProgress::Save() const {
+  std::vector<uint64_t> saved(returned_.begin(), returned_.end());
+  format::Header header = header_;
+  ForEachCounter(header, header_, [&](uint64_t, uint64_t counter) { saved.push_back(counter); });
+  for (const auto& [generation, seen] : seen_) {
+    std::vector<std::pair<uint32_t, Counts>> samples(seen.begin(), seen.end());
+    std::sort(samples.begin(), samples.end());
+    saved.insert(saved.end(), {generation, samples.size()});
+    uint32_t last = 0;
+    for (const auto& [offset, counts] : samples) {
+      saved.push_back(offset - std::exchange(last, offset));
+      saved.insert(saved.end(), counts.begin(), counts.end());
+    }
+  }
+  return saved;
+}
+
+absl::StatusOr<RunProgress> RunProgress::Restore(std::span<const uint64_t> saved) {
+  size_t used = 0;
+  const auto next = [&] { return used++ < saved.size() ? saved[used - 1] : 0; };
+  RunProgress progress;
+  for (int64_t& count : progress.returned_) count = static_cast<int64_t>(next());
+  ForEachCounter(progress.header_, {}, [&](uint64_t& counter, uint64_t) { counter = next(); });
+  while (used < saved.size()) {
+    absl::flat_hash_map<uint32_t, Counts>& seen = progress.seen_[next()];
+    uint32_t offset = 0;
+    for (uint64_t left = next(); left > 0 && used <= saved.size(); --left) {
+      offset += next();
+      for (int64_t& count : seen[offset]) count = static_cast<int64_t>(next());
+    }
+  }
+  if (used != saved.size()) return absl::DataLossError("its bookmark is cut short");
+  return progress;
 }
 
 }  // namespace profrt::tools

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <span>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
@@ -18,6 +20,10 @@ class RunProgress {
   // Returns what `snapshot` holds beyond all earlier ones; at first, the whole run. Time of
   // generations that were reused before it was read comes as one [collected] sample.
   absl::StatusOr<Profile> Advance(const Snapshot& snapshot);
+
+  // As numbers, most of them small, for another process to go on from.
+  std::vector<uint64_t> Save() const;
+  static absl::StatusOr<RunProgress> Restore(std::span<const uint64_t> saved);
 
  private:
   using Counts = std::array<int64_t, 2>;  // Samples and nanoseconds.

@@ -39,6 +39,33 @@ absl::StatusOr<WindowReader> WindowReader::Open(const std::string& path, From fr
   return reader;
 }
 
+absl::StatusOr<WindowReader> WindowReader::Resume(const std::string& path,
+                                                  std::span<const uint64_t> bookmark) {
+  absl::StatusOr<WindowReader> reader = Open(path, From::kStartOfRun);
+  if (bookmark.size() < 2) return reader;
+  const uint64_t token = bookmark[0];
+  const auto time_ns = static_cast<int64_t>(bookmark[1]);
+  if (!reader.ok() || reader->run_token() != token) {
+    absl::StatusOr<WindowReader> old = Open(path + ".old", From::kStartOfRun);
+    if (old.ok() && (old->run_token() == token || old->window_start_ns_ > time_ns)) {
+      reader = std::move(old);
+      reader->path_ = path;
+    }
+  }
+  if (reader.ok() && reader->run_token() == token) {
+    PROFRT_ASSIGN_OR_RETURN(progress, RunProgress::Restore(bookmark.subspan(2)));
+    reader->run_.progress = std::move(progress);
+    reader->window_start_ns_ = time_ns;
+  }
+  return reader;
+}
+
+std::vector<uint64_t> WindowReader::Bookmark() const {
+  std::vector<uint64_t> bookmark = run_.progress.Save();
+  bookmark.insert(bookmark.begin(), {run_token(), static_cast<uint64_t>(window_start_ns_)});
+  return bookmark;
+}
+
 absl::Status WindowReader::ReadNews() {
   PROFRT_ASSIGN_OR_RETURN(snapshot, SnapshotOf(*run_.file));
   if (snapshot.header.run_token != run_.header.run_token) {  // Overwritten in place.

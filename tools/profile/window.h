@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "tools/profile/input_file.h"
@@ -26,12 +27,24 @@ class WindowReader {
 
   static absl::StatusOr<WindowReader> Open(const std::string& path, From from = From::kNow);
 
+  // Goes on from a Bookmark(), in PATH.old if the server has restarted since. With an empty one,
+  // or one whose run is gone, it is Open() from the start of the run.
+  static absl::StatusOr<WindowReader> Resume(const std::string& path,
+                                             std::span<const uint64_t> bookmark);
+
   // Saves what a new generation or run is about to put out of reach, and costs a few system calls
   // otherwise. Time missed by calling it too seldom shows as [collected].
   absl::Status Poll();
 
   // Ends the window and begins the next. After an error, what was read stays for the next call.
   absl::StatusOr<Profile> Take();
+
+  // Where the next window begins. Only for right after a Take().
+  std::vector<uint64_t> Bookmark() const;
+
+  // What is being read, which may no longer be at the path.
+  InputFile& file() const { return *run_.file; }
+  uint64_t run_token() const { return run_.header.run_token; }
 
  private:
   struct Run {

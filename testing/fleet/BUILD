@@ -1,0 +1,38 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
+cc_binary(
+    name = "churn",
+    testonly = True,
+    srcs = ["churn.cc"],
+    copts = ["-O0"],
+    deps = ["//testing/support:burn"],
+)
+
+cc_binary(
+    name = "libdie.so",
+    testonly = True,
+    srcs = ["die.cc"],
+    linkshared = True,
+)
+
+[sh_test(
+    name = name,
+    size = "medium",
+    srcs = [name + ".py"],
+    data = [
+        "fleet.py",
+        "pyroscope.py",
+        ":churn",
+        ":libdie.so",
+        "//:libprofrt.so",
+        "//tools/cli:completion.bash",
+        "//tools/cli:profrt",
+        "//tools/cli:profrt.1",
+    ],
+    env = {"PYTHONDONTWRITEBYTECODE": "1"},
+) for name in [
+    "generations_test",
+    "manual_test",
+    "push_test",
+    "serve_test",
+]]

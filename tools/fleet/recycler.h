@@ -1,0 +1,85 @@
+// Keeps a profrt file from filling, by starting new generations. docs/format.md gives the protocol.
+#ifndef PROFRT_TOOLS_FLEET_RECYCLER_H_
+#define PROFRT_TOOLS_FLEET_RECYCLER_H_
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "runtime/format/layout.h"
+#include "tools/profile/input_file.h"
+
+namespace profrt::tools {
+
+struct FileUse {
+  uint64_t size = 0;
+  uint64_t generation = 0;
+  std::array<double, format::kRegionCount> regions = {};  // The share of each that is used.
+};
+
+// `file` is the whole of a mapped file. All zeros if it is not a profrt file.
+FileUse MeasureUse(std::string_view file);
+
+// Any number may work on one file, and any may die between two instructions. Not thread-safe.
+class Recycler {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // How long a bank stays intact once it is hidden: for writers that were preempted in it, and for
+  // readers, which poll. The second holds if a record in it is unfinished.
+  static constexpr std::chrono::milliseconds kGrace{200};
+  static constexpr std::chrono::seconds kPendingGrace{3};
+
+  // Opens the same file again, for writing.
+  static absl::StatusOr<std::unique_ptr<Recycler>> Open(const InputFile& file);
+
+  Recycler(int fd, uint8_t* file, uint32_t size);
+  Recycler(const Recycler&) = delete;
+  Recycler& operator=(const Recycler&) = delete;
+  ~Recycler();
+
+  // Whether it is time for a new generation. Call it often: it also keeps the total right.
+  bool IsDue(Clock::time_point now);
+
+  // Erases the hidden generation, which the caller has read since IsDue() said yes, and sends the
+  // writers there. Does nothing if another collector is at it or has been.
+  absl::Status StartGeneration();
+
+ private:
+  struct Tally {
+    format::Counters total = {};
+    bool has_pending = false;
+  };
+
+  std::string_view bytes() const { return {reinterpret_cast<const char*>(file_), size_}; }
+  bool IsIntact() const;
+  uint64_t Load(uint32_t offset) const;
+  absl::Status Store(uint32_t offset, uint64_t word) const;
+  size_t Shown() const { return layout_.SelectedBank(Load(layout_.selector)); }
+  uint64_t Activity() const;
+  uint64_t DiskRefusals() const;
+  void NoteGeneration(uint64_t generation, Clock::time_point now);
+
+  Tally Count(const format::BankLayout& bank) const;
+  format::Counters Collected(const format::BankLayout& bank) const;
+  bool HoldsPrevious() const;
+  absl::Status CreditLateWriters() const;
+  absl::Status Erase(const format::BankLayout& bank) const;
+
+  int fd_;
+  uint8_t* file_;
+  uint32_t size_;
+  format::Layout layout_;
+  uint64_t run_token_;
+  uint64_t first_activity_;
+  uint64_t generation_ = 0;
+  Clock::time_point shown_since_;
+  uint64_t earlier_disk_refusals_ = 0;
+  bool is_credited_ = false;
+};
+
+}  // namespace profrt::tools
+
+#endif  // PROFRT_TOOLS_FLEET_RECYCLER_H_

@@ -1,0 +1,125 @@
+#include "tools/fleet/series.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "tools/profile/roles.h"
+#include "tools/profile/text.h"
+
+namespace profrt::tools {
+namespace {
+
+// A series may have 30 labels, of which Pyroscope adds four.
+constexpr size_t kMaxFixedLabels = 10;
+constexpr size_t kMaxSampleLabels = 16;
+constexpr size_t kMaxTextSize = 1024;
+
+std::string Trimmed(const std::string& text) {
+  return std::string(absl::StripAsciiWhitespace(text));
+}
+
+std::string KeepOnlyWordsAnd(std::string_view allowed, std::string text) {
+  std::ranges::replace_if(
+      text, [&](char c) { return !absl::ascii_isalnum(c) && allowed.find(c) == allowed.npos; },
+      '_');
+  return text;
+}
+
+// Names that start with two underscores are Pyroscope's own.
+std::string LabelName(const std::string& key) {
+  const std::string name = KeepOnlyWordsAnd("", key);
+  const bool is_valid = !name.empty() && !absl::ascii_isdigit(name[0]) && !name.starts_with("__");
+  return is_valid ? name : "label_" + name;
+}
+
+std::string HostName() {
+  std::array<char, HOST_NAME_MAX + 1> name = {};
+  gethostname(name.data(), name.size() - 1);
+  return KeepOnlyWordsAnd("-.", name.data());
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> SeriesName(const std::string& path, const PushOptions& options) {
+  const std::string given = Trimmed(options.service);
+  const std::string service =
+      KeepOnlyWordsAnd("-./", given.empty() ? std::filesystem::path(path).stem().string() : given);
+  if (service.empty() || service.size() > kMaxTextSize || (!given.empty() && service != given)) {
+    return absl::InvalidArgumentError(absl::StrCat("--service: '", given, "' is not up to ",
+                                                   kMaxTextSize, " letters, digits and _ - . /"));
+  }
+  std::map<std::string, std::string> labels = {{"host", HostName()}};
+  for (const std::string& label : options.labels) {
+    const size_t equals = label.find('=');
+    const std::string key = Trimmed(label.substr(0, equals));
+    const std::string value = Trimmed(label.substr(equals + 1));
+    const auto refuse = [&](const std::string& cause) {
+      return absl::InvalidArgumentError(absl::StrCat("--label: '", label, "' ", cause));
+    };
+    if (equals == std::string::npos) return refuse("is not KEY=VALUE");
+    if (key.size() > kMaxTextSize || value.size() > kMaxTextSize) {
+      return refuse(absl::StrCat("is over ", kMaxTextSize, " bytes"));
+    }
+    if (std::string plain = key; std::ranges::replace(plain, '.', '_'), LabelName(key) != plain) {
+      return refuse("needs a key of letters, digits, _ and . that starts with no digit or __");
+    }
+    // The syntax has no escapes.
+    if (value.find_first_of(",{}") != std::string::npos || Printable(value) != value) {
+      return refuse("has a comma, a brace or a control character in its value");
+    }
+    labels[key] = value;
+  }
+  std::erase_if(labels, [](const auto& label) { return label.second.empty(); });
+  if (labels.size() > kMaxFixedLabels) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--label: the limit is ", kMaxFixedLabels, " labels, host included"));
+  }
+  return absl::StrCat(service, "{", absl::StrJoin(labels, ",", absl::PairFormatter("=")), "}");
+}
+
+bool SeriesLabels::Admit(const std::string& key, const std::string& value, Clock::time_point now) {
+  std::map<std::string, Clock::time_point>& values = last_used_[key];
+  if (values.size() >= kMaxValues && !values.contains(value)) return false;
+  values[value] = now;
+  return true;
+}
+
+void SeriesLabels::Apply(Profile& profile) {
+  const Clock::time_point now = Clock::now();
+  for (auto& [key, values] : last_used_) {
+    std::erase_if(values, [&](const auto& value) { return now - value.second > kForgetAfter; });
+  }
+  std::erase_if(last_used_, [](const auto& key) { return key.second.empty(); });
+
+  // The busiest get the places that are left.
+  std::map<uint32_t, int64_t> weights;
+  for (const Sample& sample : profile.samples) weights[sample.label_set] += profile.Value(sample);
+  std::vector<std::pair<uint32_t, int64_t>> sets(weights.begin(), weights.end());
+  std::ranges::sort(sets, std::greater(), [](const auto& set) { return set.second; });
+
+  const Roles roles(profile);
+  for (const auto& [set, weight] : sets) {
+    LabelSet labels = std::exchange(profile.label_sets[set], {});
+    std::ranges::stable_partition(
+        labels, [&](const Label& label) { return IsIdentityLabel(profile.strings[label.key]); });
+    LabelSet& kept = profile.label_sets[set];
+    for (const Label& label : labels) {
+      if (label.text == 0 || kept.size() == kMaxSampleLabels) continue;
+      const std::string key = LabelName(profile.strings[label.key]);
+      std::string value =
+          key == "process" ? roles.Name(roles.Of(set)) : profile.strings[label.text];
+      if (value.empty()) continue;
+      if (!Admit(key, value, now)) value = format::kOtherValue;
+      kept.push_back({profile.strings.Intern(key), profile.strings.Intern(value)});
+    }
+  }
+}
+
+}  // namespace profrt::tools
