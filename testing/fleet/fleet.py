@@ -181,6 +181,6 @@ class Case(unittest.TestCase):
 
     def assert_refused(self, cause, *arguments, **env):
         process = self.start(PROFRT, *arguments, **env)
-        self.assertIn(process.wait(60), (1, 2))
+        self.assertIn(process.wait(30), (1, 2))
         self.assertRegex(process.log(), rf"\Aprofrt: [^\n]*{cause}[^\n]*\n\Z")
         return process.log()

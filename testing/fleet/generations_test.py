@@ -96,6 +96,8 @@ class Generations(Case):
         server.get("/debug/pprof/profile?seconds=0.3")
         self.assertGreater(server.metrics()['file_used_ratio{region="samples"}'], 0.2)
         self.assertEqual(pathlib.Path("p").read_bytes(), before)
+        # On overlayfs, this would make the next run join the file.
+        self.assertNotIn(" rw-s ", pathlib.Path(f"/proc/{server.process.pid}/maps").read_text())
 
     def test_a_full_tmpfs_kills_nobody(self):
         mount = ["unshare", "-Urm", "sh", "-ec", "mount -t tmpfs -o size=1m t tmp; echo; $0"]

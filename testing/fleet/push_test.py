@@ -98,6 +98,18 @@ class Push(Case):
             self.assertEqual(store.total(), total + shown("p").total)
         self.assertNotIn(("[collected]",), [sample.stack for sample in store.samples()])
 
+    def test_a_restart_in_another_mode(self):
+        store = self.store()
+        self.churn(20).finish()
+        store.fault = lambda request: request.answer(503)
+        self.fail_once("503", store)
+        cpu = shown("p").total
+        self.churn(20, PROFRT_MODE="wall").finish()
+        store.fault = None
+        self.push(store, "--once").finish()
+        self.assertEqual({profile.types[1]: profile.total for profile in store.profiles},
+                         {"cpu": cpu, "wall": shown("p").total})
+
     def test_a_request_with_no_answer_is_repeated_as_it_was(self):
         store, host = self.store(), self.churn()
         store.fault = Handler.keep

@@ -94,9 +94,9 @@ class Pusher : public Collector::Sink {
     if (IsReady(sending_)) FinishSending();
     if (!is_due_ || sending_.valid() || Clock::now() < retry_at_) return;
     if (upload_ || !backlog_.empty()) {
-      if (!naming_.valid() || has_waited_) StartSending();
+      StartSending();
     } else if (unnamed_.empty()) {
-      is_due_ = has_waited_ = false;
+      is_due_ = false;
     }
   }
 
@@ -124,7 +124,6 @@ class Pusher : public Collector::Sink {
     if (!named.ok()) return;
     for (const Profile& window : *named) backlog_.Add(window);
     unnamed_.erase(unnamed_.begin(), unnamed_.begin() + naming_count_);
-    has_waited_ = is_due_;
     is_saved_ = false;
   }
 
@@ -142,9 +141,6 @@ class Pusher : public Collector::Sink {
     sending_trouble_.Update(reply.status);
     if (reply.kind == Kind::kStored) {
       ForgetFailures();
-      // Windows that were cut early, for a new generation, wait for the interval's end.
-      is_due_ = !backlog_.empty() || !unnamed_.empty();
-      has_waited_ = has_waited_ && !backlog_.empty();
     } else {
       BackOff(reply.retry_after);
       // The same bytes under the same time are all that lets a store see a repeat for what it is.
@@ -199,7 +195,6 @@ class Pusher : public Collector::Sink {
   bool is_saved_ = true;
 
   bool is_due_ = false;
-  bool has_waited_ = false;  // For one round of naming since it became due.
   Backlog::Limits limits_;
   int failures_ = 0;
   Clock::time_point retry_at_;

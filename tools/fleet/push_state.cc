@@ -33,6 +33,7 @@ fs::path UsersStateFolder() {
 }
 
 absl::StatusOr<PushState> Parse(std::string_view bytes) try {
+  if (!IsGzip(bytes)) return absl::DataLossError("damaged");
   PROFRT_ASSIGN_OR_RETURN(unpacked, Gunzip(bytes, kMaxProfileBytes));
   PushState state;
   for (protozero::pbf_reader in(unpacked.bytes().data(), unpacked.size); in.next();) {

@@ -99,15 +99,15 @@ absl::StatusOr<std::unique_ptr<Recycler>> Recycler::Open(const InputFile& file) 
   // The path may hold another file by now.
   const int fd = open(absl::StrCat("/proc/self/fd/", file.fd()).c_str(), O_RDWR | O_CLOEXEC);
   if (fd < 0) return SystemError("cannot open it for writing");
-  void* const address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  void* const address = mmap(nullptr, size, PROT_READ, MAP_SHARED, fd, 0);
   if (address == MAP_FAILED) {
     const absl::Cleanup closer = [fd] { close(fd); };
-    return SystemError("cannot map it for writing");
+    return SystemError("cannot map");
   }
   return std::make_unique<Recycler>(fd, static_cast<uint8_t*>(address), size);
 }
 
-Recycler::Recycler(int fd, uint8_t* file, uint32_t size)
+Recycler::Recycler(int fd, const uint8_t* file, uint32_t size)
     : fd_(fd),
       file_(file),
       size_(size),
@@ -116,7 +116,7 @@ Recycler::Recycler(int fd, uint8_t* file, uint32_t size)
       first_activity_(Activity()) {}
 
 Recycler::~Recycler() {
-  munmap(file_, size_);
+  munmap(const_cast<uint8_t*>(file_), size_);
   close(fd_);
 }
 
@@ -129,13 +129,18 @@ bool Recycler::IsIntact() const {
 
 uint64_t Recycler::Load(uint32_t offset) const { return LoadWord(bytes(), offset); }
 
+// The writable mapping is brief, since on overlayfs a server that starts takes one for a sign that
+// the last run goes on.
 absl::Status Recycler::Store(uint32_t offset, uint64_t word) const {
+  void* const page = mmap(nullptr, format::kPageSize, PROT_READ | PROT_WRITE, MAP_SHARED, fd_,
+                          offset & -format::kPageSize);
+  if (page == MAP_FAILED) return SystemError("cannot map it for writing");
+  const absl::Cleanup unmap = [page] { munmap(page, format::kPageSize); };
   // A file system that copies on write needs room even for a page that exists.
-  if (madvise(file_ + (offset & -format::kPageSize), format::kPageSize, MADV_POPULATE_WRITE) != 0 &&
-      errno == EFAULT) {
+  if (madvise(page, format::kPageSize, MADV_POPULATE_WRITE) != 0 && errno == EFAULT) {
     return Written(ENOSPC);
   }
-  std::atomic_ref(*reinterpret_cast<uint64_t*>(file_ + offset)).store(word);
+  std::atomic_ref(static_cast<uint64_t*>(page)[offset % format::kPageSize / kWordSize]).store(word);
   return absl::OkStatus();
 }
 

@@ -35,7 +35,7 @@ class Recycler {
   // Opens the same file again, for writing.
   static absl::StatusOr<std::unique_ptr<Recycler>> Open(const InputFile& file);
 
-  Recycler(int fd, uint8_t* file, uint32_t size);
+  Recycler(int fd, const uint8_t* file, uint32_t size);
   Recycler(const Recycler&) = delete;
   Recycler& operator=(const Recycler&) = delete;
   ~Recycler();
@@ -69,7 +69,7 @@ class Recycler {
   absl::Status Erase(const format::BankLayout& bank) const;
 
   int fd_;
-  uint8_t* file_;
+  const uint8_t* file_;
   uint32_t size_;
   format::Layout layout_;
   uint64_t run_token_;
