@@ -337,7 +337,8 @@ CASE(blocks_with_queue_full) {
   SetLimit(RLIMIT_SIGPENDING, 0);
   BlockAll();
   Burn(0.1), CheckAllBlocked();
-  ExpectRefusal(format::kTimerRefused);
+  // With libunwind the profiler has left that signal already.
+  if (getenv("PROFRT_UNWINDER") == nullptr) ExpectRefusal(format::kTimerRefused);
 }
 
 // Perf events are denied with an error, or on pain of death, so the tick has to do.
