@@ -122,7 +122,8 @@ void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontex
     if (host.handler == kDefault && !is_stray_event) TakeDefaultAction(signo);
     return {};
   }
-  ++interruptions.hosts;
+  // If a cancellation finds its call already cut short by us, repeating the call acts on it.
+  if (!is_cancellation) ++interruptions.hosts;
   // A frame that the kernel built is the only one with a context for certain.
   if (!IsKernelFrame(frame, context)) return {host.handler, 0};
   // The first signal decides whether a call restarts, and ours may have come just before this one.

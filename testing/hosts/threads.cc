@@ -200,6 +200,17 @@ CASE(slow_first_cancel) {
   Burn(0.1);
 }
 
+// Threads are cancelled in a wait, at the very moment that a profiler may be waking them.
+CASE(cancel_at_any_moment) {
+  for (int i = 0; i < 1000; ++i) {
+    pthread_t thread;
+    const auto wait = [](void*) -> void* { pause(), abort(); };
+    CHECK(pthread_create(&thread, nullptr, wait, nullptr) == 0);
+    usleep(i % 200);
+    CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, nullptr) == 0);
+  }
+}
+
 // The first cancellation is of the caller, and never returns.
 CASE(cancel_self) {
   BlockAll();
