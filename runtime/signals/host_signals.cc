@@ -244,6 +244,15 @@ void FinishPendingReclaim() {
   if (std::exchange(is_reclaim_pending, false)) ReclaimOwnedSignals();
 }
 
+void KeepMask(absl::FunctionRef<void()> work) {
+  const bool did_block = blocks_reserved;
+  uint64_t mask = 0;
+  const bool is_known = Syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &mask, sizeof mask) == 0;
+  work();
+  if (is_known) ChangeMask(SIG_SETMASK, mask);
+  blocks_reserved = did_block;
+}
+
 void NoteMaskChange(int how, const uint64_t* wanted, uint64_t* old) {
   if (old != nullptr && blocks_reserved) *old |= Bit(kReserved);
   if (wanted == nullptr) return;

@@ -69,6 +69,9 @@ void ReclaimOwnedSignals();
 void ExpectReclaim();
 void FinishPendingReclaim();
 
+// For a library that saves and restores the mask through libc, which drops its reserved signals.
+void KeepMask(absl::FunctionRef<void()> work);
+
 // Signals that this thread has had. A wait that only ours have cut short should be resumed.
 struct Interruptions {
   uint32_t ours;  // Those that came during a system call.
