@@ -107,8 +107,9 @@ void SeriesLabels::Apply(Profile& profile) {
   const Roles roles(profile);
   for (const auto& [set, weight] : sets) {
     LabelSet labels = std::exchange(profile.label_sets[set], {});
-    std::ranges::stable_partition(
-        labels, [&](const Label& label) { return IsIdentityLabel(profile.strings[label.key]); });
+    std::stable_partition(labels.begin(), labels.end(), [&](const Label& label) {
+      return IsIdentityLabel(profile.strings[label.key]);
+    });
     LabelSet& kept = profile.label_sets[set];
     for (const Label& label : labels) {
       if (label.text == 0 || kept.size() == kMaxSampleLabels) continue;
