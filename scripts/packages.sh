@@ -43,6 +43,7 @@ TEST_PACKAGES=(
   dwz
   golang-go
   jq
+  libclang-rt-dev
   libdebuginfod1
   libgmock-dev
   libgoogle-perftools-dev
