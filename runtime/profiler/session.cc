@@ -69,9 +69,11 @@ StartResult Prepare() {
   }
   if (!IsAllowed(SYS_rt_sigreturn))
     return Failure(EPERM, "a seccomp filter forbids signal handlers");
-  if (config.uses_libunwind) {
-    if (const std::string_view cause = LoadLibunwind(); !cause.empty())
-      return Failure(ELIBACC, cause);
+  // It makes system calls of its own, so under a filter it is neither loaded nor used.
+  if (config.uses_libunwind && !sandbox::IsActive()) {
+    std::string_view cause;
+    signals::KeepMask([&] { cause = LoadLibunwind(); });
+    if (!cause.empty()) return Failure(ELIBACC, cause);
     // It blocks every signal around its locks, which is best met outside the handler.
     signals::GiveWay(~uint64_t{0});
   }

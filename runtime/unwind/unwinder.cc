@@ -1,5 +1,6 @@
 #include "runtime/unwind/unwinder.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "runtime/unwind/eh_frame.h"
@@ -42,6 +43,8 @@ class Walker {
         Frame copy = frame;  // Lets `frame` stay in registers.
         if (const std::optional<WalkEnd> end = LeaveUnusual(rule, copy)) return {depth, *end};
         frame = copy;
+        // Past a signal frame, the stack pointer may be one that has overflowed.
+        prefetched = std::max(prefetched, frame.sp);
       }
       if (EndsStack(frame.pc + 1)) [[unlikely]] {
         const bool is_sure = frame.pc + 1 != 0 || !memory_.is_guessing();
