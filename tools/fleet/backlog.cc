@@ -12,8 +12,10 @@ namespace {
 // The store tells the profiles of a series apart by their times, in milliseconds.
 constexpr int64_t kTimeStepNs = 1'000'000;
 
-Profile Coarsen(Profile profile) {
-  constexpr size_t kKept = Backlog::kMaxSamples / 2;
+void Coarsen(size_t max_samples, Merger& sum) {
+  if (sum.sum().samples.size() <= max_samples) return;
+  Profile profile = sum.Take();
+  const size_t kept = max_samples / 2;
   const auto overflow = static_cast<uint32_t>(profile.locations.size());
   profile.locations.push_back({kNone, 0, {{static_cast<uint32_t>(profile.functions.size()), 0}}});
   profile.functions.push_back(
@@ -22,12 +24,12 @@ Profile Coarsen(Profile profile) {
   profile.label_sets.emplace_back();
   std::ranges::sort(profile.samples, std::greater(),
                     [&](const Sample& sample) { return profile.Value(sample); });
-  // As many different leaves again keep their names, and the rest are counted together.
+  // Half as many different leaves keep their names, and the rest are counted together.
   absl::flat_hash_set<std::pair<uint32_t, uint32_t>> leaves;
-  for (Sample& sample : std::span(profile.samples).subspan(kKept)) {
+  for (Sample& sample : std::span(profile.samples).subspan(kept)) {
     const uint32_t leaf = sample.depth == 0 ? overflow : profile.Stack(sample).front();
     const std::pair key(leaf, sample.label_set);
-    const bool has_room = leaves.size() < kKept / 2 || leaves.contains(key);
+    const bool has_room = leaves.size() < kept / 2 || leaves.contains(key);
     const bool is_marker = profile.locations[leaf].mapping == kNone && sample.depth <= 1;
     if (has_room) leaves.insert(key);
     if (has_room && is_marker) continue;
@@ -37,7 +39,7 @@ Profile Coarsen(Profile profile) {
     if (!has_room) sample.label_set = no_labels;
     profile.frames.push_back(overflow);
   }
-  return profile;
+  sum.Add(profile).IgnoreError();
 }
 
 }  // namespace
@@ -50,7 +52,17 @@ void Backlog::Add(const Profile& window) {
   if (window.samples.empty()) return;
   Merger& sum = sums_[window.sample_types.back().type];
   sum.Add(window).IgnoreError();  // The types are the same, and 2^61 ns are 73 years.
-  if (sum.sum().samples.size() > kMaxSamples) sum.Add(Coarsen(sum.Take())).IgnoreError();
+  Coarsen(kMaxSamples, sum);
+}
+
+void Backlog::Shrink() {
+  for (auto& [type, sum] : sums_) Coarsen(kSamplesInOutage, sum);
+}
+
+bool Backlog::is_large() const {
+  return std::ranges::any_of(sums_, [](const auto& entry) {
+    return entry.second.sum().samples.size() > Limits().samples;
+  });
 }
 
 Upload Backlog::TakeUpload(const Limits& limits, int64_t now_ns) {

@@ -24,8 +24,10 @@ struct Upload {
 
 class Backlog {
  public:
-  // Past this, the lightest stacks lose their callers. Time is never dropped.
-  static constexpr size_t kMaxSamples = 50'000;
+  // Past these, the lightest stacks lose their callers. Time is never dropped. The second is for
+  // Shrink(): in an outage the backlog is saved again and again.
+  static constexpr size_t kMaxSamples = 250'000;
+  static constexpr size_t kSamplesInOutage = 50'000;
 
   // By default, Pyroscope refuses more than 16,000 samples, a burst of more than 2 MB once
   // unpacked, and a profile that began over an hour ago.
@@ -36,7 +38,10 @@ class Backlog {
   };
 
   void Add(const Profile& window);
+  void Shrink();
   bool empty() const { return sums_.empty(); }
+  // Whether it had better be sent without waiting for more.
+  bool is_large() const;
   // Removes as much as fits in one request. There must be some.
   Upload TakeUpload(const Limits& limits, int64_t now_ns);
   // Each is a pprof profile.

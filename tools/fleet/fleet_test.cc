@@ -39,7 +39,10 @@ TEST(Backlog, IsBoundedAndKeepsAllTimeAndTheHeaviestStacks) {
   constexpr uint32_t kStep = 40'000;
   constexpr int64_t kLast = int64_t{4} * kStep;
   Backlog backlog;
-  for (uint32_t first = 1; first < kLast; first += kStep) backlog.Add(Window(first, kStep));
+  for (uint32_t first = 1; first < kLast; first += kStep) {
+    backlog.Add(Window(first, kStep));
+    backlog.Shrink();
+  }
   const Backlog::Limits limits = {.bytes = 500'000};
   int64_t total = 0;
   size_t samples = 0;
@@ -58,8 +61,8 @@ TEST(Backlog, IsBoundedAndKeepsAllTimeAndTheHeaviestStacks) {
     }
   }
   EXPECT_EQ(total, kLast * (kLast + 1) / 2);
-  EXPECT_LE(samples, Backlog::kMaxSamples);
-  EXPECT_GT(whole.size(), Backlog::kMaxSamples / 3);
+  EXPECT_LE(samples, Backlog::kSamplesInOutage);
+  EXPECT_GT(whole.size(), Backlog::kSamplesInOutage / 3);
   EXPECT_TRUE(whole.contains(kLast));
 }
 

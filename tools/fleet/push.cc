@@ -30,6 +30,7 @@ using Kind = Reply::Kind;
 
 constexpr std::chrono::seconds kMaxFarewell{5};
 constexpr std::chrono::minutes kMaxRetryAfter{5};
+constexpr int kMaxDoublings = 5;  // Of the wait between tries.
 
 template <typename T>
 bool IsReady(const std::future<T>& job) {
@@ -123,6 +124,9 @@ class Pusher : public Collector::Sink {
     naming_status_ = named.status();
     if (!named.ok()) return;
     for (const Profile& window : *named) backlog_.Add(window);
+    // A failure or two is no outage.
+    if (failures_ >= kMaxDoublings) backlog_.Shrink();
+    is_due_ |= backlog_.is_large();
     unnamed_.erase(unnamed_.begin(), unnamed_.begin() + naming_count_);
     is_saved_ = false;
   }
@@ -171,7 +175,6 @@ class Pusher : public Collector::Sink {
 
   // At random, so that a fleet does not come back all at once.
   void BackOff(std::chrono::seconds asked) {
-    constexpr int kMaxDoublings = 5;
     const double share = std::uniform_real_distribution(0.5, 1.0)(random_);
     const auto wait = std::chrono::duration_cast<Clock::duration>(
         interval_ / 10 * (1 << std::min(failures_++, kMaxDoublings)) * share);
