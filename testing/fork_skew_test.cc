@@ -85,7 +85,8 @@ TEST(Exits, TheKernelsWorkIsCountedUnderTheCall) {
   const std::map<Ids, double> truth = TrueSeconds(run.outcome);
   for (const auto& [ids, seconds] : truth) exit_seconds -= seconds;
   const double sampled = run.recording.Seconds([](const Sample& sample) {
-    return (sample.stack[0] == "_exit" || sample.stack[0] == "_Exit") && sample.Has("main") && sample.IsWhole();
+    return (sample.stack[0] == "_exit" || sample.stack[0] == "_Exit") && sample.Has("main") &&
+           sample.IsWhole();
   });
   // Each is rounded to a period.
   const double tolerance = static_cast<double>(truth.size()) * run.recording.period_seconds();
@@ -93,11 +94,7 @@ TEST(Exits, TheKernelsWorkIsCountedUnderTheCall) {
   EXPECT_NEAR(sampled, exit_seconds, tolerance);
 }
 
-// At 50 Hz a period is several ticks, and only a random first expiry is fair.
-class ShortChildren : public ::testing::TestWithParam<std::string> {};
-
-TEST_P(ShortChildren, AreSampledInProportion) {
-  const ProfiledRun run = RunShape("short", Linkage::kLinked, {{"PROFRT_HZ", GetParam()}});
+void ExpectTotalNearTruth(const ProfiledRun& run, double least_seconds) {
   std::map<Ids, double> sampled = SampledSeconds(run.recording);
   double true_total = 0;
   double sampled_total = 0;
@@ -105,9 +102,21 @@ TEST_P(ShortChildren, AreSampledInProportion) {
     true_total += seconds;
     sampled_total += sampled[ids];
   }
-  ASSERT_GT(true_total, 2.0);
+  ASSERT_GT(true_total, least_seconds);
   EXPECT_NEAR(sampled_total, true_total,
               SamplingTolerance(true_total, run.recording.period_seconds()));
+}
+
+TEST(Executions, TheTimeBeforeOurConstructorIsCounted) {
+  ExpectTotalNearTruth(RunShape("executions", Linkage::kLinked), 0.2);
+}
+
+// At 50 Hz a period is several ticks, and only a random first expiry is fair.
+class ShortChildren : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(ShortChildren, AreSampledInProportion) {
+  const ProfiledRun run = RunShape("short", Linkage::kLinked, {{"PROFRT_HZ", GetParam()}});
+  ExpectTotalNearTruth(run, 2.0);
   // Their parent adds the time of those that never touched the file.
   EXPECT_NEAR(static_cast<double>(run.recording.header.real_cpu_ns) / 1e9, run.outcome.cpu_seconds,
               run.outcome.cpu_seconds / 100);

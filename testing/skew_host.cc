@@ -97,10 +97,19 @@ void CostlyExits() {
   constexpr size_t kSize = 128 << 20;
   for (int i = 0; i < 10; ++i) {
     InChild([] {
-      void* const pages = mmap(nullptr, kSize, PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+      void* const pages =
+          mmap(nullptr, kSize, PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
       if (pages == MAP_FAILED) abort();
       Work(0.02);
     });
+    WaitForChildren();
+  }
+}
+
+// Nearly all of each child's time is spent loading this program again.
+void Executions() {
+  for (int i = 0; i < 600; ++i) {
+    InChild([] { execl("/proc/self/exe", "skew_host", "report", nullptr); });
     WaitForChildren();
   }
 }
@@ -109,10 +118,10 @@ void CostlyExits() {
 
 int main(int argc, char** argv) {
   const std::map<std::string, std::function<void()>> shapes = {
-      {"threads", EqualThreads}, {"pools", UnequalPools},
-      {"prefork", Prefork},      {"grandchildren", [] { Generations(2); }},
-      {"short", ShortChildren},
-      {"exits", CostlyExits},
+      {"threads", EqualThreads},  {"pools", UnequalPools},
+      {"prefork", Prefork},       {"grandchildren", [] { Generations(2); }},
+      {"short", ShortChildren},   {"exits", CostlyExits},
+      {"executions", Executions}, {"report", Report},
   };
   if (argc != 2 || !shapes.contains(argv[1])) return 2;
   shapes.at(argv[1])();

@@ -5,7 +5,7 @@ runtime_library(
     srcs = [
         "clocks.cc",
         "confinement.cc",
-        "exit_time.cc",
+        "edge_time.cc",
         "inheritance.cc",
         "load.cc",
         "process.cc",
@@ -20,7 +20,7 @@ runtime_library(
     hdrs = [
         "clocks.h",
         "confinement.h",
-        "exit_time.h",
+        "edge_time.h",
         "inheritance.h",
         "load.h",
         "process.h",

@@ -156,6 +156,7 @@ void PrepareExec() {
   if (IsInVfork()) return;
   EnsureCurrent();
   SettleAllThreads(Ending::kSamplingStops);
+  if (const SessionUse session; session) process.ledger.SettleAtExec(session->store);
   if (config.mode == format::Mode::kWall && current_thread != nullptr) RefuseWakes(*current_thread);
   signals::RevealToExec();
 }

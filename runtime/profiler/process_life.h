@@ -9,7 +9,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "runtime/profiler/exit_time.h"
+#include "runtime/profiler/edge_time.h"
 #include "runtime/profiler/process.h"
 
 namespace profrt {

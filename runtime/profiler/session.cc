@@ -6,6 +6,7 @@
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
 #include "runtime/profiler/clocks.h"
+#include "runtime/profiler/edge_time.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/sampler.h"
@@ -105,7 +106,7 @@ StartResult Begin(Store store, std::string_view path, const StartOptions& option
   session_start_ns = ReadClock(CLOCK_REALTIME);
   process.samples = 0;
   if (options.counts_from_process_start) {
-    process.ledger.StartAtLoad(store, process.pid);
+    CountLoadTime(session, process.ledger.StartAtLoad(store, process.pid));
   } else {
     process.ledger.StartNow(store, process.pid);
   }

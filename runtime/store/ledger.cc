@@ -10,10 +10,13 @@
 namespace profrt {
 namespace {
 
-// An entry is a pid above a time in units of 16 us, which wraps after two years.
+// An entry is a pid above a time in units of 8 us, which wraps after a year.
 constexpr int kTimeBits = 42;
-constexpr int kUnitShift = 14;
-constexpr uint64_t kTimeMask = (uint64_t{1} << kTimeBits) - 1;
+constexpr int kUnitShift = 13;
+// The time's lowest bit says instead that the process has gone on to a program that may be
+// unprofiled.
+constexpr uint64_t kHasExecuted = 1;
+constexpr uint64_t kTimeMask = (uint64_t{1} << kTimeBits) - 1 - kHasExecuted;
 
 constexpr int64_t kMaxIntervalNs = 100'000'000;
 
@@ -25,7 +28,8 @@ pid_t PidOf(uint64_t entry) { return static_cast<pid_t>(entry >> kTimeBits); }
 // `total_ns` less the entry's time; negative if the entry is ahead.
 int64_t Unreported(uint64_t entry, int64_t total_ns) {
   constexpr int kUnusedBits = 64 - kTimeBits - kUnitShift;
-  return static_cast<int64_t>((total_ns - (entry << kUnitShift)) << kUnusedBits) >> kUnusedBits;
+  return static_cast<int64_t>((total_ns - ((entry & kTimeMask) << kUnitShift)) << kUnusedBits) >>
+         kUnusedBits;
 }
 
 std::atomic_ref<uint64_t> EntryOf(const Store& store, pid_t pid) {
@@ -58,7 +62,9 @@ bool BeganTheRun(const Store& store, pid_t pid) {
 // Such as a shell between two programs that are linked with the library.
 bool HasUnprofiledParent(const Store& store) {
   const auto parent = static_cast<pid_t>(Syscall(SYS_getppid));
-  return parent > 1 && PidOf(EntryOf(store, parent)) != parent;
+  if (parent <= 1) return false;
+  const uint64_t entry = EntryOf(store, parent);
+  return PidOf(entry) != parent || (entry & kHasExecuted) != 0;
 }
 
 // Raises `value` to `to`, and returns by how much.
@@ -91,7 +97,7 @@ void Ledger::Reset(pid_t pid, int64_t reported_ns, int64_t children_ns) {
   children_ns_.store(children_ns, std::memory_order_relaxed);
 }
 
-void Ledger::StartAtLoad(const Store& store, pid_t pid) {
+int64_t Ledger::StartAtLoad(const Store& store, pid_t pid) {
   const bool is_descendant = !BeganTheRun(store, pid) && store.is_inherited();
   feeds_pool_ = is_descendant && pid == 1;
   was_executed_ = is_descendant;
@@ -102,6 +108,8 @@ void Ledger::StartAtLoad(const Store& store, pid_t pid) {
   // An entry that is ahead of us was left by an earlier owner of this pid.
   const bool is_ours = PidOf(entry) == pid && unreported_ns >= 0;
   Reset(pid, is_ours ? std::max<int64_t>(own_ns - unreported_ns, 0) : 0, children_ns);
+  if (is_ours) EntryOf(store, pid) = entry & ~kHasExecuted;
+  return is_descendant ? own_ns - reported_ns_ : 0;
 }
 
 void Ledger::StartNow(const Store& store, pid_t pid) {
@@ -146,6 +154,12 @@ void Ledger::SettleChildren(const Store& store) {
   if (children_ns > children_ns_) TakeFromPool(store, Publish(store, 0, children_ns, 0));
 }
 
+void Ledger::SettleAtExec(const Store& store) {
+  SettleChildren(store);
+  Settle(store, 0);
+  EntryOf(store, pid_) |= kHasExecuted;
+}
+
 void Ledger::SettleAtExit(const Store& store) {
   SettleChildren(store);
   // Touching the file costs a brief child page faults, and its parent will add its time anyway.
@@ -164,6 +178,7 @@ int64_t Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
   if (PidOf(entry) == child) {
     EntryOf(store, child) = 0;
     unreported_ns = std::clamp<int64_t>(Unreported(entry, used_ns), 0, used_ns);
+    if ((entry & kHasExecuted) != 0) unreported_ns -= TakeFromPool(store, unreported_ns);
   } else {
     unreported_ns -= TakeFromPool(store, used_ns);
     // It has most likely reported, and lost its entry to another process.

@@ -21,7 +21,8 @@ namespace profrt {
 class Ledger {
  public:
   // Counts from the start of the process, less what an earlier image of it has reported.
-  void StartAtLoad(const Store& store, pid_t pid);
+  // Returns the time that this leaves; 0 for the process that began the run.
+  int64_t StartAtLoad(const Store& store, pid_t pid);
   // Counts from now.
   void StartNow(const Store& store, pid_t pid);
   void StartInChild(pid_t pid);
@@ -36,6 +37,8 @@ class Ledger {
   // Notes children that were reaped with no call to NoteReaped(), so that whoever takes over, our
   // parent or our next image, does not count them again.
   void SettleChildren(const Store& store);
+  // Lets the next program tell its own time from ours.
+  void SettleAtExec(const Store& store);
   void SettleAtExit(const Store& store);
 
   // `used_ns` includes what the child reaped in turn. Returns the part that it had not reported.

@@ -55,15 +55,19 @@ class Registers {
   uint32_t known_ = 0;
 };
 
+inline ucontext_t ContextAt(uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+  ucontext_t context = {};
+  context.uc_mcontext.gregs[REG_RIP] = static_cast<greg_t>(pc);
+  context.uc_mcontext.gregs[REG_RSP] = static_cast<greg_t>(sp);
+  context.uc_mcontext.gregs[REG_RBP] = static_cast<greg_t>(fp);
+  return context;
+}
+
 // The context at the first instruction of `function`, had it been called in place of the function
 // whose __builtin_frame_address(0) is `frame`.
 inline ucontext_t ContextAtEntry(uintptr_t function, const void* frame) {
-  ucontext_t context = {};
-  context.uc_mcontext.gregs[REG_RIP] = static_cast<greg_t>(function);
-  context.uc_mcontext.gregs[REG_RSP] =
-      reinterpret_cast<greg_t>(static_cast<const greg_t*>(frame) + 1);
-  context.uc_mcontext.gregs[REG_RBP] = *static_cast<const greg_t*>(frame);
-  return context;
+  const auto* const saved_fp = static_cast<const uintptr_t*>(frame);
+  return ContextAt(function, reinterpret_cast<uintptr_t>(saved_fp + 1), *saved_fp);
 }
 
 inline constexpr uint32_t kCalleeSavedMask = [] {

@@ -25,11 +25,6 @@ inline std::vector<std::string> Script(const std::string& script,
   return wrapper;
 }
 
-inline std::string Contents(const std::string& path) {
-  std::ifstream file(path);
-  return (std::ostringstream() << file.rdbuf()).str();
-}
-
 inline std::vector<double> Numbers(const std::string& output) {
   std::istringstream text(output);
   std::vector<double> numbers;

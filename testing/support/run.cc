@@ -23,12 +23,6 @@
 namespace profrt::testing {
 namespace {
 
-std::string Contents(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
-}
-
 std::vector<char*> Pointers(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
   for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
@@ -41,6 +35,12 @@ double ToSeconds(timeval time) {
 }
 
 }  // namespace
+
+std::string Contents(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
 
 std::string DataPath(std::string_view path) { return std::filesystem::absolute(path); }
 

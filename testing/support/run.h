@@ -24,6 +24,8 @@ std::string DataPath(std::string_view path);
 std::string LibraryPath();
 // A path in the test's own directory that nothing has used.
 std::string FreshPath(std::string_view name);
+// Empty if the file cannot be read.
+std::string Contents(const std::string& path);
 
 struct Outcome {
   int status = 0;  // As from waitpid, so 0 is success.

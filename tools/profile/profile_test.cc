@@ -274,6 +274,11 @@ TEST(RolesTest, DropsDetails) {
   for (const auto& [title, role] : kCases) EXPECT_THAT(RolesOf({{1, title}}), ElementsAre(role));
 }
 
+TEST(RolesTest, KeepsModesApartThatShareAPidInTheirOwnNamespaces) {
+  EXPECT_THAT(RolesOf({{1, "app --type=a"}, {1, "app --type=b"}, {1, "app --type=c"}}),
+              ElementsAre("app --type=a", "app --type=b", "app --type=c"));
+}
+
 TEST(RolesTest, KeepsAWorkerApartFromTheMasterThatItWasForkedFrom) {
   EXPECT_THAT(RolesOf({{2, "nginx"},
                        {2, "nginx: master process nginx"},

@@ -111,7 +111,11 @@ void FindActivity(const std::vector<Stem*>& of_process, std::set<Words>& role_en
       const Words prefix = Prefix(stem->masked, size);
       const std::set<std::string>& next = branches[prefix];
       if (size > stem->program_size && next.size() > 1) role_ends.insert(prefix);
-      if (size == stem->program_size && next.size() - next.count("") > 2) stem->role_size = size;
+      // Processes in different pid namespaces share a pid, and a mode is never an activity.
+      const bool has_mode = size < stem->words.size() && IsModeOption(stem->words[size]);
+      if (size == stem->program_size && !has_mode && next.size() - next.count("") > 2) {
+        stem->role_size = size;
+      }
     }
   }
 }

@@ -1,9 +1,13 @@
-#include "runtime/profiler/exit_time.h"
+#include "runtime/profiler/edge_time.h"
+
+#include <elf.h>
+#include <sys/auxv.h>
 
 #include "runtime/base/hash.h"
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/sampler.h"
 #include "runtime/signals/stacks.h"
+#include "runtime/unwind/module.h"
 #include "runtime/unwind/registers_x86_64.h"
 
 namespace profrt {
@@ -16,18 +20,32 @@ std::atomic_ref<uint64_t> EntryOf(const Store& store, pid_t pid) {
   return Shared(store.exits()[pid % store.exits().size()]);
 }
 
+bool HasEdges(const Session& session) {
+  return current_thread != nullptr && process.is_hooked && !session.is_wall();
+}
+
 }  // namespace
 
+void CountLoadTime(const Session& session, int64_t nanoseconds) {
+  // More than this is the work of an unprofiled program that executed ours, and stays unseen.
+  constexpr int64_t kMaxLoadNs = kNanosPerSecond / 4;
+  const auto* const loader = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_BASE));
+  if (nanoseconds <= 0 || nanoseconds > kMaxLoadNs || loader == nullptr || !HasEdges(session)) return;
+  const int64_t rounded_ns = RoundAtRandom(nanoseconds, session.store.period_ns());
+  if (rounded_ns == 0) return;
+  const ucontext_t context =
+      ContextAt(reinterpret_cast<uintptr_t>(loader) + loader->e_entry, InitialStackPointer(), 0);
+  RecordSample(session, *current_thread, context, rounded_ns, format::kEmptyText);
+}
+
 void LeaveExitStack(const Session& session, ExitCall call) {
-  Thread* const thread = current_thread;
-  if (call.function == nullptr || thread == nullptr || session.is_wall() || !process.is_hooked ||
-      process.counted_in != session.store.run_token()) {
+  if (call.function == nullptr || !HasEdges(session) || process.counted_in != session.store.run_token()) {
     return;
   }
   signals::RunOnOurStack([&] {
     const ucontext_t context =
         ContextAtEntry(reinterpret_cast<uintptr_t>(call.function), call.frame);
-    const SamplePlace place = RecordSample(session, *thread, context, 0, format::kEmptyText);
+    const SamplePlace place = RecordSample(session, *current_thread, context, 0, format::kEmptyText);
     EntryOf(session.store, process.pid) = Entry(process.pid, place);
   });
 }

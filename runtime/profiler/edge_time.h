@@ -1,0 +1,35 @@
+// Counts the time at the two ends of a program's life, which no signal can sample.
+//
+// Before our constructor come the exec, the dynamic loader and other libraries' constructors. That time is
+// read from the clock and counted under the loader's entry point.
+//
+// After the last instruction the kernel frees the process, which for a PostgreSQL backend rivals the rest
+// of a short life. A process that has been sampled leaves the stack of its exit in the file, with no
+// time. The parent that reaps it learns how much it used after that, and counts it there.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_PROFILER_EDGE_TIME_H_
+#define PROFRT_RUNTIME_PROFILER_EDGE_TIME_H_
+
+#include <sys/types.h>
+
+#include <cstdint>
+
+#include "runtime/profiler/process.h"
+
+namespace profrt {
+
+// Call at load, before any timer is armed.
+void CountLoadTime(const Session& session, int64_t nanoseconds);
+
+struct ExitCall {
+  void (*function)(int) = nullptr;  // libc's _exit; null if the stack is not to be kept.
+  const void* frame = nullptr;      // Of the hook that stands in for it.
+};
+
+void LeaveExitStack(const Session& session, ExitCall call);
+void CountExitTime(const Session& session, pid_t child, int64_t nanoseconds);
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_PROFILER_EDGE_TIME_H_
