@@ -65,7 +65,6 @@ cc_test(
     size = "small",
     srcs = ["fleet_test.cc"],
     copts = ["-O0"],
-    tags = ["sanitize"],
     deps = [
         ":parts",
         "//third_party:gtest_main",
