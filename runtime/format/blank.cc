@@ -113,19 +113,4 @@ int WriteBlankBank(WriteAt write, int fd, const BankLayout& bank, uint64_t gener
   return pen.error();
 }
 
-int WriteCollected(WriteAt write, int fd, const BankLayout& bank, uint64_t count,
-                   uint64_t nanoseconds) {
-  std::array<uint8_t, kCollectedSampleSize> bytes = {};
-  Encoder out(bytes.data());
-  out.Message(field::kSample, [&] {
-    out.Integer(field::kLocationIds, kCollected);
-    out.Integer(field::kValues, count);
-    out.Integer(field::kValues, nanoseconds);
-  });
-  HideRest(out, kCollectedSampleSize);
-  Pen pen(write, fd);
-  pen.Put(bank.collected, bytes);
-  return pen.error();
-}
-
 }  // namespace profrt::format

@@ -21,9 +21,26 @@ using WriteAt = int (*)(int fd, const void* bytes, size_t size, uint64_t offset)
 [[nodiscard]] int WriteBlankBank(WriteAt write, int fd, const BankLayout& bank,
                                  uint64_t generation);
 
-// Gives a hidden bank its [collected] sample.
-[[nodiscard]] int WriteCollected(WriteAt write, int fd, const BankLayout& bank, uint64_t count,
-                                 uint64_t nanoseconds);
+// The [collected] sample, in a form that one store can raise while it is shown. A counter word
+// holds only two weeks of a large host, so the nanoseconds go on into a ninth byte.
+struct CollectedSample {
+  static constexpr uint64_t kGoesOn = uint64_t{1} << 63;
+  static constexpr uint64_t kMaxNanoseconds = uint64_t{1} << 60;
+
+  explicit constexpr CollectedSample(Counters total)
+      : count(CounterWord(std::min(total.count, kMaxCounter))),
+        low(CounterWord(total.nanoseconds & kMaxCounter) | kGoesOn),
+        high(total.nanoseconds >> 56 | PadVarint(BytesTag(field::kSkip), 3) << 8 |
+             PadVarint(0, 4) << 32) {}
+
+  uint64_t field_word = FieldWord{field::kSample, kCollectedSampleSize - kWordSize}.Encode();
+  uint64_t location = BytesTag(field::kLocationIds) | 4 << 8 | PadVarint(kCollected, 4) << 16 |
+                      uint64_t{BytesTag(field::kValues)} << 48 | (2 * kWordSize + 1) << 56;
+  uint64_t count;
+  uint64_t low;
+  uint64_t high;  // Filled up with an empty field.
+};
+static_assert(sizeof(CollectedSample) == kCollectedSampleSize);
 
 // The first word of the overflow sample once it has time.
 inline constexpr uint64_t kOverflowShownWord =

@@ -154,7 +154,7 @@ struct Extent {
 
 // Sizes of the two samples that have a fixed place. Each is hidden until it has time.
 inline constexpr uint32_t kOverflowSampleSize = 32;   // Ends in Counters.
-inline constexpr uint32_t kCollectedSampleSize = 40;  // Written whole, while its bank is hidden.
+inline constexpr uint32_t kCollectedSampleSize = 40;  // A CollectedSample.
 
 // A bank holds one generation of records.
 struct BankLayout {

@@ -20,6 +20,7 @@ namespace {
 
 using format::BankHeader;
 using format::BankLayout;
+using format::CollectedSample;
 using format::Counters;
 using format::FieldWord;
 using format::kMaxCounter;
@@ -28,29 +29,6 @@ namespace field = format::field;
 
 // Half of the use at which each region first costs a sample some detail.
 constexpr std::array<double, format::kRegionCount> kDueAt = {0.20, 0.37, 0.50, 0.30};
-
-// The [collected] sample, in a form that one store can raise while it is shown. A counter word
-// holds only two weeks of a large host, so the nanoseconds go on into a ninth byte.
-struct CollectedSample {
-  static constexpr uint64_t kGoesOn = uint64_t{1} << 63;
-  static constexpr uint64_t kMaxNanoseconds = kMaxTotal / 2;
-
-  explicit constexpr CollectedSample(Counters total)
-      : count(format::CounterWord(std::min(total.count, kMaxCounter))),
-        low(format::CounterWord(total.nanoseconds & kMaxCounter) | kGoesOn),
-        high(total.nanoseconds >> 56 | format::PadVarint(format::BytesTag(field::kSkip), 3) << 8 |
-             format::PadVarint(0, 4) << 32) {}
-
-  uint64_t field_word =
-      FieldWord{field::kSample, format::kCollectedSampleSize - kWordSize}.Encode();
-  uint64_t location = format::BytesTag(field::kLocationIds) | 4 << 8 |
-                      format::PadVarint(format::kCollected, 4) << 16 |
-                      uint64_t{format::BytesTag(field::kValues)} << 48 | (2 * kWordSize + 1) << 56;
-  uint64_t count;
-  uint64_t low;
-  uint64_t high;  // Filled up with an empty field.
-};
-static_assert(sizeof(CollectedSample) == format::kCollectedSampleSize);
 
 uint64_t LoadWord(std::string_view file, uint32_t offset) {
   return __atomic_load_n(reinterpret_cast<const uint64_t*>(&file[offset]), __ATOMIC_ACQUIRE);

@@ -28,6 +28,11 @@ void Check(int result) {
   if (result != 0) std::abort();
 }
 
+void WriteCollected(int fd, const format::BankLayout& bank, format::Counters total) {
+  const format::CollectedSample sample(total);
+  Check(WriteAt(fd, &sample, sizeof sample, bank.collected));
+}
+
 }  // namespace
 
 FakeRun::FakeRun(const std::string& path, uint64_t token, format::Mode mode)
@@ -140,8 +145,7 @@ void FakeRun::ShowHiddenBank() {
   const size_t next = 1 - shown_;
   Check(format::WriteBlankBank(WriteAt, fd_, layout_.banks[next], ++generation_));
   credited_ = banks_[next].total = banks_[shown_].total;
-  Check(format::WriteCollected(WriteAt, fd_, layout_.banks[next], credited_.count,
-                               credited_.nanoseconds));
+  WriteCollected(fd_, layout_.banks[next], credited_);
   Store(layout_.selector, layout_.SelectorWord(next));
   shown_ = next;
 }
@@ -151,7 +155,7 @@ void FakeRun::CreditLateWriters() {
   banks_[shown_].total.count += all.count - credited_.count;
   banks_[shown_].total.nanoseconds += all.nanoseconds - credited_.nanoseconds;
   credited_ = all;
-  Check(format::WriteCollected(WriteAt, fd_, layout_.banks[shown_], all.count, all.nanoseconds));
+  WriteCollected(fd_, layout_.banks[shown_], all);
 }
 
 }  // namespace profrt::tools
