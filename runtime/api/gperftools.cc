@@ -45,12 +45,9 @@ constinit bool owns_path = false;
 
 // `path` may be the present value.
 void SetPathVariable(std::string_view path, std::string_view ending) {
-  constexpr std::string_view kPrefix = "CPUPROFILE=";
   static constinit FixedText<4200> entry{absl::kConstInit};
-  entry = {kPrefix, path, ending};
-  for (char** slot = environ; *slot != nullptr; ++slot) {
-    if (BoundedText(*slot, kPrefix.size()) == kPrefix) *slot = const_cast<char*>(entry.c_str());
-  }
+  entry = {"CPUPROFILE=", path, ending};
+  PutVariable(entry.c_str());
 }
 
 std::optional<std::string_view> Variable(std::string_view name) {

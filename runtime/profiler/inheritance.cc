@@ -22,24 +22,33 @@ using Entry = FixedText<4200>;
 
 constinit uint64_t asked_hash = 0;
 
+}  // namespace
+
 // Not setenv, which allocates, and which shells replace with one that works only after main starts.
-void Put(std::string_view name, const Entry& entry) {
-  if (environ == nullptr) return;
-  char* const text = const_cast<char*>(entry.c_str());
+void PutVariable(const char* entry) {
+  const std::string_view prefix(entry, std::string_view(entry).find('=') + 1);
   size_t count = 0;
-  for (; environ[count] != nullptr; ++count) {
-    std::string_view present = BoundedText(environ[count], name.size() + 1);
-    if (ConsumeUntil(present, '=') != name) continue;
-    environ[count] = text;
-    return;
+  size_t place = SIZE_MAX;
+  for (; environ != nullptr && environ[count] != nullptr; ++count) {
+    if (place == SIZE_MAX && BoundedText(environ[count], prefix.size()) == prefix) place = count;
   }
-  auto** const entries = static_cast<char**>(MapPages((count + 2) * sizeof(char*), MAP_PRIVATE));
-  if (entries == nullptr) return;
-  *std::copy_n(environ, count, entries) = text;
+  // Servers take the end of the last entry for the end of the room for their title, and clear up to
+  // there. So ours is never the last.
+  if (count < (place == SIZE_MAX ? 1 : 2)) return;
+  char** entries = environ;
+  if (place == SIZE_MAX) {
+    entries = static_cast<char**>(MapPages((count + 2) * sizeof(char*), MAP_PRIVATE));
+    if (entries == nullptr) return;
+    std::copy_n(environ, count, entries);
+    place = count++;
+  }
+  if (place == count - 1) {
+    entries[place] = entries[place - 1];
+    --place;
+  }
+  entries[place] = const_cast<char*>(entry);
   environ = entries;
 }
-
-}  // namespace
 
 std::optional<InheritedRun> FindInheritedRun(char** environment, std::string_view asked_path) {
   asked_hash = HashText(0, asked_path);
@@ -57,8 +66,8 @@ void PinAskedPath(std::string_view variable, std::string_view asked_path) {
   Path absolute;
   // An entry that is already right stays, for servers that reuse its memory for their title.
   if (asked_path.starts_with('/') || MakeAbsolute(asked_path, absolute) != 0) return;
-  Put(variable, entry.Assign(variable).Append("=").Append(absolute.view()));
-  asked_hash = HashText(0, absolute.view());
+  PutVariable(entry.Assign(variable).Append("=").Append(absolute.view()).c_str());
+  asked_hash = HashText(0, FindVariable(environ, variable).value_or(""));
 }
 
 void AnnounceRun(const InheritedRun& run) {
@@ -69,7 +78,7 @@ void AnnounceRun(const InheritedRun& run) {
   Entry& entry = entries[announcements++ % entries.size()];
   entry.Assign(kRunVariable).Append("=").AppendNumber(run.tree, 16).Append(":");
   entry.AppendNumber(run.filters, 16).Append(":");
-  Put(kRunVariable, entry.AppendNumber(asked_hash, 16).Append(":").Append(run.path));
+  PutVariable(entry.AppendNumber(asked_hash, 16).Append(":").Append(run.path).c_str());
 }
 
 }  // namespace profrt

@@ -10,6 +10,9 @@
 
 namespace profrt {
 
+// `entry` is NAME=VALUE, and must last. It is left out if the environment holds nothing else.
+void PutVariable(const char* entry);
+
 struct InheritedRun {
   uint64_t tree;
   uint64_t filters;  // How many seccomp filters the tree began with, which are taken to be safe.
