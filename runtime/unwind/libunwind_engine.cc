@@ -116,12 +116,12 @@ Walk Follow(Target& target, std::span<uint32_t> ids) {
     if (library.step(&cursor) <= 0 || library.get_register(&cursor, UNW_REG_IP, &pc) != 0) {
       return {depth, WalkEnd::kFailed};
     }
-    if (EndsStack(pc)) return {depth, WalkEnd::kWhole};
-    if (depth == ids.size()) return {depth, WalkEnd::kTruncated};
     const std::optional<FrameDescription> callee = FindFrameDescription(target.tables, callee_pc);
     if (!callee || !callee->is_signal_frame) --pc;
     site = target.sites->Find(pc, Sites::Use::kCaller);
     if (site.rule().kind() == Rule::kNotCode) return {depth, WalkEnd::kFailed};
+    if (site.rule().kind() == Rule::kBottom) return {depth, WalkEnd::kWhole};
+    if (depth == ids.size()) return {depth, WalkEnd::kTruncated};
     ids[depth] = site.id();
   }
 }

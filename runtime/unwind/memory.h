@@ -37,11 +37,18 @@ class Memory {
   void StartGuessing() {
     if (is_guessing_) return;
     is_guessing_ = true;
-    word_starts_ = {};
+    Allow(0, 0);
   }
   bool is_guessing() const { return is_guessing_; }
 
   bool CanRead(uintptr_t address) { return word_starts_.Contains(address) || Probe(address); }
+
+  // For two words, of which `low` is at most kRedZone below `high`.
+  bool CanRead(uintptr_t low, uintptr_t high) {
+    if (high - roomy_begin_ < roomy_size_) [[likely]]
+      return true;
+    return CanRead(low) && CanRead(high);
+  }
 
   // Only where CanRead(). Stack slots are poisoned as far as a sanitizer knows.
   [[gnu::no_sanitize_address]] static uintptr_t At(uintptr_t address) {
@@ -64,6 +71,8 @@ class Memory {
     word_starts_ = end - begin < sizeof(uintptr_t)
                        ? AddressRange{}
                        : AddressRange{begin, end - sizeof(uintptr_t) + 1};
+    roomy_begin_ = word_starts_.begin + kRedZone;
+    roomy_size_ = word_starts_.end > roomy_begin_ ? word_starts_.end - roomy_begin_ : 0;
   }
 
   [[gnu::noinline]] bool Probe(uintptr_t address) {
@@ -80,6 +89,9 @@ class Memory {
 
   AddressRange stack_;
   AddressRange word_starts_;
+  // The part of that which has kRedZone more below it.
+  uintptr_t roomy_begin_ = 0;
+  uintptr_t roomy_size_ = 0;
   bool is_guessing_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/unwind/rule_x86_64.h"
 
+#include <emmintrin.h>
 #include <ucontext.h>
 
 #include <array>
@@ -98,6 +99,31 @@ std::optional<Rule> RuleFromInstructions(uintptr_t pc, const Registers& register
     }
   }
   return std::nullopt;
+}
+
+[[gnu::no_sanitize_address]] uint64_t FindLikelyReturnAddresses(
+    uintptr_t begin, uintptr_t end, const std::array<AddressRange, 2>& ranges) {
+  // SSE2 compares only signed numbers, so both sides are moved by half their range.
+  const auto biased = [](uintptr_t value) {
+    return _mm_set1_epi32(static_cast<int>(value ^ 1U << 31));
+  };
+  const auto in = [&](__m128i halves, AddressRange range) {
+    return _mm_cmplt_epi32(_mm_sub_epi32(halves, biased(range.begin)),
+                           biased(range.end - range.begin));
+  };
+  const auto [first, second] = ranges;
+  constexpr size_t kLanes = 4;
+  const auto* const steps = reinterpret_cast<const __m128*>(begin);
+  uint64_t found = 0;
+  for (size_t at = std::min<size_t>((end - begin) / kStackAlignment, 64) & -kLanes; at != 0;
+       at -= kLanes) {
+    const __m128i halves =
+        _mm_castps_si128(_mm_movelh_ps(_mm_unpackhi_ps(steps[at - 4], steps[at - 3]),
+                                       _mm_unpackhi_ps(steps[at - 2], steps[at - 1])));
+    found = found << kLanes |
+            _mm_movemask_ps(_mm_castsi128_ps(_mm_or_si128(in(halves, first), in(halves, second))));
+  }
+  return found;
 }
 
 uintptr_t FindFiberExit() {

@@ -4,6 +4,7 @@
 #ifndef PROFRT_RUNTIME_UNWIND_RULE_X86_64_H_
 #define PROFRT_RUNTIME_UNWIND_RULE_X86_64_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -24,6 +25,7 @@ class Rule {
     kNoTable,    // Part of a file, but with no description.
     kGenerated,  // Part of no file.
     kNotCode,
+    kBottom,  // No frame, but the return address that makecontext leaves, or 0.
   };
   static constexpr int kBits = 40;
 
@@ -60,6 +62,11 @@ inline constexpr Rule kFramePointerRule = Rule::Plain(Rule::kFromFramePointer, 1
 // For code with no description that was interrupted at `pc`: a rule for the instructions at which
 // the frame pointer is known not to hold, such as those of a PLT stub or a prologue.
 std::optional<Rule> RuleFromInstructions(uintptr_t pc, const Registers& registers);
+
+// Sets a bit for each of 64 steps of an aligned stack from `begin`, or fewer up to `end`, whose
+// return address slot may hold an address in one of `ranges`. Only the low halves are compared.
+uint64_t FindLikelyReturnAddresses(uintptr_t begin, uintptr_t end,
+                                   const std::array<AddressRange, 2>& ranges);
 
 // The address that makecontext leaves at the bottom of a stack. Not for a handler.
 uintptr_t FindFiberExit();

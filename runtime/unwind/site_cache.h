@@ -23,16 +23,13 @@ class SiteCache {
    public:
     explicit View(SiteCache& cache);
 
-    // 0 if there is none. Which entry matches cannot be predicted, so this does not branch.
+    // 0 if there is none. Entries fill from the front, so the first pair nearly always has it.
     uint64_t Find(uint64_t key) const {
-      uint64_t found = 0;
-#pragma GCC unroll 4
-      for (const Entry& entry : BucketOf(key)) {
-        const uint64_t value = entry.value.load(std::memory_order_relaxed);
-        const bool matches = (entry.check.load(std::memory_order_relaxed) ^ value) == key;
-        found = __builtin_expect_with_probability(matches, true, 0.5) ? value : found;
-      }
-      return found;
+      const Bucket& bucket = BucketOf(key);
+      const uint64_t found = Pick(bucket[0], key, Pick(bucket[1], key, 0));
+      if (found != 0) [[likely]]
+        return found;
+      return Pick(bucket[2], key, Pick(bucket[3], key, 0));
     }
     void Prefetch(uint64_t key) const { __builtin_prefetch(&BucketOf(key)); }
     void Add(uint64_t key, uint64_t value) const;
@@ -45,6 +42,13 @@ class SiteCache {
     };
     using Bucket = std::array<Entry, 4>;
     friend class SiteCache;
+
+    // Which entry matches cannot be predicted, so this does not branch.
+    static uint64_t Pick(const Entry& entry, uint64_t key, uint64_t otherwise) {
+      const uint64_t value = entry.value.load(std::memory_order_relaxed);
+      const bool matches = (entry.check.load(std::memory_order_relaxed) ^ value) == key;
+      return __builtin_expect_with_probability(matches, true, 0.5) ? value : otherwise;
+    }
 
     Bucket& BucketOf(uint64_t key) const {
       return *reinterpret_cast<Bucket*>(buckets_ + (key >> 32 & offset_mask_));

@@ -2,12 +2,15 @@
 
 #include <sys/mman.h>
 
+#include <bit>
 #include <cerrno>
 
 #include "runtime/base/hash.h"
 
 namespace profrt {
 namespace {
+
+constinit uintptr_t fiber_exit = 0;
 
 // Not whether it can be read: protection keys hide a JIT's code from signal handlers.
 bool IsUnmapped(uintptr_t address) {
@@ -21,20 +24,16 @@ Sites::~Sites() {
   if (holds_gate_) library_gate.Leave();
 }
 
-[[gnu::no_sanitize_address]] void Sites::Prefetch(AddressRange stack_part) const {
-  // Calls are made with the stack aligned, so only one word in each such step can be a return
-  // address.
-  constexpr uintptr_t kStep = kStackAlignment;
-  const auto [program, libraries] = StartUpRanges();
-  std::array<uintptr_t, kMaxPrefetched / kStep + 1> candidates;
-  size_t count = 0;
-  for (uintptr_t end = (stack_part.begin & -kStep) + kStep; end <= stack_part.end; end += kStep) {
-    const uintptr_t word = *reinterpret_cast<const uintptr_t*>(end - sizeof word);
-    candidates[count] = word;
-    count += program.Contains(word) | libraries.Contains(word);
-  }
-  for (const uintptr_t word : std::span(candidates).first(count)) {
-    cache_.Prefetch(Key(salt_, word - 1, Use::kCaller));
+void Sites::Prefetch(AddressRange stack_part) const {
+  const std::array<AddressRange, 2> ranges = StartUpRanges();
+  // Starting on a cache line loses no slot at the end of a page.
+  for (uintptr_t begin = stack_part.begin & -uintptr_t{64}; begin < stack_part.end;
+       begin += 64 * kStackAlignment) {
+    for (uint64_t found = FindLikelyReturnAddresses(begin, stack_part.end, ranges); found != 0;
+         found &= found - 1) {
+      const uintptr_t slot = begin + (std::countr_zero(found) + 1) * kStackAlignment - sizeof slot;
+      cache_.Prefetch(Key(salt_, Memory::At(slot) - 1, Use::kCaller));
+    }
   }
 }
 
@@ -52,7 +51,10 @@ std::optional<Module> Sites::ReadableModule(uintptr_t pc) {
   return module && (module->IsPermanent() || MayReadLibrary(*module)) ? module : std::nullopt;
 }
 
+void Sites::Prepare() { fiber_exit = FindFiberExit(); }
+
 Site Sites::Resolve(uintptr_t pc, Use use) {
+  if (use == Use::kCaller && (pc + 1 == 0 || pc + 1 == fiber_exit)) return {Rule::kBottom, 0};
   const std::optional<Module> module = Module::Containing(pc);
   uint64_t salt = salt_;
   if (!module) {

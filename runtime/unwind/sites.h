@@ -46,6 +46,9 @@ class Sites {
   // Gives an address an id up to Site::kMaxId. Its answers are cached under `salt`.
   using Namer = absl::FunctionRef<uint32_t(const Code&)>;
 
+  // Call once before the rest. Not for a handler.
+  static void Prepare();
+
   Sites(SiteCache& cache, uint64_t salt, Namer namer) : cache_(cache), salt_(salt), namer_(namer) {}
   Sites(const Sites&) = delete;
   Sites& operator=(const Sites&) = delete;
@@ -65,7 +68,7 @@ class Sites {
   // step of a walk waits for the last one's lookup, so cache misses would otherwise come one after
   // another.
   void Prefetch(AddressRange stack_part) const;
-  static constexpr size_t kMaxPrefetched = 2048;
+  static constexpr size_t kMaxPrefetched = 4096;
 
   // The module that holds `pc`, if there is one and it can be read.
   std::optional<Module> ReadableModule(uintptr_t pc);

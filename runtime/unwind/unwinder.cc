@@ -1,6 +1,5 @@
 #include "runtime/unwind/unwinder.h"
 
-#include <algorithm>
 #include <optional>
 
 #include "runtime/unwind/eh_frame.h"
@@ -8,8 +7,6 @@
 
 namespace profrt {
 namespace {
-
-constinit uintptr_t fiber_exit = 0;
 
 struct Frame {
   uintptr_t pc;  // Inside the instruction that is executing or calling.
@@ -32,29 +29,25 @@ class Walker {
   Walk Run(std::span<uint32_t> ids) {
     Frame frame = Adopt(0);
     Site site = sites_.Find(frame.pc, Sites::Use::kExecuting);
-    size_t depth = 0;
     uintptr_t prefetched = 0;
-    for (;;) {
-      ids[depth++] = site.id();
+    for (size_t depth = 0;; ++depth) {
       const Rule rule = site.rule();
-      if (rule.kind() <= Rule::kFromFramePointer) [[likely]] {
-        if (!LeavePlain(rule, frame)) return {depth, WalkEnd::kFailed};
+      if (rule.kind() <= Rule::kFromFramePointer && depth < ids.size()) [[likely]] {
+        ids[depth] = site.id();
+        if (!LeavePlain(rule, frame)) return {depth + 1, WalkEnd::kFailed};
+        if (frame.sp > prefetched) [[unlikely]]
+          prefetched = Prefetch(frame.sp - sizeof(uintptr_t));
       } else {
+        if (rule.kind() == Rule::kBottom && (frame.pc + 1 != 0 || !memory_.is_guessing()))
+          return {depth, WalkEnd::kWhole};
+        if (rule.kind() >= Rule::kNotCode) return {depth, WalkEnd::kFailed};
+        if (depth == ids.size()) return {depth, WalkEnd::kTruncated};
+        ids[depth] = site.id();
         Frame copy = frame;  // Lets `frame` stay in registers.
-        if (const std::optional<WalkEnd> end = LeaveUnusual(rule, copy)) return {depth, *end};
+        if (const std::optional<WalkEnd> end = LeaveUnusual(rule, copy)) return {depth + 1, *end};
         frame = copy;
-        // Past a signal frame, the stack pointer may be one that has overflowed.
-        prefetched = std::max(prefetched, frame.sp);
       }
-      if (EndsStack(frame.pc + 1)) [[unlikely]] {
-        const bool is_sure = frame.pc + 1 != 0 || !memory_.is_guessing();
-        return {depth, is_sure ? WalkEnd::kWhole : WalkEnd::kFailed};
-      }
-      if (depth == ids.size()) return {depth, WalkEnd::kTruncated};
-      if (frame.sp > prefetched) [[unlikely]]
-        prefetched = Prefetch(frame.sp - sizeof(uintptr_t));
       site = sites_.Find(frame.pc, Sites::Use::kCaller);
-      if (site.rule().kind() == Rule::kNotCode) return {depth, WalkEnd::kFailed};
     }
   }
 
@@ -76,7 +69,7 @@ class Walker {
       cfa = frame.fp + rule.cfa_offset();
     const uintptr_t return_slot = cfa - sizeof(uintptr_t);
     const uintptr_t fp_slot = cfa - rule.saved_below(0);
-    if (cfa <= frame.sp || !memory_.CanRead(return_slot) || !memory_.CanRead(fp_slot)) [[unlikely]]
+    if (cfa <= frame.sp || !memory_.CanRead(fp_slot, return_slot)) [[unlikely]]
       return false;
     if (tracks_all_) [[unlikely]]
       RecoverCalleeSaved(rule, cfa);
@@ -165,12 +158,8 @@ class Walker {
 }  // namespace
 
 bool PrepareUnwinder() {
-  fiber_exit = FindFiberExit();
+  Sites::Prepare();
   return Module::Prepare();
-}
-
-bool EndsStack(uintptr_t return_address) {
-  return return_address == 0 || return_address == fiber_exit;
 }
 
 Walk WalkStack(const ucontext_t& context, AddressRange stack, Sites& sites,

@@ -38,9 +38,6 @@ using Unwinder = Walk (*)(const ucontext_t& context, AddressRange stack, Sites& 
 Walk WalkStack(const ucontext_t& context, AddressRange stack, Sites& sites,
                std::span<uint32_t> ids);
 
-// Whether a return address is one that marks the bottom of a stack.
-bool EndsStack(uintptr_t return_address);
-
 }  // namespace profrt
 
 #endif  // PROFRT_RUNTIME_UNWIND_UNWINDER_H_
