@@ -50,13 +50,19 @@ PROFRT_EXPORT int pclose(FILE* stream) {
 }
 
 PROFRT_EXPORT int waitid(idtype_t kind, id_t id, siginfo_t* info, int options) {
-  if (!process.is_profiling || info == nullptr) return Next().waitid(kind, id, info, options);
-  const int64_t before_ns = Ledger::ReapedChildrenNs();
-  const int result = Next().waitid(kind, id, info, options);
-  const bool has_reaped =
-      result == 0 && info->si_pid > 0 && (options & WNOWAIT) == 0 && info->si_code <= CLD_DUMPED;
-  if (has_reaped) NoteReaped(info->si_pid, Ledger::ReapedChildrenNs() - before_ns);
-  return result;
+  const bool may_reap = info != nullptr && (options & (WEXITED | WNOWAIT)) == WEXITED;
+  if (!process.is_profiling || !may_reap) return Next().waitid(kind, id, info, options);
+  // libc's call can be cancelled, and only the raw one gives the child's usage.
+  const int result = Next().waitid(kind, id, info, options | WNOWAIT);
+  if (result != 0 || info->si_pid == 0) return result;
+  rusage usage;
+  // Another thread may have taken the child meanwhile.
+  if (Syscall(SYS_waitid, P_PID, info->si_pid, info, options | WNOHANG, &usage) != 0 ||
+      info->si_pid == 0) {
+    return Next().waitid(kind, id, info, options);
+  }
+  if (info->si_code <= CLD_DUMPED) NoteReaped(info->si_pid, Ledger::UsedNs(usage));
+  return 0;
 }
 
 }  // namespace profrt::hooks

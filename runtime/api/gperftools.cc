@@ -153,8 +153,6 @@ std::string_view ApplyVariables() {
 void InstallSwitch() {
   if (owns_path) SetPathVariable(Variable("CPUPROFILE").value_or(""), kDiversion);
   if (toggle.signo == 0 || config.ReportProblem()) return;
-  // Workers that are switched on one by one then know each other's file for their own.
-  TreeToken();
   if (Catch(toggle.signo)) return;
   Complain({"CPUPROFILESIGNAL=", Variable("CPUPROFILESIGNAL").value_or(""),
             " is not valid; use the number of a free signal that can be caught. Not profiling."});

@@ -3,6 +3,8 @@
 #include <elf.h>
 #include <sys/auxv.h>
 
+#include <csignal>
+
 #include "runtime/base/hash.h"
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/sampler.h"
@@ -30,7 +32,8 @@ void CountLoadTime(const Session& session, int64_t nanoseconds) {
   // More than this is the work of an unprofiled program that executed ours, and stays unseen.
   constexpr int64_t kMaxLoadNs = kNanosPerSecond / 4;
   const auto* const loader = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_BASE));
-  if (nanoseconds <= 0 || nanoseconds > kMaxLoadNs || loader == nullptr || !HasEdges(session)) return;
+  if (nanoseconds <= 0 || nanoseconds > kMaxLoadNs || loader == nullptr || !HasEdges(session))
+    return;
   const int64_t rounded_ns = RoundAtRandom(nanoseconds, session.store.period_ns());
   if (rounded_ns == 0) return;
   const ucontext_t context =
@@ -39,15 +42,22 @@ void CountLoadTime(const Session& session, int64_t nanoseconds) {
 }
 
 void LeaveExitStack(const Session& session, ExitCall call) {
-  if (call.function == nullptr || !HasEdges(session) || process.counted_in != session.store.run_token()) {
+  if (call.function == nullptr || !HasEdges(session) ||
+      process.counted_in != session.store.run_token()) {
     return;
   }
+  // As in the handler, nothing may interrupt this.
+  constexpr uint64_t kAll = ~uint64_t{0};
+  uint64_t mask = 0;
+  if (Syscall(SYS_rt_sigprocmask, SIG_SETMASK, &kAll, &mask, sizeof mask) != 0) return;
   signals::RunOnOurStack([&] {
     const ucontext_t context =
         ContextAtEntry(reinterpret_cast<uintptr_t>(call.function), call.frame);
-    const SamplePlace place = RecordSample(session, *current_thread, context, 0, format::kEmptyText);
+    const SamplePlace place =
+        RecordSample(session, *current_thread, context, 0, format::kEmptyText);
     EntryOf(session.store, process.pid) = Entry(process.pid, place);
   });
+  Syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
 }
 
 void CountExitTime(const Session& session, pid_t child, int64_t nanoseconds) {

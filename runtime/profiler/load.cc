@@ -43,6 +43,8 @@ void Load(char** argv, std::string_view path_variable) {
   if (run) inherited = OpenInheritedFile(*run);
 
   EnsureCurrent();
+  // Chosen now, so that children that start profiling one by one know each other's file.
+  TreeToken();
   process.title = argv != nullptr && argv[0] != nullptr ? argv[0] : "";
   // With no hooks to warn us, only the reserved signal is safe from the host.
   signals::Prefer(process.is_hooked ? config.signo : signals::kReserved,
@@ -51,7 +53,11 @@ void Load(char** argv, std::string_view path_variable) {
   if (inherited.error == 0 && config.ReportProblem()) {
     inherited.store.Unmap();
   } else if (inherited.error == 0) {
-    JoinInheritedFile(inherited.store, run->path);
+    const StartResult result = JoinInheritedFile(inherited.store, run->path);
+    // The file itself tells of a sandbox's refusal.
+    if (result.error != 0 && !sandbox::IsActive()) {
+      Complain({"cannot join ", run->path, ": ", result.cause, ". Not profiling."});
+    }
   } else if (!path.empty() && !run) {
     StartFirst(path_variable, path);
   }

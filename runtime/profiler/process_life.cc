@@ -31,6 +31,7 @@ constinit ForkSafeLock registration_lock;
 
 constinit thread_local bool defers_constructors = false;
 constinit thread_local bool shares_for_good = false;
+constinit thread_local bool has_shared_child_run = false;
 
 pid_t CurrentPid() { return static_cast<pid_t>(Syscall(SYS_getpid)); }
 
@@ -142,14 +143,17 @@ pid_t ForkWithoutConstructors() {
 }
 
 void ExpectSharedMemoryChild(Sharing sharing) {
+  has_shared_child_run = false;
   may_be_in_vfork = true;
   shares_for_good = shares_for_good || sharing == Sharing::kForGood;
 }
 
 bool IsInVforkSlow() {
-  if (CurrentPid() != process.pid) return true;
-  may_be_in_vfork = shares_for_good;
-  return false;
+  const bool is_child = CurrentPid() != process.pid;
+  // Before the child has run, this may be a handler that came just ahead of the vfork.
+  if (!is_child && has_shared_child_run) may_be_in_vfork = shares_for_good;
+  has_shared_child_run = has_shared_child_run || is_child;
+  return is_child;
 }
 
 void PrepareExec() {
@@ -181,13 +185,12 @@ void NoteReapedByLibc() {
 }
 
 void NoteExit(ExitCall call) {
-  if (!process.is_profiling || IsInVfork()) return;
+  if (IsInVfork() || !process.is_profiling) return;
   EnsureCurrent();
   SettleAllThreads(Ending::kProcessExits);
   const SessionUse session;
   if (!session) return;
-  LeaveExitStack(*session, call);
-  process.ledger.SettleAtExit(session->store);
+  if (process.ledger.SettleAtExit(session->store)) LeaveExitStack(*session, call);
 }
 
 }  // namespace profrt

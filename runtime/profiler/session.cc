@@ -118,7 +118,7 @@ StartResult Begin(Store store, std::string_view path, const StartOptions& option
 
 // A joined file keeps its own rate and size.
 OpenResult OpenFile(const char* path, const StartOptions& options) {
-  if (tree_token != 0 && !options.replaces_own_file) {
+  if (!options.counts_from_process_start && !options.replaces_own_file) {
     const OpenResult own = JoinOwnFile(path, tree_token, [](const Store&) {});
     if (own.error == 0) return own;
   }
@@ -142,8 +142,10 @@ OpenResult OpenFile(const char* path, const StartOptions& options) {
 
 uint64_t TreeToken() {
   if (tree_token == 0) {
-    const uint64_t unique =
-        Mix(Mix(ReadClock(CLOCK_REALTIME), process.pid), ReadClock(CLOCK_THREAD_CPUTIME_ID));
+    // This makes no system call, as it runs with profiling off too.
+    timespec now = {};
+    clock_gettime(CLOCK_REALTIME, &now);
+    const uint64_t unique = Mix(Mix(ToNanos(now), process.pid), reinterpret_cast<uintptr_t>(&now));
     tree_token = (unique | uint64_t{1} << 63) & kTreeMask;
   }
   return tree_token;
@@ -162,7 +164,7 @@ StartResult StartProfiling(std::string_view path, const StartOptions& options) {
   if (opened.error != 0) return {opened.error, opened.cause};
   // Programs that we execute find the file by its own token, whoever started it.
   const uint64_t tree = opened.store.run_token() & kTreeMask;
-  if (tree_token == 0) tree_token = tree;
+  if (options.counts_from_process_start) tree_token = tree;
   const StartResult result = Begin(opened.store, path, options);
   if (result.error == 0) AnnounceRun({tree, FirstFilters(opened.store), absolute.view()});
   return result;

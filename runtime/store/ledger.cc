@@ -108,7 +108,8 @@ int64_t Ledger::StartAtLoad(const Store& store, pid_t pid) {
   // An entry that is ahead of us was left by an earlier owner of this pid.
   const bool is_ours = PidOf(entry) == pid && unreported_ns >= 0;
   Reset(pid, is_ours ? std::max<int64_t>(own_ns - unreported_ns, 0) : 0, children_ns);
-  if (is_ours) EntryOf(store, pid) = entry & ~kHasExecuted;
+  // Children can then tell that their parent is profiled.
+  Publish(store, 0, 0, 0);
   return is_descendant ? own_ns - reported_ns_ : 0;
 }
 
@@ -137,7 +138,7 @@ int64_t Ledger::Publish(const Store& store, int64_t own_ns, int64_t children_ns,
   return children_added_ns;
 }
 
-void Ledger::Settle(const Store& store, size_t thread_count) {
+bool Ledger::Settle(const Store& store, size_t thread_count) {
   const int64_t own_ns = ReadClock(CLOCK_PROCESS_CPUTIME_ID);
   // Lagging by a thirty-second keeps the total right for a young process that is killed. Reading
   // the clock visits every thread, so a process with many reads it less often.
@@ -146,6 +147,7 @@ void Ledger::Settle(const Store& store, size_t thread_count) {
   if (own_ns >= 0) Publish(store, own_ns, 0, 0);
   // Hooks see nearly every reaping, so frequent readings skip this.
   if (due_in_ns_ == max_interval_ns) SettleChildren(store);
+  return own_ns >= 0;
 }
 
 void Ledger::SettleChildren(const Store& store) {
@@ -160,15 +162,14 @@ void Ledger::SettleAtExec(const Store& store) {
   EntryOf(store, pid_) |= kHasExecuted;
 }
 
-void Ledger::SettleAtExit(const Store& store) {
+bool Ledger::SettleAtExit(const Store& store) {
   SettleChildren(store);
   // Touching the file costs a brief child page faults, and its parent will add its time anyway.
-  if (parent_reaps_ && reported_ns_ == 0) return;
-  Settle(store, 0);
-  if (std::exchange(was_executed_, false) && HasUnprofiledParent(store)) {
-    EntryOf(store, pid_) = 0;
-    Pool(store) += reported_ns_ + children_ns_;
-  }
+  if ((parent_reaps_ && reported_ns_ == 0) || !Settle(store, 0)) return false;
+  if (!std::exchange(was_executed_, false) || !HasUnprofiledParent(store)) return true;
+  EntryOf(store, pid_) = 0;
+  Pool(store) += reported_ns_ + children_ns_;
+  return false;
 }
 
 int64_t Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
@@ -185,7 +186,7 @@ int64_t Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
     if (entry != 0 && used_ns > kMaxIntervalNs) unreported_ns = 0;
   }
   Publish(store, 0, ReapedChildrenNs(), unreported_ns);
-  return unreported_ns;
+  return PidOf(entry) == child ? unreported_ns : 0;
 }
 
 }  // namespace profrt

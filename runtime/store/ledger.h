@@ -33,15 +33,18 @@ class Ledger {
       Settle(store, thread_count);
     }
   }
-  void Settle(const Store& store, size_t thread_count);
+  // False if the clock cannot be read.
+  bool Settle(const Store& store, size_t thread_count);
   // Notes children that were reaped with no call to NoteReaped(), so that whoever takes over, our
   // parent or our next image, does not count them again.
   void SettleChildren(const Store& store);
   // Lets the next program tell its own time from ours.
   void SettleAtExec(const Store& store);
-  void SettleAtExit(const Store& store);
+  // Returns whether the parent will find an entry that is up to date.
+  bool SettleAtExit(const Store& store);
 
-  // `used_ns` includes what the child reaped in turn. Returns the part that it had not reported.
+  // `used_ns` includes what the child reaped in turn. Returns the part that came after its entry,
+  // or 0 if it has none.
   int64_t NoteReaped(const Store& store, pid_t child, int64_t used_ns);
 
   static int64_t UsedNs(const rusage& usage);

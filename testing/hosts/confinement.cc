@@ -103,6 +103,16 @@ CASE(wiped_environ) {
   Burn(0.15), InChild([] { Burn(0.15), CHECK(!environ); });
 }
 
+// As a common setproctitle does, everything from argv[0] to the end of the last variable is
+// cleared.
+CASE(title_over_environ) {
+  char** last = environ;
+  while (last[1] != nullptr) ++last;
+  memset(host_argv[0], 0, *last + strlen(*last) - host_argv[0]);
+  CHECK(clearenv() == 0);
+  Burn(0.15);
+}
+
 // With RLIMIT_SIGPENDING at 0 no new timer can be made; threads and children must still start.
 CASE(no_sigpending) {
   if (!IsWallMode()) ExpectUnseen(format::kTimerRefused, 0.2);
