@@ -101,6 +101,13 @@ def main() -> None:
             compare(f"report {name}", [profrt, "report", path], [pprof, "-top", path])
             compare(f"export {name}", [profrt, "export", path, "-o", f"{work}/ours"],
                     [pprof, "-proto", f"-output={work}/theirs", path])
+            compare(f"merge {name}", [profrt, "merge", path, path, "-o", f"{work}/ours"],
+                    [pprof, "-proto", f"-output={work}/theirs", path, path])
+            compare(f"diff {name}", [profrt, "diff", path, path],
+                    [pprof, "-top", f"-diff_base={path}", path])
+            # pprof draws its graph only in a browser, so this stands beside its list of stacks.
+            compare(f"flamegraph {name}", [profrt, "flamegraph", path, "-o", f"{work}/ours"],
+                    [pprof, "-traces", path])
         subprocess.run([profrt, "flamegraph", made[-1], "-o", f"{work}/page.html"], check=True)
         time_page(f"{work}/page.html")
 

@@ -118,6 +118,7 @@ SamplePlace RecordSample(const Session& session, Thread& thread, const ucontext_
     CountFirstSample(store, thread);
 
   const Generation generation = store.Current();
+  generation.PrefetchSampleRoom();
   const auto namer = [&](const Sites::Code& code) {
     return InternCode(generation, code) & Site::kMaxId;
   };

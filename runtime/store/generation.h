@@ -43,6 +43,8 @@ class Generation {
   // `mapping` is null for generated code; otherwise `address` is relative to its start.
   uint32_t InternLocation(const Mapping* mapping, uint64_t address, uint32_t percent) const;
   uint32_t InternMapping(const Mapping& mapping) const;
+  // Call well before InternSample(), which is then quicker if the sample is new.
+  void PrefetchSampleRoom() const { Table(format::kSamples).PrefetchRoom(); }
   // The id is for Count().
   uint32_t InternSample(std::span<const uint32_t> locations, std::span<const Label> labels,
                         uint32_t percent) const;

@@ -55,6 +55,14 @@ uint64_t RecordTable::Limit(uint32_t percent) const {
   return extent().begin + uint64_t{extent().size()} * percent / 100;
 }
 
+void RecordTable::PrefetchRoom() const {
+  const auto offset =
+      static_cast<uint32_t>(Shared(header().cursors[region_]).load(std::memory_order_relaxed));
+  for (const uint32_t line : {0, 64, 128, 192}) {
+    __builtin_prefetch(file_ + std::min(offset + line, extent().end), 1);
+  }
+}
+
 bool RecordTable::IsFullerThan(uint32_t percent) const {
   return static_cast<uint32_t>(Shared(header().cursors[region_]).load()) > Limit(percent);
 }

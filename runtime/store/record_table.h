@@ -44,6 +44,9 @@ class RecordTable {
   // the region, or the bank has moved on from `generation`.
   std::optional<Claim> Allocate(uint32_t field_size, uint32_t percent, uint64_t generation) const;
 
+  // Starts fetching the memory that the next record will take.
+  void PrefetchRoom() const;
+
   bool IsFullerThan(uint32_t percent) const;
 
   // Ends the record with `field` and shows it. Returns the value that Find(hash) gives from now on,
