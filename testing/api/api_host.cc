@@ -140,6 +140,16 @@ const Scenario kRestart("restart", [](const Arguments& paths) {
   session(paths[0], burn_second);
 });
 
+const Scenario kSiblings("siblings", [](const Arguments& paths) {
+  for (const auto burn : {burn_first, burn_second, burn_in_child}) {
+    InChild([&] {
+      REQUIRE(profrt_start(paths[0].c_str()) == 0);
+      burn(0.1);
+      REQUIRE(profrt_stop() == 0);
+    });
+  }
+});
+
 const Scenario kBurn("burn", [](const Arguments& arguments) {
   (arguments[0] == "first" ? burn_first : burn_after)(0.1);
 });

@@ -158,6 +158,13 @@ TEST(Control, JoinsItsOwnFileAndMovesAnEarlierRunsAside) {
   EXPECT_EQ(ReadRecording(path).SecondsIn("burn_first"), 0);
 }
 
+TEST(Control, WorkersThatStartInTurnShareOneFile) {
+  const std::string path = FreshPath("profile");
+  Succeed("host", {"siblings", path});
+  EXPECT_EQ(ReadRecording(path).header.processes, 3);
+  EXPECT_FALSE(Exists(path + ".old"));
+}
+
 TEST(Control, StartAndStopReachProgramsExecutedLater) {
   const std::string path = FreshPath("profile");
   Succeed("host", {"executes", path});

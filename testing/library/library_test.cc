@@ -391,6 +391,7 @@ constexpr Tree kTrees[] = {
     {"ExecAfterSystem", "burn 0.06 system { burn 0.06 } exec { }"},
     {"KilledAfterSystem", "fork { spin 0.02 system { burn 0.06 } die } wait"},
     {"KilledChildren", "repeat 2 { fork { fork { burn 0.06 die } wait burn 0.06 die } } wait"},
+    {"Waitid", "repeat 4 { fork { clearenv exec { burn 0.06 } } } waitid-in-two-threads"},
     {"UnprofiledChildren", "fork { clearenv exec { fork { burn 0.06 } wait burn 0.06 } } wait"},
     {"UnprofiledAfterExec", "fork { burn 0.06 clearenv exec { burn 0.06 } } wait"},
     {"BehindAnUnprofiledShell", "repeat 2 { fork { shell { burn 0.06 } } wait }"},

@@ -209,6 +209,13 @@ class Script {
       if (child != 0) return true;
       Script(program_, block).Run();
       _exit(0);
+    } else if (verb == "waitid-in-two-threads") {
+      const auto reap = [] {
+        for (siginfo_t info; waitid(P_ALL, 0, &info, WEXITED) == 0;) {
+        }
+      };
+      const std::jthread other(reap);
+      reap();
     } else if (verb == "wait") {
       for (int status = 0; wait(&status) > 0;) {
         Check(status == 0 || status == SIGKILL, "a child failed");

@@ -5,7 +5,7 @@ cc_test(
     size = "medium",
     srcs = ["durability_test.cc"],
     copts = ["-O0"],
-    data = ["profile.proto"],
+    data = ["profile.proto"] + glob(["released/*"]),
     deps = [
         "//runtime/store",
         "//testing/library:script",

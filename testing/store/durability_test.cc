@@ -314,5 +314,22 @@ TEST(Scribbles, HarmNoWriter) {
   EXPECT_EQ(outcome.err, "");
 }
 
+// Every later release must open these. The figures are those of a reader that shares no code with
+// ours.
+TEST(ReleasedFormats, Version1OpensWhole) {
+  const std::string path = FreshPath("version_1");
+  std::filesystem::copy_file(DataPath("testing/store/released/version_1.gz"), path + ".gz");
+  ASSERT_EQ(Execute({"gunzip", path + ".gz"}).status, 0);
+  const Recording recording = ReadRecording(path);
+  const auto seconds_with = [&](const std::string& key, const std::string& value) {
+    return recording.Seconds([&](const Sample& sample) { return sample.Label(key) == value; });
+  };
+  EXPECT_NEAR(recording.Seconds(), 0.4, 1e-9);
+  EXPECT_NEAR(seconds_with("release", "first"), 0.4, 1e-9);
+  EXPECT_NEAR(seconds_with("pid", "12640"), 0.152, 1e-9);
+  EXPECT_EQ(recording.header.processes, 2);
+  EXPECT_EQ(recording.header.step_samples[format::kIdsDropped], 31);
+}
+
 }  // namespace
 }  // namespace profrt::testing
