@@ -1,11 +1,12 @@
 // Counts the time at the two ends of a program's life, which no signal can sample.
 //
-// Before our constructor come the exec, the dynamic loader and other libraries' constructors. That time is
-// read from the clock and counted under the loader's entry point.
+// Before our constructor come the exec, the dynamic loader and other libraries' constructors. That
+// time is read from the clock and counted under the loader's entry point.
 //
-// After the last instruction the kernel frees the process, which for a PostgreSQL backend rivals the rest
-// of a short life. A process that has been sampled leaves the stack of its exit in the file, with no
-// time. The parent that reaps it learns how much it used after that, and counts it there.
+// After the last instruction the kernel frees the process, which for a PostgreSQL backend rivals
+// the rest of a short life. A process that has been sampled leaves the stack of its exit in the
+// file, with no time. The parent that reaps it learns how much it used after that, and counts it
+// there.
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_PROFILER_EDGE_TIME_H_
