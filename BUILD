@@ -12,6 +12,7 @@ cc_binary(
         "-Wl,-z,noseparate-code",
         "-Wl,-soname,libprofrt.so.0",
         "-Wl,--version-script=$(location //hooks:exports.lds)",
+        "-Wl,-T,$(location //hooks:fork_path.lds)",
         # Handlers and timers point into the library for good.
         "-Wl,-z,nodelete",
         # Binding on first use is not safe in a handler.
@@ -25,6 +26,7 @@ cc_binary(
     deps = [
         "//hooks",
         "//hooks:exports.lds",
+        "//hooks:fork_path.lds",
     ],
 )
 

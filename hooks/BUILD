@@ -1,7 +1,10 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//runtime:rules.bzl", "RUNTIME_COPTS", "runtime_library")
 
-exports_files(["exports.lds"])
+exports_files([
+    "exports.lds",
+    "fork_path.lds",
+])
 
 cc_library(
     name = "string_functions",

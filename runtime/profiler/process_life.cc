@@ -132,7 +132,10 @@ void RunConstructors(Stage stage) {
 void FinishFork() {
   EnterChild();
   if (defers_constructors) return;
-  for (const Stage stage : {Stage::kProcess, Stage::kThread, Stage::kFinal}) RunConstructors(stage);
+  // A loop would read its list from a page that the child has yet to fault in.
+  RunConstructors(Stage::kProcess);
+  RunConstructors(Stage::kThread);
+  RunConstructors(Stage::kFinal);
 }
 
 pid_t ForkWithoutConstructors() {
