@@ -26,7 +26,6 @@ BUILD_PACKAGES=(
   libre2-dev
   libssl-dev
   libunwind-dev
-  nlohmann-json3-dev
   rapidjson-dev
   zlib1g-dev
 )
