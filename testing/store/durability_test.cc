@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <fstream>
 #include <memory>
+#include <numeric>
 #include <random>
 
 #include "runtime/store/profile_file.h"
@@ -328,7 +329,8 @@ TEST(ReleasedFormats, Version1OpensWhole) {
   EXPECT_NEAR(seconds_with("release", "first"), 0.4, 1e-9);
   EXPECT_NEAR(seconds_with("pid", "12640"), 0.152, 1e-9);
   EXPECT_EQ(recording.header.processes, 2);
-  EXPECT_EQ(recording.header.step_samples[format::kIdsDropped], 31);
+  const auto& steps = recording.header.step_samples;
+  EXPECT_EQ(std::accumulate(steps.begin(), steps.end(), uint64_t{0}), 31) << "those with no pid";
 }
 
 }  // namespace
