@@ -49,7 +49,7 @@ format::Header NewFileSettings(int& fast_clock_error) {
   header.run_token = TreeToken() | (Mix(header.start_time_ns, ++files_started) & ~kTreeMask);
   header.inherited_filters = SeccompFilterCount().value_or(0);
   const int64_t period_ns = kNanosPerSecond / config.hz;
-  const int64_t tick_ns = KernelTickNs();
+  const int64_t tick_ns = process.session.tick_ns;
   if (config.mode == format::Mode::kCpu && period_ns < tick_ns) {
     // Under a filter that we have not seen, such as systemd's, asking could be fatal.
     fast_clock_error = header.inherited_filters != 0 ? EPERM : FastClock::Check(period_ns);
@@ -78,7 +78,7 @@ StartResult Prepare() {
     // It blocks every signal around its locks, which is best met outside the handler.
     signals::GiveWay(~uint64_t{0});
   }
-  if (process.session.cache == nullptr) process.session.cache = SiteCache::Create();
+  process.session.cache = SiteCache::Create();
   if (process.session.cache == nullptr) return Failure(ENOMEM);
   process.session.tick_ns = KernelTickNs();
   process.session.program_hash = HashText(0, PrepareSampler());
