@@ -16,25 +16,13 @@ cc_library(
 
 runtime_library(
     name = "hooks",
-    srcs = [
-        "exec.cc",
-        "exec.h",
-        "fork.cc",
-        "fork.h",
-        "init.cc",
-        "loader.cc",
-        "next.cc",
-        "next.h",
-        "notify.cc",
-        "reap.cc",
-        "sanitizer.cc",
-        "signal.cc",
-        "signal.h",
-        "syscall.cc",
-        "thread.cc",
-        "waits.cc",
-        "waits.h",
-    ],
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["string_functions.cc"],
+    ),
     visibility = ["//:__pkg__"],
     deps = [
         ":string_functions",

@@ -2,36 +2,17 @@ load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 
 runtime_library(
     name = "profiler",
-    srcs = [
-        "clocks.cc",
-        "confinement.cc",
-        "edge_time.cc",
-        "inheritance.cc",
-        "load.cc",
-        "process.cc",
-        "process_life.cc",
-        "remainder.cc",
-        "sample_labels.cc",
-        "sampler.cc",
-        "session.cc",
-        "thread_life.cc",
-        "wall.cc",
-    ],
-    hdrs = [
-        "clocks.h",
-        "confinement.h",
-        "edge_time.h",
-        "inheritance.h",
-        "load.h",
-        "process.h",
-        "process_life.h",
-        "remainder.h",
-        "sample_labels.h",
-        "sampler.h",
-        "session.h",
-        "thread_life.h",
-        "wall.h",
-    ],
+    srcs = glob(
+        ["*.cc"],
+        exclude = [
+            "config.cc",
+            "*_test.cc",
+        ],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["config.h"],
+    ),
     visibility = [
         "//hooks:__pkg__",
         "//runtime/api:__pkg__",

@@ -7,6 +7,7 @@
 #include "runtime/profiler/inheritance.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/session.h"
+#include "runtime/profiler/title.h"
 #include "runtime/signals/host_signals.h"
 
 namespace profrt {
@@ -45,7 +46,7 @@ void Load(char** argv, std::string_view path_variable) {
   EnsureCurrent();
   // Chosen now, so that children that start profiling one by one know each other's file.
   TreeToken();
-  process.title = argv != nullptr && argv[0] != nullptr ? argv[0] : "";
+  NoteArguments(argv);
   // With no hooks to warn us, only the reserved signal is safe from the host.
   signals::Prefer(process.is_hooked ? config.signo : signals::kReserved,
                   {TakeSignal, FollowSignal});

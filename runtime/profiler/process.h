@@ -138,7 +138,6 @@ struct alignas(1024) Process {
   std::atomic<uint32_t> renames = 0;  // Of threads, by other threads.
   std::atomic<uint64_t> counted_in =
       0;  // The run token of the file whose process count includes it.
-  std::atomic<const char*> title = nullptr;
   std::atomic<Thread*> elected = nullptr;  // In wall mode, the thread that wakes the others.
   Session session;                         // Valid while is_profiling.
   Registry<Thread, kAnnexSize> threads;

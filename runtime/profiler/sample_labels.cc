@@ -3,26 +3,12 @@
 #include <sys/prctl.h>
 
 #include "runtime/base/hash.h"
+#include "runtime/profiler/title.h"
 
 namespace profrt {
 namespace {
 
-constexpr size_t kMaxTitleSize = 127;
 static_assert(5 + 2 * Labels::kCapacity <= kMaxSampleLabels);
-
-// Servers retitle themselves by overwriting argv[0], with no call that we could hook.
-std::string_view Title() {
-  const char* const text = process.title.load(std::memory_order_relaxed);
-  size_t size = 0;
-  size_t base_name = 0;
-  bool has_space = false;
-  for (; size < 4096 && text[size] != 0; ++size) {
-    has_space = has_space || text[size] == ' ';
-    if (has_space && size - base_name >= kMaxTitleSize) break;
-    if (text[size] == '/' && !has_space) base_name = size + 1;
-  }
-  return Trim({text + base_name, std::min(size - base_name, kMaxTitleSize)});
-}
 
 // Hooks see most renames. A write to /proc/self/comm is found by asking again now and then.
 std::string_view Name(Thread& thread) {
@@ -40,7 +26,7 @@ std::string_view Name(Thread& thread) {
 
 SampleLabels::SampleLabels(const Generation& generation, Thread& thread, format::FixedString state)
     : generation_(generation) {
-  Add(format::kProcessText, InternValue(Title(), thread.title_string));
+  Add(format::kProcessText, InternValue(CurrentTitle(), thread.title_string));
   Add(format::kThreadText, InternValue(Name(thread), thread.name_string));
   Add(format::kStateText, state);
   config.labels.ForEach([&](std::string_view key, std::string_view value) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -141,39 +140,6 @@ std::vector<std::string> LossLines(const Coverage& coverage) {
     lines.push_back(absl::StrCat(
         FormatValue(value, coverage.type.unit), " (", FormatShare(value, coverage.total),
         ") is under ", std::string(format::kFixedStrings[marker]), ": ", kCauses[marker]));
-  }
-  return lines;
-}
-
-std::vector<std::string> NamingHints(const Profile& profile) {
-  std::vector<int64_t> self(profile.locations.size());
-  for (const Sample& sample : profile.samples) {
-    if (sample.depth != 0) self[profile.Stack(sample).front()] += profile.Value(sample);
-  }
-  std::map<std::string, int64_t> by_hint;
-  for (size_t i = 0; i < self.size(); ++i) {
-    const Location& location = profile.locations[i];
-    if (location.lines.empty()) continue;
-    const std::string& name =
-        profile.strings[profile.functions[location.lines.back().function].name];
-    if (name == kGeneratedCode) {
-      by_hint
-          ["generated code: have its compiler write /tmp/perf-PID.map (node --perf-basic-prof)"] +=
-          self[i];
-    } else if (location.mapping != kNone && name.find("+0x") != std::string::npos) {
-      const Mapping& mapping = profile.mappings[location.mapping];
-      if (mapping.hint == 0) continue;
-      by_hint[profile.strings[mapping.path] + ": " + profile.strings[mapping.hint]] += self[i];
-    }
-  }
-  std::vector<std::pair<std::string, int64_t>> hints(by_hint.begin(), by_hint.end());
-  std::ranges::stable_sort(hints, [](const auto& a, const auto& b) { return a.second > b.second; });
-  const int64_t total = profile.Total();
-  Lines lines;
-  for (const auto& [hint, value] : hints) {
-    lines.push_back(absl::StrCat("no names for ",
-                                 value == 0 ? "some callers" : FormatShare(value, total), " in ",
-                                 Printable(hint)));
   }
   return lines;
 }

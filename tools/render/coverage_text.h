@@ -15,10 +15,6 @@ std::string CoverageLine(const Coverage& coverage);
 // One line for each way in which time or detail was lost, with its cause.
 std::vector<std::string> LossLines(const Coverage& coverage);
 
-// One line for each binary whose functions have no names, with what would name them; the one with
-// most self time first.
-std::vector<std::string> NamingHints(const Profile& profile);
-
 }  // namespace profrt::tools
 
 #endif  // PROFRT_TOOLS_RENDER_COVERAGE_TEXT_H_

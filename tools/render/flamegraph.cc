@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "tools/render/coverage_text.h"
 #include "tools/render/json.h"
+#include "tools/render/naming_hints.h"
 #include "tools/render/sorted_stacks.h"
 
 namespace profrt::tools {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "tools/profile/select.h"
 #include "tools/render/coverage_text.h"
+#include "tools/render/naming_hints.h"
 #include "tools/render/summary.h"
 #include "tools/render/table.h"
 

@@ -1,5 +1,6 @@
 #include "tools/render/coverage_text.h"
 #include "tools/render/json.h"
+#include "tools/render/naming_hints.h"
 #include "tools/render/report.h"
 #include "tools/render/summary.h"
 
