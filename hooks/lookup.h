@@ -1,0 +1,15 @@
+// Finds the function that a hook stands in front of.
+//
+// Signal safety: not for a handler or a fresh child, as it takes the loader's lock.
+#ifndef PROFRT_HOOKS_LOOKUP_H_
+#define PROFRT_HOOKS_LOOKUP_H_
+
+namespace profrt::hooks {
+
+// What a program built today would call if this library were not there: libc's function, or that of
+// another library that hooks it. Null if there is none.
+void* FindNext(const char* name);
+
+}  // namespace profrt::hooks
+
+#endif  // PROFRT_HOOKS_LOOKUP_H_
