@@ -5,6 +5,7 @@ runtime_library(
     srcs = [
         "bpf.cc",
         "files.cc",
+        "guard_x86_64.cc",
         "sandbox.cc",
         "syscall.cc",
         "text.cc",
@@ -13,6 +14,7 @@ runtime_library(
         "bpf.h",
         "files.h",
         "gate.h",
+        "guard.h",
         "hash.h",
         "sandbox.h",
         "syscall.h",
@@ -28,5 +30,10 @@ runtime_library(
 
 runtime_test(
     name = "base_test",
+    deps = [":base"],
+)
+
+runtime_test(
+    name = "guard_test",
     deps = [":base"],
 )
