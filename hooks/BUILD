@@ -28,6 +28,7 @@ runtime_library(
         ":string_functions",
         "//runtime/api",
         "//runtime/base",
+        "//runtime/loader",
         "//runtime/profiler",
         "//runtime/signals",
         "//runtime/unwind",

@@ -1,18 +1,71 @@
-// dlopen and dlsym are left alone: glibc resolves $ORIGIN and RTLD_NEXT by their caller's address.
+// glibc resolves $ORIGIN, RUNPATH, RTLD_NEXT and the namespace by the caller's address. So dlopen
+// and dlmopen are passed on by a jump, and dlsym is left alone.
 
+#include "hooks/loader.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "hooks/detour_x86_64.h"
+#include "hooks/lookup.h"
 #include "hooks/next.h"
+#include "hooks/redirect.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/unwind/module.h"
 
 namespace profrt::hooks {
+namespace {
 
-PROFRT_EXPORT int dlclose(void* handle) noexcept {
-  const auto next = Next().dlclose;
+// Whether its handle is one that a program would ask for libc's functions, as ctypes does.
+bool IsPartOfLibc(std::string_view path) {
+  constexpr std::array<std::string_view, 6> kParts = {"libc.so",  "libpthread.so", "librt.so",
+                                                      "libdl.so", "libutil.so",    "libanl.so"};
+  path.remove_prefix(path.rfind('/') + 1);
+  return std::ranges::any_of(kParts, [&](std::string_view part) { return path.starts_with(part); });
+}
+
+void PrepareOpen(uint64_t path, uint64_t mode) {
+  if ((mode & RTLD_DEEPBIND) != 0 || (path != 0 && IsPartOfLibc(reinterpret_cast<char*>(path))))
+    RedirectLibc();
+}
+
+// Found on first use, which spares most programs the lookup.
+Detour JumpToNext(std::atomic<void*>& next, const char* name) {
+  if (next == nullptr) next = FindNext(name);
+  return Detour::JumpTo(reinterpret_cast<uintptr_t>(next.load()));
+}
+
+[[gnu::constructor]] void RedirectIfLoadedLate() { RedirectThreadsAfterLateLoad(); }
+
+}  // namespace
+
+extern "C" Detour ProfrtDecideDlopen(const Arguments& arguments) {
+  static constinit std::atomic<void*> next = nullptr;
+  PrepareOpen(arguments[0], arguments[1]);
+  return JumpToNext(next, "dlopen");
+}
+PROFRT_DETOUR(dlopen, ProfrtDecideDlopen);
+
+extern "C" Detour ProfrtDecideDlmopen(const Arguments& arguments) {
+  static constinit std::atomic<void*> next = nullptr;
+  if (arguments[0] == LM_ID_BASE) {
+    PrepareOpen(arguments[1], arguments[2]);
+  } else {
+    RedirectLibcCopies();
+  }
+  return JumpToNext(next, "dlmopen");
+}
+PROFRT_DETOUR(dlmopen, ProfrtDecideDlmopen);
+
+int CloseLibrary(decltype(&dlclose) close, void* handle) {
   EnsureCurrent();
   library_gate.Close();
-  const int result = next(handle);
+  const int result = close(handle);
   library_gate.Reopen();
   return result;
 }
+
+PROFRT_EXPORT int dlclose(void* handle) noexcept { return CloseLibrary(Next().dlclose, handle); }
 
 }  // namespace profrt::hooks

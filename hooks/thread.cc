@@ -1,9 +1,9 @@
 // Threads enter the registry on their way to the host's entry function.
 
-#include <execinfo.h>
-#include <sys/single_threaded.h>
+#include "hooks/thread.h"
 
 #include <array>
+#include <utility>
 
 #include "hooks/next.h"
 #include "runtime/profiler/process_life.h"
@@ -12,6 +12,8 @@
 
 namespace profrt::hooks {
 namespace {
+
+constinit thread_local bool is_creating_thread = false;
 
 // Ends in a tail call, so it leaves no frame.
 template <typename Result>
@@ -34,47 +36,62 @@ int CreateThread(const pthread_attr_t* attributes, Result (*entry)(void*), void*
   if (thread == nullptr) return create(entry, arg);
   thread->entry = reinterpret_cast<void*>(entry);
   thread->arg = arg;
+  const bool was_creating = std::exchange(is_creating_thread, true);
   const int error = create(RunThread<Result>, thread);
+  is_creating_thread = was_creating;
   if (error != 0) AbandonNewThread(*thread);
   return error;
 }
 
 // Has glibc set cancellation up, and no more. Whatever the layout of its thread descriptor, one
 // with every bit set is alive and already cancelled.
-void CancelNobody() {
+void CancelNobody(decltype(&pthread_cancel) cancel) {
   alignas(64) static constinit std::array<uint64_t, 512> descriptor = {};
   descriptor.fill(~uint64_t{0});
-  Next().pthread_cancel(reinterpret_cast<pthread_t>(descriptor.data()));
+  cancel(reinterpret_cast<pthread_t>(descriptor.data()));
 }
 
 }  // namespace
 
-PROFRT_EXPORT int pthread_create(pthread_t* handle, const pthread_attr_t* attributes,
-                                 void* (*entry)(void*), void* arg) noexcept {
-  const auto next = Next().pthread_create;
+int CreatePosixThread(decltype(&pthread_create) create, pthread_t* handle,
+                      const pthread_attr_t* attributes, void* (*entry)(void*), void* arg) {
   return CreateThread(attributes, entry, arg, [&](auto start, void* value) {
-    return next(handle, attributes, start, value);
+    return create(handle, attributes, start, value);
   });
 }
 
-PROFRT_EXPORT int thrd_create(thrd_t* handle, thrd_start_t entry, void* arg) {
+int CreateC11Thread(decltype(&thrd_create) create, thrd_t* handle, thrd_start_t entry, void* arg) {
   static_assert(thrd_success == 0);
-  const auto next = Next().thrd_create;
   return CreateThread(nullptr, entry, arg,
-                      [&](auto start, void* value) { return next(handle, start, value); });
+                      [&](auto start, void* value) { return create(handle, start, value); });
 }
 
-// The first cancellation installs glibc's handler over ours on the reserved signal. It is taken
+bool IsCreatingThread() { return is_creating_thread; }
+
+// A libc's first cancellation installs its handler over ours on the reserved signal. It is taken
 // back first, or it would keep that signal blocked while the thread cleans up.
-PROFRT_EXPORT int pthread_cancel(pthread_t handle) {
+int CancelThread(decltype(&pthread_cancel) cancel, decltype(&backtrace) trace, pthread_t handle) {
   // This loads the unwinder, which can take long, while samples are still being taken.
   void* unused = nullptr;
-  backtrace(&unused, 0);
-  signals::LetLibcInstall(CancelNobody);
+  trace(&unused, 0);
+  signals::LetLibcInstall([cancel] { CancelNobody(cancel); });
   signals::ExpectReclaim();
-  const int error = Next().pthread_cancel(handle);
+  const int error = cancel(handle);
   signals::FinishPendingReclaim();
   return error;
+}
+
+PROFRT_EXPORT int pthread_create(pthread_t* handle, const pthread_attr_t* attributes,
+                                 void* (*entry)(void*), void* arg) noexcept {
+  return CreatePosixThread(Next().pthread_create, handle, attributes, entry, arg);
+}
+
+PROFRT_EXPORT int thrd_create(thrd_t* handle, thrd_start_t entry, void* arg) {
+  return CreateC11Thread(Next().thrd_create, handle, entry, arg);
+}
+
+PROFRT_EXPORT int pthread_cancel(pthread_t handle) {
+  return CancelThread(Next().pthread_cancel, backtrace, handle);
 }
 
 PROFRT_EXPORT int pthread_setname_np(pthread_t handle, const char* name) noexcept {

@@ -23,6 +23,7 @@ runtime_library(
         "//runtime/base",
         "//runtime/clock",
         "//runtime/format",
+        "//runtime/loader",
         "//runtime/signals",
         "//runtime/store",
         "//runtime/threads",

@@ -19,6 +19,9 @@
 namespace profrt {
 namespace {
 
+// Setting a later key allocates.
+constexpr pthread_key_t kKeysInThreadBlock = 32;
+
 constinit pthread_key_t exit_key = 0;
 constinit bool has_exit_key = false;
 
@@ -143,6 +146,16 @@ AddressRange CurrentStack() {
 
 void PrepareThreadLife() { has_exit_key = pthread_key_create(&exit_key, OnThreadExit) == 0; }
 
+bool ReserveExitKey(decltype(&pthread_key_create) create, decltype(&pthread_key_delete) remove) {
+  if (!has_exit_key) return false;
+  pthread_key_t key = 0;
+  while (create(&key, OnThreadExit) == 0 && key < exit_key) {
+  }
+  for (pthread_key_t lower = 0; lower < key; ++lower) remove(lower);
+  // That libc would free what ours had allocated.
+  return key == exit_key && key < kKeysInThreadBlock;
+}
+
 Thread* PrepareNewThread(const pthread_attr_t* attributes) {
   Thread* const thread = has_exit_key ? NewRecord() : nullptr;
   if (thread == nullptr) return nullptr;
@@ -197,8 +210,6 @@ void AdoptRunningThreads() {
 
 Thread* BindAdoptedThread(uint32_t slot) {
   if (process.is_hooked || process.threads.TidAt(slot) != CurrentTid()) return nullptr;
-  // Setting a later key would allocate.
-  constexpr pthread_key_t kKeysInThreadBlock = 32;
   if (exit_key >= kKeysInThreadBlock) return &process.threads.RecordAt(slot);
   Bind(process.threads.RecordAt(slot), MainStack());
   return current_thread;

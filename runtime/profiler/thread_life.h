@@ -15,6 +15,11 @@ namespace profrt {
 // Called once, before the rest.
 void PrepareThreadLife();
 
+// Each libc numbers its own thread keys, but their values share one place in a thread. This takes
+// our key's number in a libc that has given out none, so that a plugin does not mistake our value
+// for its own. Returns whether that libc's threads may be entered.
+bool ReserveExitKey(decltype(&pthread_key_create) create, decltype(&pthread_key_delete) remove);
+
 // In the creating thread: a record for the new one, with what it inherits. Null if there is no
 // memory.
 Thread* PrepareNewThread(const pthread_attr_t* attributes);

@@ -1,0 +1,39 @@
+// Entry points that look at a call and may then pass it on by a jump, so that its target finds the
+// caller's own return address and stack.
+//
+// Signal safety: as that of the function that decides.
+#ifndef PROFRT_HOOKS_DETOUR_X86_64_H_
+#define PROFRT_HOOKS_DETOUR_X86_64_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace profrt::hooks {
+
+// Those that a call has in registers. None may be a floating-point one.
+using Arguments = std::array<uint64_t, 6>;
+
+// What becomes of the call.
+struct Detour {
+  static Detour Return(int64_t result) { return {result, 0}; }
+  static Detour JumpTo(uintptr_t target) { return {0, target}; }
+
+  int64_t result;
+  uintptr_t target;
+};
+
+// Exports `name`, whose calls go to `extern "C" Detour decide(const Arguments&)`.
+#define PROFRT_DETOUR(name, decide)                                   \
+  asm(".pushsection .text\n.p2align 4\n.globl " #name "\n.type " #name \
+      ", @function\n" #name ":\n.cfi_startproc\nendbr64\nlea " #decide \
+      "(%rip), %r10\njmp ProfrtDetour\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
+
+// Nameless entry points, whose calls go to ProfrtDecideNumbered.
+#define PROFRT_NUMBERED_DETOURS 1536
+extern "C" Detour ProfrtDecideNumbered(const Arguments& arguments, size_t number);
+uintptr_t NumberedDetour(size_t number);
+
+}  // namespace profrt::hooks
+
+#endif  // PROFRT_HOOKS_DETOUR_X86_64_H_

@@ -1,0 +1,125 @@
+#include "hooks/redirect.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <bitset>
+#include <mutex>
+
+#include "hooks/lookup.h"
+#include "hooks/next.h"
+#include "hooks/stand_ins.h"
+#include "runtime/loader/libc_copies.h"
+#include "runtime/profiler/bypass.h"
+#include "runtime/profiler/process_life.h"
+#include "runtime/unwind/module.h"
+
+namespace profrt::hooks {
+namespace {
+
+// Never held while asking the loader anything, as a constructor that waits here holds the loader's.
+constinit ForkSafeLock change_lock;
+constinit std::atomic<bool> has_redirected_libc = false;
+constinit std::atomic<bool> has_redirected_copies = false;
+
+// The hooks that lead to libc with no other library's in between. Only they may take libc's place:
+// the other library would ask for libc's function and be led back to itself, and the plugin was
+// meant to go round it.
+class DirectHooks {
+ public:
+  DirectHooks() {
+    using Table = std::array<uintptr_t, sizeof(NextFunctions) / sizeof(uintptr_t)>;
+    const auto forwarded = std::bit_cast<Table>(Next());
+    const bool is_alone = std::ranges::all_of(
+        forwarded, [&](uintptr_t next) { return next == 0 || libc_.Contains(next); });
+    ForEachHook([&](size_t index, const char* name) {
+      const auto next = reinterpret_cast<uintptr_t>(FindNext(name));
+      // A hook that does not forward to its namesake, such as signal, may end in any other.
+      is_direct_[index] =
+          libc_.Contains(next) && (is_alone || std::ranges::count(forwarded, next) != 0);
+    });
+  }
+
+  void ForEach(absl::FunctionRef<void(const char* name, uintptr_t hook)> visit) const {
+    ForEachHook([&](size_t index, const char* name) {
+      if (is_direct_[index]) visit(name, ours_.Find(name));
+    });
+  }
+
+ private:
+  void ForEachHook(absl::FunctionRef<void(size_t index, const char* name)> visit) const {
+    size_t index = 0;
+    ours_.ForEachExport([&](const char* name) {
+      if (index < kMaxRedirections && libc_.Find(name) != 0) visit(index++, name);
+    });
+  }
+
+  LoadedElf libc_ = LoadedElf::Libc();
+  LoadedElf ours_ = LoadedElf::ThisLibrary();
+  std::bitset<kMaxRedirections> is_direct_;
+};
+
+bool IsInterposing() {
+  Next();
+  EnsureCurrent();
+  return process.is_hooked && !process.is_second_copy;
+}
+
+void Once(std::atomic<bool>& is_done, absl::FunctionRef<void(const DirectHooks&)> change) {
+  if (is_done || !IsInterposing()) return;
+  const DirectHooks hooks;
+  const std::scoped_lock lock(change_lock);
+  if (!is_done) change(hooks);
+  is_done = true;
+}
+
+bool SetsActionsThroughUs(const LoadedElf& libc) {
+  const LoadedElf ours = LoadedElf::ThisLibrary();
+  return ours.Contains(libc.Find("sigaction")) && ours.Contains(libc.Find("signal"));
+}
+
+void OnLibcCopy(size_t number, const LoadedElf& libc) {
+  may_bypass_hooks = true;
+  InstallStandIns(number, libc);
+}
+
+}  // namespace
+
+void RedirectLibc() {
+  Once(has_redirected_libc, [](const DirectHooks& hooks) {
+    const LoadedElf libc = LoadedElf::Libc();
+    static_cast<void>(libc.ChangeSymbols([&] {
+      hooks.ForEach([&](const char* name, uintptr_t hook) {
+        const uintptr_t original = libc.Find(name);
+        NoteRedirection(hook, original);
+        libc.Redirect(name, original, hook);
+      });
+    }));
+    InstallStandIns(kOwnLibc, libc);
+    if (!SetsActionsThroughUs(libc)) may_bypass_hooks = true;
+  });
+}
+
+void RedirectLibcCopies() {
+  Once(has_redirected_copies, [](const DirectHooks& hooks) {
+    may_bypass_hooks = true;
+    hooks.ForEach(ShareHook);
+    WatchForLibcCopies(OnLibcCopy);
+  });
+}
+
+void RedirectThreadsAfterLateLoad() {
+  if (HooksPrecedeLibc()) return;
+  const auto iterate = Next().dl_iterate_phdr;
+  if (process.is_second_copy) return;
+  may_bypass_hooks = true;
+  InstallStandIns(kOwnLibc, LoadedElf::Libc());
+  const auto rebind = [](dl_phdr_info* module, size_t, void*) {
+    LoadedElf(module->dlpi_addr, {module->dlpi_phdr, module->dlpi_phnum}).Rebind(StandInFor);
+    return 0;
+  };
+  iterate(rebind, nullptr);
+  WatchForLibcCopies(OnLibcCopy);
+}
+
+}  // namespace profrt::hooks
