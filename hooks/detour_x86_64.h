@@ -24,9 +24,9 @@ struct Detour {
 };
 
 // Exports `name`, whose calls go to `extern "C" Detour decide(const Arguments&)`.
-#define PROFRT_DETOUR(name, decide)                                   \
-  asm(".pushsection .text\n.p2align 4\n.globl " #name "\n.type " #name \
-      ", @function\n" #name ":\n.cfi_startproc\nendbr64\nlea " #decide \
+#define PROFRT_DETOUR(name, decide)                                                          \
+  asm(".pushsection .text\n.p2align 4\n.globl " #name "\n.type " #name ", @function\n" #name \
+      ":\n.cfi_startproc\nendbr64\nlea " #decide                                             \
       "(%rip), %r10\njmp ProfrtDetour\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
 
 // Nameless entry points, whose calls go to ProfrtDecideNumbered.

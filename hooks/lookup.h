@@ -13,7 +13,8 @@ namespace profrt::hooks {
 // another library that hooks it. Null if there is none.
 void* FindNext(const char* name);
 
-// Call before a symbol of libc's is pointed at `hook`, at most kMaxRedirections times. Needs a lock.
+// Call before a symbol of libc's is pointed at `hook`, at most kMaxRedirections times. Needs a
+// lock.
 inline constexpr size_t kMaxRedirections = 384;
 void NoteRedirection(uintptr_t hook, uintptr_t original);
 

@@ -7,8 +7,10 @@
 
 #include "hooks/next.h"
 #include "hooks/signal.h"
+#include "runtime/profiler/libc_threads.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/thread_life.h"
+#include "runtime/profiler/unseen_threads.h"
 
 namespace profrt::hooks {
 namespace {
@@ -69,6 +71,18 @@ aiocb* Redirected(aiocb* request) {
   return request;
 }
 
+// For calls that hand work to threads of glibc's own.
+template <typename Call>
+int WithWorkers(const Call& call) {
+  EnsureCurrent();
+  // They too block every signal.
+  UseSignals(~uint64_t{0});
+  const int count = LibcThreadCount();
+  const int result = call();
+  LookForNewWorkers(count);
+  return result;
+}
+
 }  // namespace
 
 PROFRT_EXPORT int timer_create(clockid_t clock, sigevent* event, timer_t* timer) noexcept {
@@ -81,24 +95,28 @@ PROFRT_EXPORT int mq_notify(mqd_t queue, const sigevent* event) noexcept {
 }
 
 PROFRT_EXPORT int getaddrinfo_a(int mode, gaicb** list, int count, sigevent* event) {
-  return WithRedirected(
-      event, [&](sigevent* copy) { return Next().getaddrinfo_a(mode, list, count, copy); });
+  return WithRedirected(event, [&](sigevent* copy) {
+    return WithWorkers([&] { return Next().getaddrinfo_a(mode, list, count, copy); });
+  });
 }
 
 PROFRT_EXPORT int lio_listio(int mode, aiocb* const* list, int count, sigevent* event) noexcept {
   for (int i = 0; i < count; ++i) Redirected(list[i]);
-  return WithRedirected(event,
-                        [&](sigevent* copy) { return Next().lio_listio(mode, list, count, copy); });
+  return WithRedirected(event, [&](sigevent* copy) {
+    return WithWorkers([&] { return Next().lio_listio(mode, list, count, copy); });
+  });
 }
 
-PROFRT_EXPORT int aio_read(aiocb* request) noexcept { return Next().aio_read(Redirected(request)); }
+PROFRT_EXPORT int aio_read(aiocb* request) noexcept {
+  return WithWorkers([&] { return Next().aio_read(Redirected(request)); });
+}
 
 PROFRT_EXPORT int aio_write(aiocb* request) noexcept {
-  return Next().aio_write(Redirected(request));
+  return WithWorkers([&] { return Next().aio_write(Redirected(request)); });
 }
 
 PROFRT_EXPORT int aio_fsync(int operation, aiocb* request) noexcept {
-  return Next().aio_fsync(operation, Redirected(request));
+  return WithWorkers([&] { return Next().aio_fsync(operation, Redirected(request)); });
 }
 
 }  // namespace profrt::hooks

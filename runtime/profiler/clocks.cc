@@ -123,7 +123,7 @@ bool TakeSignal(int signo, const siginfo_t& info, const ucontext_t& context) {
   if (!is_timer && !is_wake && (thread == nullptr || !thread->fast_clock.Sent(signo, info)))
     return false;
   if (thread == nullptr && is_timer) [[unlikely]]
-    thread = BindAdoptedThread(static_cast<uint32_t>(cookie));
+    thread = BindAdoptedThread(static_cast<uint32_t>(cookie), context);
   if (thread == nullptr) return true;
 
   // One that was on its way when we gave way may have come under the host's action.

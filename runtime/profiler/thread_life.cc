@@ -3,12 +3,15 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <climits>
 #include <new>
 #include <utility>
 
 #include "runtime/base/files.h"
 #include "runtime/profiler/clocks.h"
+#include "runtime/profiler/libc_threads.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/wall.h"
@@ -24,6 +27,18 @@ constexpr pthread_key_t kKeysInThreadBlock = 32;
 
 constinit pthread_key_t exit_key = 0;
 constinit bool has_exit_key = false;
+
+// The registry's generation while some thread adopts others, so that a child finds none at it.
+constinit std::atomic<uint32_t> adopting_in = 0;
+
+// The threads that left last. For a moment such a thread looks like one that no hook saw.
+struct Departures {
+  std::atomic<pid_t>& PlaceOf(pid_t tid) { return tids[tid % tids.size()]; }
+
+  std::atomic<uint32_t> count;
+  std::array<std::atomic<pid_t>, 128> tids;
+};
+constinit Departures departures = {};
 
 Annex& AnnexOf(uint32_t slot) {
   return *reinterpret_cast<Annex*>(process.threads.AnnexAt(slot).data());
@@ -42,7 +57,7 @@ pid_t CurrentTid() {
   return tid > 0 ? static_cast<pid_t>(tid) : TidFromLibc();
 }
 
-void List(Thread& thread, pid_t tid) {
+void List(Thread& thread, pid_t tid, bool is_adopted) {
   thread.tid = tid;
   thread.counted_in = 0;
   thread.samples_until_name = 0;
@@ -52,14 +67,16 @@ void List(Thread& thread, pid_t tid) {
   thread.fast_clock.Reset();
   ResetWallState(thread);
   TrackRemainder(thread, tid, std::exchange(thread.entry, nullptr) != nullptr);
-  process.threads.Enter(thread.slot, tid);
+  process.threads.Enter(thread.slot, tid, is_adopted);
   FollowSession(thread);
 }
 
 // Every thread's first constructor: gives it its real id and a timer, in a new thread or a child.
 void RenewThread(void*) {
   Thread& thread = *current_thread;
-  List(thread, thread.entry != nullptr ? TidFromLibc() : CurrentTid());
+  const bool is_fresh_child = process.threads.generation() > 1 && process.threads.size() == 0;
+  if (is_fresh_child && thread.entry == nullptr) CountOneLibcThread();
+  List(thread, thread.entry != nullptr ? TidFromLibc() : CurrentTid(), false);
 }
 
 Thread* NewRecord() {
@@ -83,6 +100,8 @@ Thread* NewRecord() {
 }
 
 void Leave(Thread& thread) {
+  departures.PlaceOf(thread.tid) = thread.tid;
+  ++departures.count;
   process.threads.Leave(thread.slot);
   RetireClocks(thread);
   SettleRemainder(thread, thread.tid, Ending::kThreadExits);
@@ -142,9 +161,31 @@ AddressRange CurrentStack() {
   return StackOfSize(size);
 }
 
+// Returns whether it could be sure of every thread that `is_fit`.
+bool AdoptThose(absl::FunctionRef<bool(pid_t)> is_fit) {
+  const uint32_t generation = process.threads.generation();
+  if (adopting_in.exchange(generation) == generation) return false;
+  bool is_sure = true;
+  uint32_t cursor = 0;
+  ForEachProcEntry("/proc/self/task", [&](pid_t tid) {
+    if (!has_exit_key || process.threads.FindFrom(cursor, tid) != nullptr || !is_fit(tid)) return;
+    // In this order, a thread that our hooks made is in one of the three.
+    if (process.threads.expected() != 0) {
+      is_sure = false;
+    } else if (process.threads.Find(tid) == nullptr && departures.PlaceOf(tid) != tid) {
+      if (Thread* const thread = NewRecord()) List(*thread, tid, true);
+    }
+  });
+  adopting_in = 0;
+  return is_sure;
+}
+
 }  // namespace
 
-void PrepareThreadLife() { has_exit_key = pthread_key_create(&exit_key, OnThreadExit) == 0; }
+void PrepareThreadLife() {
+  has_exit_key = pthread_key_create(&exit_key, OnThreadExit) == 0;
+  PrepareLibcThreads();
+}
 
 bool ReserveExitKey(decltype(&pthread_key_create) create, decltype(&pthread_key_delete) remove) {
   if (!has_exit_key) return false;
@@ -159,6 +200,7 @@ bool ReserveExitKey(decltype(&pthread_key_create) create, decltype(&pthread_key_
 Thread* PrepareNewThread(const pthread_attr_t* attributes) {
   Thread* const thread = has_exit_key ? NewRecord() : nullptr;
   if (thread == nullptr) return nullptr;
+  process.threads.Expect();
   pthread_attr_t defaults;
   if (attributes == nullptr) pthread_attr_init(&defaults);
   pthread_attr_getstacksize(attributes != nullptr ? attributes : &defaults, &thread->stack_size);
@@ -170,21 +212,32 @@ Thread* PrepareNewThread(const pthread_attr_t* attributes) {
   return thread;
 }
 
-void AbandonNewThread(Thread& thread) { process.threads.Release(thread.slot); }
+void AbandonNewThread(Thread& thread) {
+  process.threads.StopExpecting();
+  process.threads.Release(thread.slot);
+}
 
 void EnterNewThread(Thread& thread) {
   sandbox::AdoptThreadFilters(thread.filters);
   Bind(thread, StackOfSize(thread.stack_size));
   Run(thread.constructors.all());
+  process.threads.StopExpecting();
 }
 
 Thread* EnterCurrentThread() {
   if (current_thread != nullptr || !has_exit_key) return current_thread;
-  Thread* const adopted = process.is_hooked ? nullptr : process.threads.Find(CurrentTid());
+  const AddressRange stack = CurrentStack();
+  // Nobody adopts while a thread is expected, so only a listing that is under way is waited for.
+  process.threads.Expect();
+  AwaitBriefly([] { return adopting_in != process.threads.generation(); });
+  Thread* const adopted =
+      process.threads.adopted() != 0 ? process.threads.Find(CurrentTid()) : nullptr;
   Thread* const thread = adopted != nullptr ? adopted : NewRecord();
-  if (thread == nullptr) return nullptr;
-  Bind(*thread, CurrentStack());
-  if (adopted == nullptr) Run(thread->constructors.all());
+  // Its first sample may bind an adopted one at any moment.
+  if (thread != nullptr && std::atomic_ref(current_thread).exchange(thread) == nullptr)
+    Bind(*thread, stack);
+  if (thread != nullptr && adopted == nullptr) Run(thread->constructors.all());
+  process.threads.StopExpecting();
   return thread;
 }
 
@@ -195,25 +248,54 @@ void LeaveCurrentThread() {
 }
 
 void AdoptRunningThreads() {
-  // An adopted thread that was never sampled had no way to leave.
-  process.threads.ForEach([](Thread& thread, pid_t tid) {
-    if (Syscall(SYS_tgkill, process.pid, tid, 0) != -ESRCH) return;
-    process.threads.Leave(thread.slot);
-    RetireClocks(thread);
-    process.threads.Release(thread.slot);
-  });
-  ForEachProcEntry("/proc/self/task", [](pid_t tid) {
-    if (!has_exit_key || process.threads.Find(tid) != nullptr) return;
-    if (Thread* const thread = NewRecord()) List(*thread, tid);
+  ForgetEndedThreads();
+  // Where the kernel will not tell threads apart, nothing later could find these.
+  const auto is_fit = [](pid_t tid) { return IsLibcThread(tid).value_or(true); };
+  AwaitBriefly([&] { return AdoptThose(is_fit); });
+}
+
+void AdoptUnseenThreads(Unstarted unstarted) {
+  AdoptThose([unstarted](pid_t tid) {
+    // It may start between two questions.
+    return IsLibcThread(tid) == true || (unstarted == Unstarted::kAdopt &&
+                                         (IsUnstartedLibcThread(tid) || IsLibcThread(tid) == true));
   });
 }
 
-Thread* BindAdoptedThread(uint32_t slot) {
-  if (process.is_hooked || process.threads.TidAt(slot) != CurrentTid()) return nullptr;
-  if (exit_key >= kKeysInThreadBlock) return &process.threads.RecordAt(slot);
-  Bind(process.threads.RecordAt(slot), MainStack());
-  return current_thread;
+Thread* BindAdoptedThread(uint32_t slot, const ucontext_t& context) {
+  if (!process.threads.IsAdopted(slot) || process.threads.TidAt(slot) != CurrentTid())
+    return nullptr;
+  Thread& thread = process.threads.RecordAt(slot);
+  if (exit_key >= kKeysInThreadBlock) return &thread;
+  Bind(thread, thread.tid == process.pid ? MainStack() : AddressRange{});
+  // Returning from the handler puts back the alternate stack that the context names.
+  if (process.is_hooked) Syscall(SYS_sigaltstack, nullptr, &context.uc_stack);
+  return &thread;
 }
+
+void ForgetEndedThreads() {
+  process.threads.RemoveEnded(HasEnded, [](Thread& thread) {
+    RetireClocks(thread);
+    process.threads.Release(thread.slot);
+  });
+}
+
+int CountDepartingThreads() {
+  int count = 0;
+  for (std::atomic<pid_t>& entry : departures.tids) {
+    pid_t tid = entry;
+    // The first thread lingers until the last has ended.
+    if (tid == 0 || tid == process.pid) continue;
+    if (HasEnded(tid)) {
+      entry.compare_exchange_strong(tid, 0);
+    } else {
+      ++count;
+    }
+  }
+  return count;
+}
+
+uint32_t DepartureCount() { return departures.count; }
 
 void NoteRename(const char* name) {
   if (name == nullptr || current_thread == nullptr) {

@@ -5,6 +5,7 @@
 #define PROFRT_RUNTIME_PROFILER_THREAD_LIFE_H_
 
 #include <pthread.h>
+#include <ucontext.h>
 
 #include <cstdint>
 
@@ -36,11 +37,24 @@ void LeaveCurrentThread();
 
 // For a library loaded late: enters the process's other threads from outside.
 void AdoptRunningThreads();
-// Completes that on the thread itself. Null if the slot is another's. May be called in a handler.
-Thread* BindAdoptedThread(uint32_t slot);
 
-// Call after a thread is renamed. `name` is null unless it is the calling one. May be called in a
-// handler.
+// The functions from here on may be called in a handler.
+
+// Enters from outside the threads that glibc made and that will not enter by themselves. It may
+// miss some while another thread is entering.
+enum class Unstarted { kSkip, kAdopt };
+void AdoptUnseenThreads(Unstarted unstarted);
+// Completes that on the thread itself, in the handler of its first sample. Null if the slot is
+// another's.
+Thread* BindAdoptedThread(uint32_t slot, const ucontext_t& context);
+// An adopted thread that was never sampled had no way to leave.
+void ForgetEndedThreads();
+
+// How many threads have left the registry and are yet to end, and how many have ever left.
+int CountDepartingThreads();
+uint32_t DepartureCount();
+
+// Call after a thread is renamed. `name` is null unless it is the calling one.
 void NoteRename(const char* name);
 
 }  // namespace profrt

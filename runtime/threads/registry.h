@@ -44,13 +44,32 @@ class Registry {
     }
   }
 
-  void Enter(Slot slot, pid_t tid) {
-    EntryOf(slot).listing = Listing{tid, generation_};
+  // Counts the threads that will enter by themselves, from before each is made until it has.
+  void Expect() { ++expected_; }
+  void StopExpecting() { --expected_; }
+  size_t expected() const { return expected_; }
+
+  // An adopted thread is entered by another, and may end without leaving.
+  void Enter(Slot slot, pid_t tid, bool is_adopted = false) {
+    EntryOf(slot).listing = Listing{tid, is_adopted ? 1U : 0U, generation_};
     ++size_;
+    if (is_adopted) ++adopted_;
   }
-  void Leave(Slot slot) {
-    EntryOf(slot).listing = Listing{};
-    --size_;
+  void Leave(Slot slot) { Uncount(EntryOf(slot).listing.exchange(Listing{})); }
+
+  // Takes out each adopted thread that `has_ended(tid)`, and calls `retire(record)`. Of racing
+  // callers only one does so. The slot stays reserved.
+  template <typename HasEnded, typename Retire>
+  void RemoveEnded(const HasEnded& has_ended, const Retire& retire) {
+    for (Slot slot = 0; slot < End() && adopted_ != 0; ++slot) {
+      Listing listing = ListingAt(slot);
+      if (listing.is_adopted == 0 || !has_ended(listing.tid) ||
+          !EntryOf(slot).listing.compare_exchange_strong(listing, Listing{})) {
+        continue;
+      }
+      Uncount(listing);
+      retire(RecordAt(slot));
+    }
   }
 
   void Release(Slot slot) {
@@ -66,33 +85,43 @@ class Registry {
     survivor_after_ = survivor ? *survivor + 1 : 0;
     used_.store(0, std::memory_order_relaxed);
     size_.store(0, std::memory_order_relaxed);
+    expected_.store(0, std::memory_order_relaxed);
+    adopted_.store(0, std::memory_order_relaxed);
     free_.store({}, std::memory_order_relaxed);
   }
 
   // Never 0, and differs between a process and its parent.
   uint32_t generation() const { return generation_ + 1; }
   size_t size() const { return size_.load(std::memory_order_relaxed); }
+  size_t adopted() const { return adopted_.load(std::memory_order_relaxed); }
 
   // 0 if no thread is there.
-  pid_t TidAt(Slot slot) const {
-    if (slot >= used_ && slot + 1 != survivor_after_) return 0;
-    const Listing listing = EntryOf(slot).listing;
-    return listing.generation == generation_ ? listing.tid : 0;
-  }
+  pid_t TidAt(Slot slot) const { return ListingAt(slot).tid; }
+  bool IsAdopted(Slot slot) const { return ListingAt(slot).is_adopted != 0; }
 
   // Calls `visit(record, tid)` for each thread that is there throughout, and perhaps for others.
   template <typename Visit>
   void ForEach(const Visit& visit) const {
-    const Slot end = std::max<Slot>(used_, survivor_after_);
+    const Slot end = End();
     for (Slot slot = 0; slot < end; ++slot) {
       if (const pid_t tid = TidAt(slot); tid != 0) visit(RecordAt(slot), tid);
     }
   }
 
   Record* Find(pid_t wanted) const {
-    Record* found = nullptr;
-    ForEach([&](Record& record, pid_t tid) { found = tid == wanted ? &record : found; });
-    return found;
+    Slot cursor = 0;
+    return FindFrom(cursor, wanted);
+  }
+  // Starts at `cursor` and leaves it at the find, so that looking up every thread in the order of
+  // their making is about one pass.
+  Record* FindFrom(Slot& cursor, pid_t wanted) const {
+    const Slot end = End();
+    for (Slot step = 0; step < end && wanted != 0; ++step) {
+      if (cursor >= end) cursor = 0;
+      if (TidAt(cursor) == wanted) return &RecordAt(cursor);
+      ++cursor;
+    }
+    return nullptr;
   }
 
   // Returns 0 or an errno value; ESRCH if `tid` is not in the registry.
@@ -112,7 +141,8 @@ class Registry {
 
  private:
   struct Listing {
-    pid_t tid;
+    pid_t tid : 31;
+    uint32_t is_adopted : 1;
     uint32_t generation;
   };
   // Apart from the records, so that a search reads few cache lines.
@@ -142,6 +172,17 @@ class Registry {
     return reinterpret_cast<Entry*>(Base(ChunkOf(slot)))[PlaceOf(slot)];
   }
 
+  Slot End() const { return std::max<Slot>(used_, survivor_after_); }
+  Listing ListingAt(Slot slot) const {
+    if (slot >= used_ && slot + 1 != survivor_after_) return {};
+    const Listing listing = EntryOf(slot).listing;
+    return listing.generation == generation_ ? listing : Listing{};
+  }
+  void Uncount(Listing listing) {
+    --size_;
+    if (listing.is_adopted != 0) --adopted_;
+  }
+
   bool EnsureChunk(size_t chunk) {
     if (chunk >= kChunkCount) return false;
     if (Base(chunk) != nullptr) return true;
@@ -156,6 +197,8 @@ class Registry {
   std::atomic<FreeList> free_ = FreeList{};
   std::atomic<Slot> used_ = 0;
   std::atomic<uint32_t> size_ = 0;
+  std::atomic<uint32_t> expected_ = 0;
+  std::atomic<uint32_t> adopted_ = 0;
   uint32_t generation_ = 0;
   Slot survivor_after_ = 0;
   std::array<std::atomic<std::byte*>, kChunkCount> chunks_ = {};
