@@ -3,6 +3,7 @@
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/sampler.h"
 #include "runtime/profiler/thread_life.h"
+#include "runtime/profiler/unseen_threads.h"
 #include "runtime/profiler/wall.h"
 #include "runtime/signals/host_signals.h"
 #include "runtime/signals/stacks.h"
@@ -70,6 +71,7 @@ void OnCpuSignal(const Session& session, Thread& thread, const siginfo_t& info,
   if (nanoseconds == 0) return;
   thread.remainder.last_place =
       RecordSample(session, thread, context, nanoseconds, format::kEmptyText);
+  LookForUnseenThreads();
 }
 
 // When the queue of signals is full, the kernel reports a perf event with SIGIO, which kills.
