@@ -184,16 +184,16 @@ CASE(seccomp_no_clock) {
   if (IsWallMode()) return ExpectRefusal(format::kSandboxRefused);
   const double used = usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
                       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-  dprintf(STDOUT_FILENO, "function ComputeBlindly %f %f\n", used - 0.01, (Nanos() - start) / 1e9);
+  ExpectFunction("ComputeBlindly", used - 0.01, (Nanos() - start) / 1e9);
 }
 
 // One that forbids returning from a handler, so that no sample can be taken.
 CASE(seccomp_no_sigreturn) {
-  ExpectUnseen(format::kSandboxRefused, 0.05);
+  ExpectUnseen(format::kSandboxRefused, 0.14);
   InChild([] {
     Spin(0.01);
     AllowOnly({SYS_clock_gettime, SYS_exit_group});
-    Burn(0.06);
+    Burn(0.15);
   });
 }
 
@@ -235,11 +235,11 @@ CASE(seccomp_all_threads) {
 
 // Threads and children start under an allowlist that has no timers.
 CASE(seccomp_then_threads) {
-  ExpectUnseen(format::kTimerRefused, 0.05);
+  ExpectUnseen(format::kTimerRefused, 0.1);
   InChild([] {
     InThread([] {});
     AllowOnly(ThreadAndForkCalls());
-    InThread([] { Burn(0.05); }), InChild([] { Burn(0.05); });
+    InThread([] { Burn(0.1); }), InChild([] { Burn(0.1); });
   });
 }
 
@@ -255,7 +255,7 @@ CASE(seccomp_with_timers) {
 
 // A new image starts under an allowlist of just what it and the loader need.
 CASE(seccomp_then_exec) {
-  if (stage != 0) return Burn(0.05);
+  if (stage != 0) return Burn(0.15);
   ExpectRefusal(format::kTimerRefused);
   const Again again(1);
   InChild([&] {
@@ -286,7 +286,7 @@ CASE(seccomp_trap) {
                 SECCOMP_RET_TRAP, SECCOMP_RET_ALLOW);
   Churn(0.03, [] { CHECK(getppid() == 42); });
   Burn(0.2);
-  dprintf(STDOUT_FILENO, "burned %f %f 1\n", shared->burn_ns / 1e9, shared->burn_elapsed_ns / 1e9);
+  ReportBurns();
   _exit(0);
 }
 
@@ -313,7 +313,7 @@ CASE(no_address_space) {
     pthread_attr_init(&attributes);
     pthread_attr_setstack(&attributes, stacks + (&thread - threads) * kSize, kSize);
     const auto body = [](void*) -> void* {
-      return pthread_barrier_wait(&barrier), Burn(0.01), nullptr;
+      return pthread_barrier_wait(&barrier), Burn(0.05), nullptr;
     };
     CHECK(pthread_create(&thread, &attributes, body, nullptr) == 0);
   }
@@ -346,7 +346,7 @@ CASE(signal_queue_full) {
 CASE(blocks_with_queue_full) {
   SetLimit(RLIMIT_SIGPENDING, 0);
   BlockAll();
-  Burn(0.1), CheckAllBlocked();
+  Burn(0.15), CheckAllBlocked();
   // With libunwind the profiler has left that signal already.
   if (getenv("PROFRT_UNWINDER") == nullptr) ExpectRefusal(format::kTimerRefused);
 }

@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
 namespace profrt::hosts {
 namespace {
@@ -60,10 +62,31 @@ void Skip(const char* why) {
 
 void Report() {
   CHECK(!shared->has_failed);
-  if (getpid() != shared->root) return;
-  dprintf(STDOUT_FILENO, "burned %.4f %.4f %ld\n", shared->burn_ns / 1e9,
-          shared->burn_elapsed_ns / 1e9, shared->burns.load());
+  if (getpid() == shared->root) ReportBurns();
 }
+
+void ReportBurns() {
+  dprintf(STDOUT_FILENO, "burned %.4f %.4f %ld %.4f\n", shared->burn_ns / 1e9,
+          shared->burn_elapsed_ns / 1e9, shared->burns.load(), shared->apart_ns / 1e9);
+}
+
+void CountBurn(int64_t cpu_ns, int64_t elapsed_ns) {
+  static thread_local int64_t last_end_ns = -kLongGapNs;
+  const int64_t end_ns = CpuNs();
+  // It is negative in a forked child, whose clock starts anew.
+  const int64_t gap_ns = end_ns - cpu_ns - std::exchange(last_end_ns, end_ns);
+  shared->apart_ns += gap_ns < 0 ? kLongGapNs : std::min(gap_ns, kLongGapNs);
+  shared->burn_elapsed_ns += elapsed_ns;
+  ++shared->burns;
+  // Last, as a case may kill this process on seeing it.
+  shared->burn_ns += cpu_ns;
+}
+
+void ExpectFunction(const char* function, double cpu_seconds, double elapsed_seconds) {
+  dprintf(STDOUT_FILENO, "function %s %f %f 1 %f\n", function, cpu_seconds, elapsed_seconds,
+          kLongGapNs / 1e9);
+}
+void ExpectLate(double seconds) { dprintf(STDOUT_FILENO, "late %f\n", seconds); }
 
 void ExpectLabel(const char* key, const char* value) {
   dprintf(STDOUT_FILENO, "label %s %s\n", key, value);

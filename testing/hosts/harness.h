@@ -6,13 +6,17 @@
 // A case checks that it behaves as it does with no profiler, and prints what its profile should
 // hold, one claim a line:
 //
-//   burned CPU ELAPSED CALLS   seconds in burn_CASE over the whole tree
-//   function NAME CPU ELAPSED  the same for another function
+//   burned TIMES               those of burn_CASE over the whole tree
+//   function NAME TIMES        the same for another function
 //   label KEY VALUE            some of burn_CASE has this label
 //   caller NAME                nearly all of burn_CASE is below this function
-//   refusal NUMBER             the header counts this format::Refusal, and burn_CASE may be missed
+//   late SECONDS               so much could not be sampled, and may go to the next sample
+//   refusal NUMBER             the header counts this format::Refusal, and what burn_CASE lacks
 //   unseen NUMBER CPU          the same, with at least this much time not seen
 //   unreadable                 the case has wrecked the file
+//
+// TIMES are CPU seconds, elapsed seconds, the number of calls, and the CPU seconds that their
+// threads used between calls, counting each gap up to kLongGapNs.
 #ifndef PROFRT_TESTING_HOSTS_HARNESS_H_
 #define PROFRT_TESTING_HOSTS_HARNESS_H_
 
@@ -48,6 +52,7 @@ struct Shared {
   std::atomic<int64_t> burn_ns;
   std::atomic<int64_t> burn_elapsed_ns;
   std::atomic<int64_t> burns;
+  std::atomic<int64_t> apart_ns;
   std::atomic<bool> has_failed;
   pid_t root;
 };
@@ -63,7 +68,12 @@ extern int stage;  // 0 in the first image, otherwise the number given to Again.
 [[noreturn]] void Skip(const char* why);
 // For a case that does not return.
 void Report();
+// Only the `burned` line, with no system call but the write.
+void ReportBurns();
 
+// For a function that was called once.
+void ExpectFunction(const char* function, double cpu_seconds, double elapsed_seconds);
+void ExpectLate(double seconds);
 void ExpectLabel(const char* key, const char* value);
 void ExpectCaller(const char* function);
 void ExpectRefusal(format::Refusal refusal);
@@ -95,6 +105,10 @@ bool IsWallMode();
   return used;
 }
 
+inline constexpr int64_t kLongGapNs = 1'250'000;  // An eighth of the longest tick.
+// Counts a call of burn_CASE that ends now.
+void CountBurn(int64_t cpu_ns, int64_t elapsed_ns);
+
 // These two use CPU that is not counted.
 void Spin(double seconds);
 template <typename Step>
@@ -115,9 +129,8 @@ bool AddCase(const char* name, void (*run)());
 #define CASE(name)                                                           \
   NAMED_FUNCTION void burn_##name(double seconds) {                          \
     const int64_t start = Nanos();                                           \
-    shared->burn_ns += Work(seconds, 2 * __LINE__ + 1);                      \
-    shared->burn_elapsed_ns += Nanos() - start;                              \
-    ++shared->burns;                                                         \
+    const int64_t cpu_ns = Work(seconds, 2 * __LINE__ + 1);                  \
+    CountBurn(cpu_ns, Nanos() - start);                                      \
   }                                                                          \
   struct Case_##name {                                                       \
     static constexpr auto Burn = burn_##name;                                \

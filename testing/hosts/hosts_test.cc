@@ -6,8 +6,11 @@
 #include <gtest/gtest.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <ctime>
+#include <iterator>
 #include <sstream>
 
 #include "testing/support/run.h"
@@ -47,18 +50,47 @@ struct Trial {
 };
 void PrintTo(const Trial& trial, std::ostream* out) { *out << trial.host; }
 
+std::vector<std::string> CaseNames() {
+  std::istringstream list(Execute({DataPath(kHosts), "--list"}).out);
+  return {std::istream_iterator<std::string>(list), {}};
+}
+
+bool Selects(const Setting& setting, const std::string& host) {
+  return std::ranges::any_of(setting.always,
+                             [&](const std::string& start) { return host.starts_with(start); });
+}
+
 std::vector<Trial> Trials() {
-  const std::string names = Execute({DataPath(kHosts), "--list"}).out;
+  const std::vector<std::string> hosts = CaseNames();
   std::vector<Trial> trials;
   for (const Setting& setting : kSettings) {
-    std::istringstream list(names);
-    for (std::string host; list >> host;) {
-      bool is_wanted = getenv("HOSTS_ALL") != nullptr;
-      for (const std::string& start : setting.always) is_wanted |= host.starts_with(start);
-      if (is_wanted) trials.push_back({host, &setting});
+    for (const std::string& host : hosts) {
+      if (getenv("HOSTS_ALL") != nullptr || Selects(setting, host))
+        trials.push_back({host, &setting});
     }
   }
   return trials;
+}
+
+TEST(Settings, SelectEveryCase) {
+  const std::vector<std::string> hosts = CaseNames();
+  ASSERT_FALSE(hosts.empty());
+  for (const std::string& host : hosts) {
+    EXPECT_TRUE(std::ranges::any_of(kSettings,
+                                    [&](const Setting& setting) { return Selects(setting, host); }))
+        << "no setting runs " << host;
+  }
+}
+
+TEST(Settings, NameOnlyCasesThatExist) {
+  const std::vector<std::string> hosts = CaseNames();
+  for (const Setting& setting : kSettings) {
+    for (const std::string& start : setting.always) {
+      EXPECT_TRUE(std::ranges::any_of(
+          hosts, [&](const std::string& host) { return host.starts_with(start); }))
+          << setting.name << ": no case starts with " << start;
+    }
+  }
 }
 
 template <typename T>
@@ -68,33 +100,101 @@ T Next(std::istream& words) {
   return value;
 }
 
-void ExpectTime(const Recording& recording, const std::string& function, std::istream& claim) {
-  const auto cpu = Next<double>(claim);
-  const auto elapsed = Next<double>(claim);
-  const double expected = recording.header.mode == format::Mode::kWall ? elapsed : cpu;
-  double tolerance = 0.2 * expected;
-  // Brief bursts between other work are each caught or missed by chance.
-  if (double calls = 0; claim >> calls && recording.header.mode == format::Mode::kWall) {
-    tolerance = std::max(tolerance, 4.5 * std::sqrt(calls / 4) * recording.period_seconds());
-  }
-  EXPECT_NEAR(recording.SecondsIn(function), expected, tolerance) << function;
+// What the program's own clocks say of one function. harness.h describes the fields.
+struct Truth {
+  double cpu;
+  double elapsed;
+  double calls;
+  double apart;
+};
+
+Truth ReadTruth(std::istream& claim) {
+  return {Next<double>(claim), Next<double>(claim), Next<double>(claim), Next<double>(claim)};
 }
 
-void ExpectClaims(const Recording& recording, const std::string& burner,
-                  const std::string& claims) {
+bool IsWall(const Recording& recording) { return recording.header.mode == format::Mode::kWall; }
+
+double Expected(const Recording& recording, const Truth& truth) {
+  return IsWall(recording) ? truth.elapsed : truth.cpu;
+}
+
+// Samples come at regular steps, so a call gets its due rounded up or down, however long it is.
+// That is a coin's toss, with a variance of 1/4 at most, and many calls add up to a binomial.
+// Allows 4.5 standard deviations, and a step for rounding.
+double ToleranceAmong(double rivals, const Recording& recording, const Truth& truth) {
+  double step = recording.period_seconds();
+  double variance = truth.calls / 4;
+  if (!IsWall(recording)) {
+    timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    step = std::max(step, static_cast<double>(tick.tv_nsec) / 1e9);
+    // A thread's clock stands still while it waits, so only the work between two calls can take a
+    // sample from them. That is rare if there is little, but the sample may weigh two steps.
+    variance = std::min(variance, 2 * truth.apart / step);
+    // A thread that takes turns with others can run between ticks for a while, the longer the more
+    // of them there are. Each end of a call is then seen late by about a step for every two.
+    variance *= 1 + 2 * rivals * rivals;
+  }
+  return (4.5 * std::sqrt(variance) + 1) * step;
+}
+
+// No load excuses missing half.
+double Tolerance(const Recording& recording, const Truth& truth) {
+  if (truth.calls == 0) return 0;
+  const double half = Expected(recording, truth) / 2;
+  EXPECT_LT(ToleranceAmong(0, recording, truth), half) << "the case burns too little to be checked";
+  return std::min(ToleranceAmong(truth.elapsed / truth.cpu - 1, recording, truth), half);
+}
+
+// What a case has said to expect besides samples, in seconds.
+struct Allowances {
+  double unseen = 0;  // Taken from the header.
+  double late = 0;
+};
+
+void ExpectTime(const Recording& recording, const std::string& function, const Truth& truth,
+                const Allowances& allowances) {
+  SCOPED_TRACE(function);
+  const double sampled = recording.SecondsIn(function);
+  const double expected = Expected(recording, truth);
+  const double tolerance = Tolerance(recording, truth);
+  EXPECT_LE(sampled, expected + allowances.late + tolerance);
+  // Unseen time is CPU time in either mode.
+  EXPECT_GE(sampled + allowances.unseen,
+            (allowances.unseen > 0 ? truth.cpu : expected) - tolerance);
+}
+
+// The CPU time that the header admits to having missed through a refusal.
+double UnseenSeconds(const Recording& recording, format::Refusal refusal) {
+  const format::Header& header = recording.header;
+  if (refusal != format::kMemoryRefused)
+    return static_cast<double>(header.losses[refusal].unseen_ns) / 1e9;
+  // A thread with no record is in no loss's time, but the kernel's total has it.
+  return static_cast<double>(header.real_cpu_ns) / 1e9 -
+         (IsWall(recording) ? 0 : recording.Seconds());
+}
+
+void ExpectClaims(const Recording& recording, const std::string& burner, const Outcome& outcome) {
   const auto burned_where = [&](const Recording::Filter& filter) {
     return recording.Seconds([&](const Sample& s) { return s.Has(burner) && filter(s); });
   };
-  bool may_be_missed = false;
-  std::istringstream lines(claims);
+  Allowances allowances;
+  std::istringstream lines(outcome.out);
   for (std::string line; std::getline(lines, line);) {
     SCOPED_TRACE(line);
     std::istringstream claim(line);
     const auto kind = Next<std::string>(claim);
     if (kind == "burned") {
-      if (!may_be_missed) ExpectTime(recording, burner, claim);
+      const Truth truth = ReadTruth(claim);
+      ExpectTime(recording, burner, truth, allowances);
+      // No time is both sampled and called unseen.
+      if (allowances.unseen > 0) {
+        EXPECT_LE(allowances.unseen + (IsWall(recording) ? 0 : recording.SecondsIn(burner)),
+                  outcome.cpu_seconds + Tolerance(recording, truth));
+      }
     } else if (kind == "function") {
-      ExpectTime(recording, Next<std::string>(claim), claim);
+      const auto function = Next<std::string>(claim);
+      ExpectTime(recording, function, ReadTruth(claim), {});
     } else if (kind == "label") {
       const auto key = Next<std::string>(claim);
       const auto value = Next<std::string>(claim);
@@ -103,14 +203,16 @@ void ExpectClaims(const Recording& recording, const std::string& burner,
       const auto caller = Next<std::string>(claim);
       EXPECT_GT(burned_where([&](const Sample& s) { return s.Has(caller); }),
                 0.98 * recording.SecondsIn(burner));
+    } else if (kind == "late") {
+      allowances.late = Next<double>(claim);
     } else {
       ASSERT_TRUE(kind == "refusal" || kind == "unseen");
-      const format::Loss& loss = recording.header.losses[Next<int>(claim)];
-      may_be_missed = true;
-      EXPECT_GT(loss.count, 0);
-      EXPECT_NE(loss.error, 0);
+      const auto refusal = static_cast<format::Refusal>(Next<uint32_t>(claim));
+      EXPECT_GT(recording.header.losses[refusal].count, 0);
+      EXPECT_NE(recording.header.losses[refusal].error, 0);
+      allowances.unseen = UnseenSeconds(recording, refusal);
       if (kind == "unseen") {
-        EXPECT_GE(static_cast<double>(loss.unseen_ns) / 1e9, Next<double>(claim));
+        EXPECT_GE(allowances.unseen, Next<double>(claim));
       }
     }
   }
@@ -128,7 +230,7 @@ TEST_P(HostsTest, IsUndisturbedAndFullySeen) {
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   ASSERT_NE(outcome.out.find("burned "), std::string::npos);
   if (!environment["LD_PRELOAD"].empty() && !outcome.out.starts_with("unreadable")) {
-    ExpectClaims(ReadRecording(path), "burn_" + host, outcome.out);
+    ExpectClaims(ReadRecording(path), "burn_" + host, outcome);
   }
   unlink(path.c_str());
 }

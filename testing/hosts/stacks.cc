@@ -187,8 +187,7 @@ void* RunPlugin(const std::string& path, const char* function, double seconds, b
   void* const address = dlsym(plugin, function);
   const int64_t start = Nanos();
   const double used = reinterpret_cast<double (*)(double)>(address)(seconds);
-  if (is_claimed)
-    dprintf(STDOUT_FILENO, "function %s %f %f\n", function, used, (Nanos() - start) / 1e9);
+  if (is_claimed) ExpectFunction(function, used, (Nanos() - start) / 1e9);
   CHECK(dlclose(plugin) == 0);
   return address;
 }

@@ -292,9 +292,12 @@ CASE(foreign_thread_pointer) {
     asm volatile("syscall" : "+a"(number) : "D"(ARCH_SET_FS), "S"(block) : "rcx", "r11", "memory");
   };
   const auto own = reinterpret_cast<void*>(pthread_self());
+  const clockid_t clock = IsWallMode() ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
+  const int64_t start = Nanos(clock);
   point_at(storage + kSize);
   Compute(20'000'000, 1);
   point_at(own);
+  ExpectLate((Nanos(clock) - start) / 1e9);
   Burn(0.3);
 }
 

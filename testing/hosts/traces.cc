@@ -29,17 +29,14 @@ CASE(no_eintr) {
   const int epoll = epoll_create1(0);
   CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
   CHECK(setsockopt(pair[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0);
-  std::thread other(Spin, 0.4);
-  // Even bursts would make a round two periods long, in step with wall mode's timer.
-  unsigned seed = 1;
-  const auto burst = [&] { Burn(0.0001 + rand_r(&seed) % 1800 / 1e6); };
-  for (int i = 0; i < 75; i++) {
+  std::thread other(Spin, 0.8);
+  for (int i = 0; i < 150; i++) {
     epoll_event event;
     char byte;
-    burst(), CHECK(poll(nullptr, 0, 1) == 0);
-    burst(), CHECK(nanosleep(&nap, nullptr) == 0);
-    burst(), CHECK(epoll_wait(epoll, &event, 1, 1) == 0);
-    burst(), CHECK(read(pair[0], &byte, 1) == -1 && errno == EAGAIN);
+    Burn(0.001), CHECK(poll(nullptr, 0, 1) == 0);
+    Burn(0.001), CHECK(nanosleep(&nap, nullptr) == 0);
+    Burn(0.001), CHECK(epoll_wait(epoll, &event, 1, 1) == 0);
+    Burn(0.001), CHECK(read(pair[0], &byte, 1) == -1 && errno == EAGAIN);
   }
   other.join();
 }
