@@ -4,6 +4,9 @@
 #include "runtime/profiler/process.h"
 #include "runtime/unwind/module.h"
 
+// Weak, so that the library need not name the loader as a dependency.
+#pragma weak _r_debug
+
 namespace profrt::hooks {
 
 constinit NextFunctions next_functions = {};
@@ -11,10 +14,14 @@ constinit std::atomic<bool> has_next_functions = false;
 
 namespace {
 
-// Two different files of this library may be preloaded. The later one then only forwards.
+// Two different files of this library may be preloaded, and a dlmopen plugin may bring its own. The
+// later one then only forwards.
 bool IsSecondCopy() {
-  const auto address = reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "profrt_zygote_thaw"));
-  const std::optional<Module> first = Module::Containing(address);
+  constexpr char kOurs[] = "profrt_zygote_thaw";
+  // The program's scope comes first, whichever namespace this is.
+  void* found = dlsym(_r_debug.r_map, kOurs);
+  if (found == nullptr) found = dlsym(RTLD_DEFAULT, kOurs);
+  const std::optional<Module> first = Module::Containing(reinterpret_cast<uintptr_t>(found));
   // A program that is not position-independent holds stubs for functions whose address it takes.
   return first && first->name()[0] != 0 &&
          !first->range().Contains(reinterpret_cast<uintptr_t>(&next_functions));

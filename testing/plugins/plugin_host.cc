@@ -31,6 +31,12 @@ void Use(void* handle) {
 void DeepBound() { Use(dlopen(plugin, RTLD_NOW | RTLD_DEEPBIND)); }
 void Namespace() { Use(dlmopen(LM_ID_NEWLM, plugin, RTLD_NOW)); }
 
+// Each libc installs its own handler on the reserved signal.
+void BothLibcs() {
+  Use(dlopen(plugin, RTLD_NOW));
+  Namespace();
+}
+
 // There is room for only 15 at a time, and each is reused with a libc at another address.
 void ManyNamespaces() {
   void* const kept = dlmopen(LM_ID_NEWLM, plugin, RTLD_LAZY);
@@ -95,7 +101,10 @@ void MakeTimer() {
   event.sigev_notify = SIGEV_NONE;
   timer_t timer;
   memset(&timer, 0x55, sizeof timer);
-  CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 && timer_delete(timer) == 0);
+  const int timers = CountTimers();
+  CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+  CHECK(reinterpret_cast<uintptr_t>(timer) >> 32 != 0x55555555);
+  CHECK(timer_delete(timer) == 0 && CountTimers() == timers);
 }
 
 // The program's own call comes last, when the interposer has yet to find the next function.
@@ -124,6 +133,7 @@ int main(int argc, char** argv) {
                      {"namespace", Namespace},
                      {"namespace_lazy", [] { Use(dlmopen(LM_ID_NEWLM, plugin, RTLD_LAZY)); }},
                      {"namespace_in_child", [] { InChild(Namespace); }},
+                     {"both_libcs", BothLibcs},
                      {"many_namespaces", ManyNamespaces},
                      {"handle", ThroughHandle},
                      {"resolve", Resolve},

@@ -116,6 +116,14 @@ TEST(Loader, LibcsOwnHandleLeadsToTheHooks) {
     ExpectBurnSeen(Profile({Host(), "handle", kPlugin, part}));
 }
 
+TEST(Loader, SamplingOutlivesTheFirstCancellationOfEachLibc) {
+  ExpectBurnSeen(Profile({Host(), "both_libcs", kPlugin, "cancel"}));
+}
+
+TEST(Loader, ACopyOfTheLibraryInAnotherNamespaceCountsNothingTwice) {
+  ExpectBurnSeen(Profile({Here("unseen_host"), "in_namespace", LibraryPath()}));
+}
+
 TEST(Loader, PluginsLoadWhereSymbolsCannotBeChanged) {
   EXPECT_EQ(Profile({Host(), "read_only", kPlugin, "nothing"}).outcome.err, "");
 }

@@ -166,6 +166,12 @@ void LoadedLate() {
   CHECK(CountTimers() == 1);
 }
 
+void LoadedInNamespace() {
+  CHECK(dlmopen(LM_ID_NEWLM, library, RTLD_NOW) != nullptr);
+  BurnAndTell();
+  CHECK(CountTimers() == 1);
+}
+
 }  // namespace
 }  // namespace profrt::testing
 
@@ -181,5 +187,6 @@ int main(int argc, char** argv) {
                      {"lookup", LookupWorker},
                      {"bare_clone", BareClone},
                      {"io_uring", KernelWorker},
-                     {"late", LoadedLate}});
+                     {"late", LoadedLate},
+                     {"in_namespace", LoadedInNamespace}});
 }
