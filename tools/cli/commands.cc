@@ -76,6 +76,7 @@ absl::Status RunDiff(const Query& query, const CommandOptions& options) {
   }
   PROFRT_ASSIGN_OR_RETURN(comparison, Compare(std::move(views[0].profile),
                                               std::move(views[1].profile), options.normalize));
+  for (const std::string& note : comparison.notes) Say(note);
   if (!path.empty()) {
     PROFRT_RETURN_IF_ERROR(
         WritePage(path, DiffPage(comparison, Title(query, options, " \u2192 "))));

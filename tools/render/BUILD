@@ -17,6 +17,8 @@ PAGE = [
 cc_library(
     name = "render",
     srcs = [
+        "comparable.cc",
+        "comparable.h",
         "coverage_text.cc",
         "diff.cc",
         "export.cc",

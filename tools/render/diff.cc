@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "tools/profile/merge.h"
 #include "tools/profile/status.h"
+#include "tools/render/comparable.h"
 #include "tools/render/json.h"
 #include "tools/render/summary.h"
 #include "tools/render/table.h"
@@ -85,13 +86,14 @@ absl::StatusOr<Comparison> Compare(Profile before, Profile after, bool normalize
     }
     scale = static_cast<long double>(after.Total()) / static_cast<long double>(before.Total());
   }
+  Comparison comparison;
+  comparison.notes = MakeComparable(before, after);
   MoveToSide(before, 0, scale);
   MoveToSide(after, 1, 1);
   Merger merger;
   PROFRT_RETURN_IF_ERROR(merger.Add(before));
   PROFRT_RETURN_IF_ERROR(merger.Add(after));
 
-  Comparison comparison;
   comparison.profile = merger.Take();
   comparison.scale = static_cast<double>(scale);
   NamedStacks stacks(comparison.profile);

@@ -24,6 +24,7 @@ struct Comparison {
   double scale = 1;  // What the values before were multiplied by.
   std::vector<Change> roles;
   std::vector<Change> functions;
+  std::vector<std::string> notes;  // On code that could not be compared function by function.
 };
 
 // Both are symbolized. With `normalize`, `before` is scaled to the total of `after`.

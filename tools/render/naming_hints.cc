@@ -9,6 +9,17 @@
 
 namespace profrt::tools {
 
+std::string FileName(const Profile& profile, const Mapping& mapping) {
+  const std::string& path = profile.strings[mapping.path];
+  return path.substr(path.rfind('/') + 1);
+}
+
+bool IsUnnamed(const Profile& profile, const Location& location) {
+  return location.mapping != kNone && !location.lines.empty() &&
+         profile.strings[profile.functions[location.lines.back().function].name].find("+0x") !=
+             std::string::npos;
+}
+
 std::vector<std::string> NamingHints(const Profile& profile) {
   std::vector<int64_t> self(profile.locations.size());
   for (const Sample& sample : profile.samples) {
@@ -24,10 +35,13 @@ std::vector<std::string> NamingHints(const Profile& profile) {
       by_hint
           ["generated code: have its compiler write /tmp/perf-PID.map (node --perf-basic-prof)"] +=
           self[i];
-    } else if (location.mapping != kNone && name.find("+0x") != std::string::npos) {
+    } else if (IsUnnamed(profile, location)) {
       const Mapping& mapping = profile.mappings[location.mapping];
-      if (mapping.hint == 0) continue;
-      by_hint[profile.strings[mapping.path] + ": " + profile.strings[mapping.hint]] += self[i];
+      // An export keeps the offsets, and not the reason for them.
+      const std::string hint = mapping.hint != 0
+                                   ? profile.strings[mapping.hint]
+                                   : "it had gone or was stripped when this was exported";
+      by_hint[profile.strings[mapping.path] + ": " + hint] += self[i];
     }
   }
   std::vector<std::pair<std::string, int64_t>> hints(by_hint.begin(), by_hint.end());
