@@ -35,6 +35,7 @@ runtime_library(
     name = "config",
     srcs = ["config.cc"],
     hdrs = ["config.h"],
+    visibility = ["//tools/cli:__pkg__"],
     deps = [
         "//runtime/base",
         "//runtime/format",

@@ -24,6 +24,8 @@ cc_library(
         "child.cc",
         "child.h",
         "commands.cc",
+        "keeping.cc",
+        "keeping.h",
         "record.cc",
         "screen.cc",
         "screen.h",
@@ -36,6 +38,7 @@ cc_library(
     ],
     deps = [
         ":pipeline",
+        "//runtime/profiler:config",
         "//third_party:absl",
         "//third_party:elfutils",
         "//third_party:ncurses",

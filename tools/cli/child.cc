@@ -32,7 +32,8 @@ bool ShouldPassOn(const siginfo_t& signal, pid_t child) {
 
 }  // namespace
 
-absl::StatusOr<Ending> RunChild(const std::vector<std::string>& command) {
+absl::StatusOr<Ending> RunChild(const std::vector<std::string>& command,
+                                const std::function<void()>& on_start) {
   std::vector<char*> arguments;
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
@@ -57,6 +58,7 @@ absl::StatusOr<Ending> RunChild(const std::vector<std::string>& command) {
   Ending ending;
   if (read(errors[0], &ending.exec_error, sizeof ending.exec_error) <= 0) ending.exec_error = 0;
   close(errors[0]);
+  if (ending.exec_error == 0) on_start();
 
   while (waitpid(child, &ending.wait_status, WNOHANG) == 0) {
     siginfo_t signal;

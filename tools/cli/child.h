@@ -2,6 +2,7 @@
 #ifndef PROFRT_TOOLS_CLI_CHILD_H_
 #define PROFRT_TOOLS_CLI_CHILD_H_
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,10 @@ struct Ending {
   int wait_status = 0;
 };
 
-// Leaves signals blocked, so that a late one cannot cut the summary short.
-absl::StatusOr<Ending> RunChild(const std::vector<std::string>& command);
+// Leaves signals blocked, so that a late one cannot cut the summary short. Calls `on_start` once
+// the command runs.
+absl::StatusOr<Ending> RunChild(const std::vector<std::string>& command,
+                                const std::function<void()>& on_start);
 
 // Returns the child's exit status, or dies of the signal that it died of.
 int EndLike(int wait_status);

@@ -251,6 +251,9 @@ class CommandLine {
     command.add_option("CMD", "The command and its arguments")->expected(0, -1);
     command.final_callback([this] {
       if (record_.command.empty()) throw CLI::RequiredError("CMD");
+      if (const std::string problem = FindBadSetting(record_); !problem.empty()) {
+        throw CLI::ValidationError(problem);
+      }
     });
   }
 

@@ -50,13 +50,30 @@ absl::StatusOr<std::vector<Profile>> Pipeline::ReadAll() const {
   return profiles;
 }
 
-absl::StatusOr<View> Pipeline::Refine(Profile profile) {
+void Pipeline::TellNews(const std::vector<std::string>& notices, const std::string& path) {
+  // A build's profile may have hundreds of programs that are gone.
+  constexpr size_t kMaxLines = 8;
+  // A collector may see a new build every minute, for years.
+  constexpr size_t kMaxRemembered = 10'000;
+  if (told_.size() > kMaxRemembered + notices.size()) told_.clear();
+  const std::string prefix = query_.paths.size() > 1 ? path + ": " : "";
+  size_t news = 0;
+  for (const std::string& notice : notices) {
+    const std::string line = prefix + notice;
+    if (told_.insert(line).second && ++news <= kMaxLines) tell_(line);
+  }
+  if (news > kMaxLines)
+    tell_(absl::StrCat(prefix, "and ", news - kMaxLines, " more notices like these"));
+}
+
+absl::StatusOr<View> Pipeline::Refine(Profile profile, size_t path_index) {
+  const std::string& path = query_.paths[path_index];
   if (!query_.sample_type.empty()) {
     PROFRT_RETURN_IF_ERROR(SelectSampleType(query_.sample_type, profile));
   }
   const Coverage coverage = MeasureCoverage(profile);
   SelectByLabels(query_.selectors, profile);
-  symbolizer_.Symbolize(profile);
+  TellNews(symbolizer_.Symbolize(profile, path), path);
   SelectByFunctions(query_.selectors, profile);
   // The header describes the whole tree, so an export of a part must not carry it.
   if (!query_.selectors.empty()) profile.header.reset();
@@ -70,7 +87,7 @@ absl::StatusOr<std::vector<View>> Pipeline::Load() {
   bool has_samples = false;
   for (size_t i = 0; i < profiles.size(); ++i) {
     had_samples |= !profiles[i].samples.empty();
-    absl::StatusOr<View> view = Refine(std::move(profiles[i]));
+    absl::StatusOr<View> view = Refine(std::move(profiles[i]), i);
     if (!view.ok()) return About(query_.paths[i], view.status());
     has_samples |= !view->profile.samples.empty();
     views.push_back(*std::move(view));

@@ -3,11 +3,14 @@
 #define PROFRT_TOOLS_CLI_PIPELINE_H_
 
 #include <chrono>
+#include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "tools/cli/output.h"
 #include "tools/profile/coverage.h"
 #include "tools/profile/profile.h"
 #include "tools/profile/select.h"
@@ -32,18 +35,27 @@ struct View {
 // Keeps binaries open between calls. Not thread-safe.
 class Pipeline {
  public:
-  explicit Pipeline(const Query& query) : query_(query), symbolizer_(query.symbols) {}
+  // Gets each notice about names once, such as that a binary has gone.
+  using Tell = std::function<void(const std::string& line)>;
+
+  // By default they go to stderr.
+  explicit Pipeline(const Query& query, Tell tell = Say)
+      : query_(query), tell_(std::move(tell)), symbolizer_(query.symbols) {}
 
   // One view for each of the query's paths. Their windows cover the same time.
   absl::StatusOr<std::vector<View>> Load();
 
-  // For a caller that does its own reading.
-  absl::StatusOr<View> Refine(Profile profile);
+  // For a caller that does its own reading, of the query's first path.
+  absl::StatusOr<View> Refine(Profile profile) { return Refine(std::move(profile), 0); }
 
  private:
   absl::StatusOr<std::vector<Profile>> ReadAll() const;
+  absl::StatusOr<View> Refine(Profile profile, size_t path_index);
+  void TellNews(const std::vector<std::string>& notices, const std::string& path);
 
   Query query_;
+  Tell tell_;
+  std::set<std::string> told_;
   Symbolizer symbolizer_;
 };
 

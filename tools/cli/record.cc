@@ -11,13 +11,16 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "runtime/profiler/config.h"
 #include "tools/cli/child.h"
+#include "tools/cli/keeping.h"
 #include "tools/cli/output.h"
 #include "tools/profile/coverage.h"
 #include "tools/profile/read.h"
 #include "tools/profile/status.h"
 #include "tools/render/coverage_text.h"
 #include "tools/symbolize/elf_file.h"
+#include "tools/symbolize/kept_files.h"
 
 namespace profrt::tools {
 namespace {
@@ -71,6 +74,17 @@ std::string FindProgram(const std::string& name) {
   return name;
 }
 
+// The loader, run as a command, has no interpreter either. Unlike a static program it is a library.
+bool IsLoader(const ElfFile& program) {
+  const Section* dynamic = program.FindSection(".dynamic");
+  Elf_Data* data = dynamic == nullptr ? nullptr : elf_getdata(dynamic->handle, nullptr);
+  GElf_Dyn entry;
+  for (int i = 0; gelf_getdyn(data, i, &entry) != nullptr; ++i) {
+    if (entry.d_tag == DT_SONAME) return true;
+  }
+  return false;
+}
+
 // Why the loader cannot have preloaded the library into the program; empty if it can.
 std::string WhyNotPreloaded(const std::string& name) {
   const std::string path = FindProgram(name);
@@ -86,7 +100,7 @@ std::string WhyNotPreloaded(const std::string& name) {
     return name + " has file capabilities, so the loader ignores LD_PRELOAD";
   }
   const absl::StatusOr<std::unique_ptr<ElfFile>> program = ElfFile::Open(path);
-  if (!program.ok()) return "";
+  if (!program.ok() || IsLoader(**program)) return "";
   GElf_Phdr segment;
   for (int i = 0; gelf_getphdr((*program)->elf(), i, &segment) != nullptr; ++i) {
     if (segment.p_type == PT_INTERP) return "";
@@ -113,15 +127,38 @@ std::string ForShell(const std::string& word) {
   return plain ? word : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
 }
 
-void Summarize(const Profile& profile, const std::string& output) {
-  const Coverage coverage = MeasureCoverage(profile);
+void Summarize(const Coverage& coverage, bool is_empty, const std::string& output) {
   for (const std::string& loss : LossLines(coverage)) Say(loss);
   Say(CoverageLine(coverage));
-  Say(profile.samples.empty() ? "nothing was sampled, so " + output + " has no stacks"
-                              : "next: profrt report " + ForShell(output));
+  Say(is_empty ? "nothing was sampled, so " + output + " has no stacks"
+               : "next: profrt report " + ForShell(output));
 }
 
 }  // namespace
+
+std::string FindBadSetting(const RecordOptions& options) {
+  // The first of a name counts, so the options go first.
+  std::vector<std::string> given;
+  for (const auto& [name, value] : options.settings) {
+    if (!value.empty()) given.push_back(absl::StrCat(name, "=", value));
+  }
+  std::vector<char*> environment;
+  for (std::string& setting : given) environment.push_back(setting.data());
+  for (char** entry = environ; *entry != nullptr; ++entry) environment.push_back(*entry);
+  environment.push_back(nullptr);
+  Labels::Storage labels = {};
+  Config config = {.labels = Labels(&labels), .problem = {}};
+  config.Read(environment.data());
+  if (config.problem.variable.empty()) return std::string(CacheLimit().status().message());
+
+  const std::string name(config.problem.variable);
+  const auto option = options.settings.find(name);
+  const bool is_option = option != options.settings.end() && !option->second.empty();
+  return absl::StrCat(
+      is_option ? "--" + absl::AsciiStrToLower(name.substr(name.find('_') + 1)) + " " : name + "=",
+      std::string(config.problem.value.view()), " is not valid; use ",
+      std::string(config.problem.allowed));
+}
 
 absl::StatusOr<int> RunRecord(const RecordOptions& options) {
   std::string output = options.output.empty() ? Variable("PROFRT_OUT") : options.output;
@@ -135,17 +172,23 @@ absl::StatusOr<int> RunRecord(const RecordOptions& options) {
   PROFRT_RETURN_IF_ERROR(CheckOutput(output, {FindProgram(program)}));
   PROFRT_RETURN_IF_ERROR(PrepareEnvironment(options, output));
   const std::pair<uint64_t, int64_t> before = Fingerprint(ReadIfRegular(output));
+  const std::string obstacle = WhyNotPreloaded(program);  // Now, as it may be replaced.
+  PROFRT_ASSIGN_OR_RETURN(cache_limit, CacheLimit());
+  Keeping keeping(output, cache_limit);
 
-  PROFRT_ASSIGN_OR_RETURN(ending, RunChild(options.command));
+  PROFRT_ASSIGN_OR_RETURN(ending, RunChild(options.command, [&] { keeping.Start(); }));
+  keeping.Stop();
   if (ending.exec_error != 0) {
     Say(absl::StrCat("cannot run ", program, ": ", ErrorText(ending.exec_error)));
     return ending.exec_error == ENOENT ? kCommandNotFound : kCannotExecute;
   }
-  const absl::StatusOr<Profile> profile = ReadIfRegular(output);
-  const std::string obstacle = WhyNotPreloaded(program);
+  absl::StatusOr<Profile> profile = ReadIfRegular(output);
   if (profile.ok() && Fingerprint(profile) != before) {
     if (!obstacle.empty()) Say("only programs that it ran were sampled: " + obstacle);
-    Summarize(*profile, output);
+    const Coverage coverage = MeasureCoverage(*profile);
+    const bool is_empty = profile->samples.empty();
+    keeping.Finish(*std::move(profile));
+    Summarize(coverage, is_empty, output);
   } else if (absl::IsDataLoss(profile.status())) {
     Say(std::string(profile.status().message()));
   } else {

@@ -16,6 +16,10 @@ struct RecordOptions {
   std::map<std::string, std::string> settings;  // PROFRT_ variables; empty ones are left alone.
 };
 
+// Why the runtime would refuse the options' settings or those in the environment, and run the
+// command unprofiled; empty if it would not.
+std::string FindBadSetting(const RecordOptions& options);
+
 // Returns the command's exit status. If a signal ended it, the same signal ends this process.
 absl::StatusOr<int> RunRecord(const RecordOptions& options);
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <deque>
 
+#include "absl/strings/str_join.h"
 #include "tools/cli/output.h"
 #include "tools/cli/screen.h"
 #include "tools/profile/merge.h"
 #include "tools/profile/status.h"
+#include "tools/profile/text.h"
 #include "tools/profile/window.h"
 
 namespace profrt::tools {
@@ -44,6 +46,13 @@ class Display {
     Draw();
   }
 
+  // The latest few stay above the tables, as stderr would be drawn over.
+  void Note(const std::string& line) {
+    constexpr size_t kMaxNotes = 3;
+    notes_.push_back(Printable(line) + "\n");
+    if (notes_.size() > kMaxNotes) notes_.pop_front();
+  }
+
   void Show(View view) {
     if (paused_) return;
     view_ = std::move(view);
@@ -69,15 +78,18 @@ class Display {
     report_.rows = std::max(screen_.height(), 1);
     report_.group_rows = std::max(screen_.height() / 6, 2);
     report_.color = WantsColor();
-    screen_.Draw(view_ ? TopReport(view_->profile, view_->coverage, report_) : "sampling...",
-                 absl::StrCat(" q quit   t sort by ", report_.by_total ? "self" : "total",
-                              "   space ", paused_ ? "resume" : "pause", "   ", path_));
+    screen_.Draw(
+        view_ ? absl::StrJoin(notes_, "") + TopReport(view_->profile, view_->coverage, report_)
+              : "sampling...",
+        absl::StrCat(" q quit   t sort by ", report_.by_total ? "self" : "total", "   space ",
+                     paused_ ? "resume" : "pause", "   ", path_));
   }
 
   Screen& screen_;
   const std::string& path_;
   ReportOptions report_;
   std::optional<View> view_;
+  std::deque<std::string> notes_;
   bool paused_ = false;
 };
 
@@ -91,11 +103,12 @@ absl::Status RunTop(const Query& query, const TopOptions& options, const ReportO
   Recent recent((span + interval / 2) / interval);
   Query quiet = query;
   quiet.symbols.progress = nullptr;
-  Pipeline pipeline(quiet);
   // With a count, the user wants the lines to stay.
   const std::unique_ptr<Screen> screen = options.count == 0 ? Screen::Open() : nullptr;
   std::optional<Display> display;
   if (screen) display.emplace(*screen, path, report);
+  Pipeline pipeline(quiet,
+                    [&](const std::string& line) { display ? display->Note(line) : Say(line); });
 
   for (size_t shown = 0; options.count == 0 || shown < options.count; ++shown) {
     PROFRT_RETURN_IF_ERROR(display ? display->Wait(interval, reader)

@@ -1,29 +1,23 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
+HEADERS = [
+    "demangle.h",
+    "elf_file.h",
+    "keeper.h",
+    "kept_files.h",
+    "symbolizer.h",
+]
+
 cc_library(
     name = "symbolize",
-    srcs = [
-        "debug_files.cc",
-        "debug_files.h",
-        "debug_info.cc",
-        "debug_info.h",
-        "demangle.cc",
-        "elf_file.cc",
-        "frame.h",
-        "generated_code.cc",
-        "module.cc",
-        "module.h",
-        "range_index.h",
-        "symbol_table.cc",
-        "symbol_table.h",
-        "symbolizer.cc",
-    ],
-    hdrs = [
-        "demangle.h",
-        "elf_file.h",
-        "generated_code.h",
-        "symbolizer.h",
-    ],
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = HEADERS,
+    ),
+    hdrs = HEADERS,
     linkopts = ["-pthread"],
     visibility = [
         "//benchmarks:__subpackages__",
@@ -31,11 +25,13 @@ cc_library(
         "//tools:__subpackages__",
     ],
     deps = [
+        "//runtime/format",
         "//third_party:absl",
         "//third_party:elfutils",
         "//third_party:libdeflate",
         "//third_party:libiberty",
         "//third_party:lzma",
+        "//third_party:zstd",
         "//tools/profile",
     ],
 )

@@ -1,9 +1,10 @@
 #include "tools/symbolize/debug_info.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 
 #include <string_view>
+#include <tuple>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
@@ -12,12 +13,15 @@
 namespace profrt::tools {
 namespace {
 
+// `split` is the unit that `die` is in, if that is a split one.
 template <typename Value>
-void AddRanges(Dwarf_Die& die, RangeIndex<Value>& index, Value value) {
+void AddRanges(Dwarf_Die& die, const SplitUnit* split, RangeIndex<Value>& index, Value value) {
   Dwarf_Addr base = 0;
   Dwarf_Addr begin = 0;
   Dwarf_Addr end = 0;
+  bool is_first = true;
   for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &begin, &end)) > 0;) {
+    if (std::exchange(is_first, false) && split != nullptr) split->Rebase(die, base, begin, end);
     // Linkers leave the entries of code that they dropped at address 0 or 1.
     if (begin > 1) index.Add(begin, end, value);
   }
@@ -49,14 +53,36 @@ Dwarf_Die Declaration(Dwarf_Die die) {
   return die;
 }
 
+template <typename Visit>
+void ForEachUnit(Dwarf* dwarf, const Visit& visit) {
+  Dwarf_CU* unit = nullptr;
+  uint8_t type = 0;
+  Dwarf_Die root;
+  while (dwarf_get_units(dwarf, unit, &unit, nullptr, &type, &root, nullptr) == 0) {
+    if (type == DW_UT_compile || type == DW_UT_skeleton) visit(root);
+  }
+}
+
+// Whether a class with no name is a lambda's, for which GCC makes up a call operator.
+bool IsClosure(Dwarf_Die type) {
+  Dwarf_Die member;
+  if (dwarf_child(&type, &member) != 0) return false;
+  do {
+    const char* name = Text(member, DW_AT_name);
+    if (name != nullptr && std::string_view(name).starts_with("operator()") &&
+        dwarf_hasattr(&member, DW_AT_artificial) != 0) {
+      return true;
+    }
+  } while (dwarf_siblingof(&member, &member) == 0);
+  return false;
+}
+
 }  // namespace
 
 // A compilation unit, whose functions are indexed when the first address falls in it.
 class DebugInfo::Unit {
  public:
-  // They differ where the entries are in a .dwo file.
-  Unit(DebugInfo& owner, Dwarf_Die lines, Dwarf_Die entries)
-      : owner_(owner), lines_(lines), entries_(entries) {}
+  Unit(DebugInfo& owner, Dwarf_Die root) : owner_(owner), lines_(root), entries_(root) {}
 
   std::vector<Frame> Find(uint64_t address) {
     if (!indexed_) Index();
@@ -106,6 +132,10 @@ class DebugInfo::Unit {
         directory != std::string_view("/proc/self/cwd")) {
       directory_ = directory;
     }
+    if (const std::optional<Skeleton> skeleton = Skeleton::Of(owner_.file_, lines_)) {
+      split_ = owner_.find_split_(*skeleton);
+      if (split_) entries_ = split_->root();
+    }
     IndexChildren(entries_, kNone, kNone, 0);
     ranges_.Finish();
   }
@@ -145,13 +175,39 @@ class DebugInfo::Unit {
   uint32_t AddBody(Dwarf_Die die, uint32_t caller) {
     const auto index = static_cast<uint32_t>(bodies_.size());
     bodies_.push_back({die, caller});
-    AddRanges(die, ranges_, index);
+    AddRanges(die, split_.get(), ranges_, index);
     return index;
   }
 
   uint32_t AddScope(Dwarf_Die die, uint32_t outer) {
+    const auto index = static_cast<uint32_t>(scopes_.size());
     scopes_.push_back({die, outer});
-    return static_cast<uint32_t>(scopes_.size() - 1);
+    const int tag = dwarf_tag(&die);
+    if (tag != DW_TAG_subprogram && tag != DW_TAG_namespace &&
+        dwarf_hasattr_integrate(&die, DW_AT_name) == 0) {
+      unnamed_in_[outer].push_back(index);
+    }
+    return index;
+  }
+
+  // Lambdas are counted in the order of the source. A line number would change with every edit
+  // above them, and `diff` would call them new.
+  std::string ScopeName(uint32_t index) {
+    Dwarf_Die& scope = scopes_[index].die;
+    if (const char* name = Text(scope, DW_AT_name)) return name;
+    if (dwarf_tag(&scope) == DW_TAG_namespace) return "(anonymous namespace)";
+    const auto position = [&](uint32_t of) {
+      Dwarf_Attribute attribute;
+      const uint32_t line = Number(dwarf_attr(&scopes_[of].die, DW_AT_decl_line, &attribute));
+      return std::tuple(line, Number(dwarf_attr(&scopes_[of].die, DW_AT_decl_column, &attribute)),
+                        of);
+    };
+    const bool is_closure = IsClosure(scope);
+    const auto earlier =
+        std::ranges::count_if(unnamed_in_[scopes_[index].outer], [&](uint32_t other) {
+          return position(other) < position(index) && IsClosure(scopes_[other].die) == is_closure;
+        });
+    return absl::StrCat(is_closure ? "{lambda#" : "{unnamed type#", earlier + 1, "}");
   }
 
   // `name`, after the scopes that `function` is declared in.
@@ -165,11 +221,8 @@ class DebugInfo::Unit {
     if (depth == kMaxDepth || entry == home.scope_of_.end()) return name;
     for (uint32_t index = entry->second; index != kNone; index = home.scopes_[index].outer) {
       Dwarf_Die& scope = home.scopes_[index].die;
-      const int tag = dwarf_tag(&scope);
-      const char* outer = Text(scope, DW_AT_name);
-      if (outer == nullptr) outer = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
-      name = absl::StrCat(outer, "::", name);
-      if (tag == DW_TAG_subprogram) return Qualified(scope, name, depth + 1);
+      name = absl::StrCat(home.ScopeName(index), "::", name);
+      if (dwarf_tag(&scope) == DW_TAG_subprogram) return Qualified(scope, name, depth + 1);
     }
     return name;
   }
@@ -194,45 +247,44 @@ class DebugInfo::Unit {
 
   DebugInfo& owner_;
   Dwarf_Die lines_;
-  Dwarf_Die entries_;
+  Dwarf_Die entries_;  // The same, unless they are in a .dwo or .dwp file.
+  std::unique_ptr<SplitUnit> split_;
   bool indexed_ = false;
   Dwarf_Files* files_ = nullptr;
   std::string directory_;
   std::vector<Body> bodies_;
   RangeIndex<uint32_t> ranges_;
   std::vector<Scope> scopes_;
-  absl::flat_hash_map<const void*, uint32_t> scope_of_;  // By a function's entry.
+  absl::flat_hash_map<const void*, uint32_t> scope_of_;              // By a function's entry.
+  absl::flat_hash_map<uint32_t, std::vector<uint32_t>> unnamed_in_;  // Classes, by their scope.
 };
 
-DebugInfo::Handle DebugInfo::Begin(ElfFile& file) {
-  file.FinishUnpacking();
-  return {dwarf_begin_elf(file.elf(), DWARF_C_READ, nullptr), dwarf_end};
-}
-
-DebugInfo::DebugInfo(ElfFile& file, const FindShared& find_shared) : dwarf_(Begin(file)) {
+DebugInfo::DebugInfo(ElfFile& file, ElfFile* shared, FindSplit find_split)
+    : file_(file), find_split_(std::move(find_split)), dwarf_(BeginDwarf(file)) {
   if (!dwarf_) return;
-  const char* shared_path = nullptr;
-  const void* id = nullptr;
-  if (const ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf_.get(), &shared_path, &id);
-      size > 0) {
-    shared_file_ = find_shared(shared_path, BuildIdText(id, size));
-    if (shared_file_) shared_ = Begin(*shared_file_);
-    // libdw would go on to use whatever is at that path, whatever its build id.
+  if (shared != nullptr) {
+    shared_ = BeginDwarf(*shared);
+    // libdw would go on to use whatever is at the recorded path, whatever its build id.
     if (!shared_) return;
     dwarf_setalt(dwarf_.get(), shared_.get());
   }
   // Clang writes no .debug_aranges, so the units themselves are asked.
-  Dwarf_CU* unit = nullptr;
-  uint8_t type = 0;
-  Dwarf_Die die;
-  Dwarf_Die split;
-  while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &type, &die, &split) == 0) {
-    if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
-    std::unique_ptr<Unit>& entry = units_[unit];
-    entry = std::make_unique<Unit>(*this, die, split.addr != nullptr ? split : die);
-    AddRanges(die, unit_ranges_, entry.get());
-  }
+  ForEachUnit(dwarf_.get(), [&](Dwarf_Die root) {
+    std::unique_ptr<Unit>& unit = units_[root.cu];
+    unit = std::make_unique<Unit>(*this, root);
+    AddRanges(root, nullptr, unit_ranges_, unit.get());
+  });
   unit_ranges_.Finish();
+}
+
+void DebugInfo::ForEachSkeleton(ElfFile& file, const std::function<void(const Skeleton&)>& visit) {
+  // Split units have their addresses here, so most files need not be read.
+  if (file.FindSection(".debug_addr") == nullptr && file.FindSection(".zdebug_addr") == nullptr) {
+    return;
+  }
+  ForEachUnit(BeginDwarf(file).get(), [&](Dwarf_Die root) {
+    if (const std::optional<Skeleton> skeleton = Skeleton::Of(file, root)) visit(*skeleton);
+  });
 }
 
 DebugInfo::~DebugInfo() = default;
@@ -241,7 +293,7 @@ DebugInfo::Unit& DebugInfo::UnitOf(Dwarf_Die entry) {
   std::unique_ptr<Unit>& unit = units_[entry.cu];
   Dwarf_Die root = {};
   dwarf_diecu(&entry, &root, nullptr, nullptr);
-  if (!unit) unit = std::make_unique<Unit>(*this, root, root);
+  if (!unit) unit = std::make_unique<Unit>(*this, root);
   return *unit;
 }
 

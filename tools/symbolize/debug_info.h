@@ -14,32 +14,35 @@
 #include "tools/symbolize/elf_file.h"
 #include "tools/symbolize/frame.h"
 #include "tools/symbolize/range_index.h"
+#include "tools/symbolize/split_unit.h"
 
 namespace profrt::tools {
 
 class DebugInfo {
  public:
-  // Finds the file of entries that dwz has moved out, given its recorded path and its build id.
-  using FindShared =
-      std::function<std::unique_ptr<ElfFile>(const std::string& path, const std::string& build_id)>;
+  // Gives null if it finds none.
+  using FindSplit = std::function<std::unique_ptr<SplitUnit>(const Skeleton&)>;
 
-  // `file` outlives this.
-  DebugInfo(ElfFile& file, const FindShared& find_shared);
+  // `shared` has the entries that dwz moved out of `file`, and is null only if there are none. Both
+  // outlive this.
+  DebugInfo(ElfFile& file, ElfFile* shared, FindSplit find_split);
   ~DebugInfo();
+
+  // Calls `visit` on each unit of `file` whose entries are in a .dwo or .dwp file.
+  static void ForEachSkeleton(ElfFile& file, const std::function<void(const Skeleton&)>& visit);
 
   // Innermost first. A frame's symbol is empty where only the line is known.
   std::vector<Frame> Find(uint64_t address);
 
  private:
   class Unit;
-  using Handle = std::unique_ptr<Dwarf, int (*)(Dwarf*)>;
 
-  static Handle Begin(ElfFile& file);
   Unit& UnitOf(Dwarf_Die entry);
 
-  std::unique_ptr<ElfFile> shared_file_;
-  Handle shared_ = {nullptr, dwarf_end};
-  Handle dwarf_;
+  ElfFile& file_;
+  FindSplit find_split_;
+  DwarfHandle shared_ = {nullptr, dwarf_end};
+  DwarfHandle dwarf_;
   std::map<const Dwarf_CU*, std::unique_ptr<Unit>> units_;
   RangeIndex<Unit*> unit_ranges_;
 };

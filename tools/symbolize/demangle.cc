@@ -62,6 +62,9 @@ std::string WithoutCloneSuffix(const std::string& symbol) {
 }  // namespace
 
 std::string Demangle(const std::string& symbol, bool full) {
+  if (constexpr std::string_view kStub = "@plt"; symbol.ends_with(kStub)) {
+    return Demangle(symbol.substr(0, symbol.size() - kStub.size()), full).append(kStub);
+  }
   const std::string plain = full ? symbol : WithoutCloneSuffix(symbol);
   // Rust's older mangling is also valid C++, but for its hash.
   if (const OwnedText rust(rust_demangle(plain.c_str(), 0), std::free); rust) return rust.get();

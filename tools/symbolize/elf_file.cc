@@ -6,10 +6,12 @@
 #include <link.h>
 #include <lzma.h>
 #include <sys/auxv.h>
+#include <zstd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "absl/strings/escaping.h"
 #include "tools/profile/status.h"
@@ -21,29 +23,45 @@ constexpr uint64_t kPageMask = 4095;
 
 void InitLibelf() { [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT); }
 
-template <typename T>
-std::optional<T> ReadAt(std::string_view bytes, uint64_t offset) {
-  if (offset > bytes.size() || bytes.size() - offset < sizeof(T)) return std::nullopt;
-  T value;
-  std::memcpy(&value, &bytes[offset], sizeof value);
-  return value;
-}
-
 bool NamesNeed(std::string_view section) {
   constexpr std::string_view kUnused[] = {".debug_loc", ".debug_mac", ".debug_frame", ".debug_pub",
                                           ".debug_aranges"};
   return std::ranges::none_of(kUnused, [&](std::string_view p) { return section.starts_with(p); });
 }
 
-// Leaves `data` empty if `packed` is damaged.
-void Inflate(std::string_view packed, Elf_Data* data) {
-  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  if (data->d_size != 0 &&
-      libdeflate_zlib_decompress(state.get(), packed.data(), packed.size(), data->d_buf,
-                                 data->d_size, nullptr) != LIBDEFLATE_SUCCESS) {
-    data->d_size = 0;
+constexpr uint32_t kZstd = 2;  // ELFCOMPRESS_ZSTD, from glibc 2.37.
+
+// Gives `out`, or nothing if `packed` is damaged.
+std::string_view Unpack(uint32_t method, std::string_view packed, std::span<char> out) {
+  bool is_whole = false;
+  if (method == kZstd) {
+    is_whole = ZSTD_decompress(out.data(), out.size(), packed.data(), packed.size()) == out.size();
+  } else if (method == ELFCOMPRESS_ZLIB) {
+    const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
+        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    is_whole = libdeflate_zlib_decompress(state.get(), packed.data(), packed.size(), out.data(),
+                                          out.size(), nullptr) == LIBDEFLATE_SUCCESS;
   }
+  return {out.data(), is_whole ? out.size() : 0};
+}
+
+// Makes libelf, and so libdw, see `content` in the section.
+void SetContent(Section& section, std::string_view content) {
+  for (Elf_Data* data :
+       {elf_getdata(section.handle, nullptr), elf_rawdata(section.handle, nullptr)}) {
+    if (data == nullptr) continue;
+    data->d_buf = const_cast<char*>(content.data());
+    data->d_size = content.size();
+    if (data->d_type == ELF_T_CHDR) data->d_type = ELF_T_BYTE;
+  }
+  section.header.sh_size = content.size();
+  section.header.sh_flags &= ~uint64_t{SHF_COMPRESSED};
+  gelf_update_shdr(section.handle, &section.header);
+}
+
+template <typename T>
+void AppendBytes(std::span<T> items, std::string& out) {
+  out.append(reinterpret_cast<const char*>(items.data()), items.size_bytes());
 }
 
 }  // namespace
@@ -64,7 +82,12 @@ absl::StatusOr<std::unique_ptr<ElfFile>> ElfFile::Open(const std::string& path) 
   auto file = std::make_unique<ElfFile>();
   file->path_ = path;
   file->file_ = std::move(input);
-  if (!file->Load(elf_begin(file->file_->fd(), ELF_C_READ_MMAP_PRIVATE, nullptr))) {
+  // A mapping raises SIGBUS if the file is cut, as `cp` over it does. Only a file whose sections
+  // would take much memory is worth that risk.
+  constexpr off_t kLargestRead = off_t{128} << 20;
+  const bool is_large = file->file_->info().st_size > kLargestRead;
+  if (!file->Load(
+          elf_begin(file->file_->fd(), is_large ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, nullptr))) {
     return absl::InvalidArgumentError("not an ELF file");
   }
   return file;
@@ -75,6 +98,53 @@ std::unique_ptr<ElfFile> ElfFile::FromImage(std::string image) {
   auto file = std::make_unique<ElfFile>();
   file->image_ = std::move(image);
   if (!file->Load(elf_memory(file->image_.data(), file->image_.size()))) return nullptr;
+  return file;
+}
+
+std::string ElfFile::Assemble(std::span<const LooseSection> sections,
+                              std::span<const GElf_Phdr> segments) {
+  Elf64_Ehdr start = {};
+  std::string image(sizeof start, '\0');
+  AppendBytes(segments, image);
+  std::vector<Elf64_Shdr> headers(1);
+  std::string names(1, '\0');
+  const auto add = [&](Elf64_Shdr header, std::string_view content) {
+    if (header.sh_type == SHT_NULL) header.sh_type = SHT_PROGBITS;
+    header.sh_offset = image.size();
+    header.sh_size = content.size();
+    headers.push_back(header);
+    image.append(content).append(-content.size() % alignof(Elf64_Shdr), '\0');
+  };
+  for (const LooseSection& section : sections) {
+    add(section.header, section.content);
+    headers.back().sh_name = names.size();
+    names.append(section.name).push_back('\0');
+  }
+  add({}, names);
+  headers.back().sh_type = SHT_STRTAB;
+
+  std::memcpy(start.e_ident, ELFMAG, SELFMAG);
+  start.e_ident[EI_CLASS] = ELFCLASS64;
+  start.e_ident[EI_DATA] = ELFDATA2LSB;
+  start.e_ident[EI_VERSION] = start.e_version = EV_CURRENT;
+  start.e_phoff = start.e_ehsize = sizeof start;
+  start.e_phentsize = sizeof(Elf64_Phdr);
+  start.e_phnum = segments.size();
+  start.e_shoff = image.size();
+  start.e_shentsize = sizeof(Elf64_Shdr);
+  start.e_shnum = headers.size();
+  start.e_shstrndx = headers.size() - 1;
+  std::memcpy(image.data(), &start, sizeof start);
+  AppendBytes(std::span(headers), image);
+  return image;
+}
+
+std::unique_ptr<ElfFile> ElfFile::FromSections(std::span<const LooseSection> sections) {
+  std::vector<LooseSection> stand_ins(sections.begin(), sections.end());
+  for (LooseSection& section : stand_ins) section.content = "-";
+  std::unique_ptr<ElfFile> file = FromImage(Assemble(stand_ins));
+  if (!file || file->sections_.size() <= sections.size()) return nullptr;
+  for (size_t i = 0; i < sections.size(); ++i) SetContent(file->sections_[i], sections[i].content);
   return file;
 }
 
@@ -128,6 +198,28 @@ std::string_view ElfFile::Content(const Section& section) {
   const Elf_Data* data = elf_rawdata(section.handle, nullptr);
   if (data == nullptr || data->d_buf == nullptr) return {};
   return {static_cast<const char*>(data->d_buf), data->d_size};
+}
+
+std::string_view ElfFile::DebugContent(std::string_view name) const {
+  for (const char* prefix : {".debug_", ".zdebug_"}) {
+    if (const Section* section = FindSection(prefix + std::string(name))) return Content(*section);
+  }
+  return {};
+}
+
+bool ElfFile::HasDwarf() const {
+  return FindSection(".debug_info") != nullptr || FindSection(".zdebug_info") != nullptr;
+}
+
+bool ElfFile::HasCode() const {
+  return std::ranges::none_of(sections_, [](const Section& section) {
+    return section.name == ".text" && section.header.sh_type == SHT_NOBITS;
+  });
+}
+
+bool ElfFile::IsLoadedImage() const {
+  const Section* code = FindSection(".text");
+  return code != nullptr && code->header.sh_size == 0;
 }
 
 std::optional<uint64_t> ElfFile::LinkedAddress(uint64_t file_offset, uint64_t offset) const {
@@ -207,33 +299,40 @@ std::unique_ptr<ElfFile> ElfFile::MiniDebugInfo() const {
 }
 
 void ElfFile::StartUnpacking() {
+  if (std::exchange(has_started_unpacking_, true)) return;
   for (Section& section : sections_) {
+    if (section.name.starts_with(".zdebug_")) elf_compress_gnu(section.handle, 0, 0);
+    if (!section.name.starts_with(".debug_") || section.header.sh_type == SHT_NOBITS) continue;
+    if (!NamesNeed(section.name)) {
+      section.header.sh_type = SHT_NOBITS;
+      gelf_update_shdr(section.handle, &section.header);
+      continue;
+    }
     GElf_Chdr packing;
-    if (!section.name.starts_with(".debug_") || (section.header.sh_flags & SHF_COMPRESSED) == 0 ||
-        gelf_getchdr(section.handle, &packing) == nullptr || packing.ch_type != ELFCOMPRESS_ZLIB) {
+    if ((section.header.sh_flags & SHF_COMPRESSED) == 0 ||
+        gelf_getchdr(section.handle, &packing) == nullptr || packing.ch_size == 0) {
       continue;
     }
     const std::string_view packed =
-        Content(section).substr(gelf_fsize(elf_, ELF_T_CHDR, 1, EV_CURRENT));
-    constexpr size_t kMaxRatio = 1032;
-    const bool wanted = NamesNeed(section.name) && packing.ch_size <= packed.size() * kMaxRatio;
-    const size_t size = wanted ? packing.ch_size : 0;
-    Elf_Data* data = elf_getdata(section.handle, nullptr);
-    data->d_buf = unpacked_.emplace_back(std::make_unique_for_overwrite<char[]>(size)).get();
-    data->d_size = section.header.sh_size = size;
-    data->d_type = ELF_T_BYTE;
-    section.header.sh_flags &= ~uint64_t{SHF_COMPRESSED};
-    gelf_update_shdr(section.handle, &section.header);
+        Slice(Content(section), gelf_fsize(elf_, ELF_T_CHDR, 1, EV_CURRENT));
+    const size_t max_ratio = packing.ch_type == kZstd ? 32768 : 1032;
+    const size_t size = packing.ch_size <= packed.size() * max_ratio ? packing.ch_size : 0;
+    char* out = unpacked_.emplace_back(std::make_unique_for_overwrite<char[]>(size)).get();
     constexpr size_t kWorthAThread = 1 << 20;
-    unpacking_.push_back(std::async(
-        size >= kWorthAThread ? std::launch::async : std::launch::deferred, Inflate, packed, data));
+    unpacking_.push_back(
+        {&section, std::async(size >= kWorthAThread ? std::launch::async : std::launch::deferred,
+                              Unpack, packing.ch_type, packed, std::span(out, size))});
   }
 }
 
 void ElfFile::FinishUnpacking() {
   StartUnpacking();
   // The large sections come first, and have threads of their own.
-  for (; !unpacking_.empty(); unpacking_.pop_back()) unpacking_.back().get();
+  for (; !unpacking_.empty(); unpacking_.pop_back()) {
+    const std::string_view content = unpacking_.back().content.get();
+    lost_a_section_ |= content.empty();
+    SetContent(*unpacking_.back().section, content);
+  }
 }
 
 }  // namespace profrt::tools

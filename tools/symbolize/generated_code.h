@@ -1,23 +1,24 @@
-// Names for code that a JIT compiler made, from the perf-PID.map file that it writes.
+// Names for code that a JIT compiler made, from the perf maps of a process and of its ancestors.
 #ifndef PROFRT_TOOLS_SYMBOLIZE_GENERATED_CODE_H_
 #define PROFRT_TOOLS_SYMBOLIZE_GENERATED_CODE_H_
 
 #include <cstdint>
-#include <map>
-#include <string>
-#include <string_view>
+#include <set>
+#include <vector>
 
 #include "tools/profile/profile.h"
+#include "tools/symbolize/search.h"
 
 namespace profrt::tools {
 
+struct GeneratedNaming {
+  std::set<int64_t> maps_used;  // By pid.
+  std::vector<std::string> notices;
+};
+
 // Names every address that has no mapping and no name. Such an address means different code in
 // each process, so samples get new locations.
-void NameGeneratedCode(Profile& profile, const std::string& sysroot);
-
-// Fills in the name of each address in `names` that a line of `text` covers. A line is
-// `START SIZE name`, in hex; others are skipped. Addresses get reused, so later lines win.
-void NameFromPerfMap(std::string_view text, std::map<uint64_t, std::string>& names);
+GeneratedNaming NameGeneratedCode(Profile& profile, const Search& search);
 
 }  // namespace profrt::tools
 

@@ -49,10 +49,12 @@ struct Symbolizer::Job {
   std::string key;
   uint32_t mapping = 0;  // Any of its mappings.
   std::shared_ptr<Module> module;
+  std::shared_ptr<Module> earlier;  // Serves on if its files have gone since.
   std::vector<uint32_t> locations;
   std::vector<std::vector<Frame>> frames;
   bool unnamed = false;
   std::string hint;
+  std::vector<std::string> notices;
 };
 
 Symbolizer::Symbolizer(SymbolizerOptions options) : options_(std::move(options)) {}
@@ -82,7 +84,7 @@ std::vector<Symbolizer::Job> Symbolizer::Plan(const Profile& profile) {
         const Cached& known = cached->second;
         const bool fresh =
             known.module->complete() || Clock::now() - known.opened < kSearchAgainAfter;
-        if (fresh && !known.module->Changed()) job.module = known.module;
+        if (!known.module->Changed()) (fresh ? job.module : job.earlier) = known.module;
       }
     }
     jobs[entry->second].locations.push_back(index);
@@ -90,18 +92,17 @@ std::vector<Symbolizer::Job> Symbolizer::Plan(const Profile& profile) {
   return jobs;
 }
 
-void Symbolizer::Run(const Profile& profile, std::vector<Job>& jobs) const {
-  const SearchPaths paths = {options_.sysroot, options_.debug_dirs};
+void Symbolizer::Run(const Profile& profile, const std::shared_ptr<const Search>& search,
+                     std::vector<Job>& jobs) const {
   std::atomic<size_t> next = 0;
   std::atomic<size_t> done = 0;
   const auto work = [&] {
     for (size_t index = 0; (index = next++) < jobs.size(); ++done) {
       Job& job = jobs[index];
       if (!job.module) {
-        const Mapping& mapping = profile.mappings[job.mapping];
         job.module =
-            std::make_shared<Module>(paths, profile.strings[mapping.path],
-                                     profile.strings[mapping.build_id], profile.RunStartNs());
+            std::make_shared<Module>(search, BinaryId(profile, profile.mappings[job.mapping]));
+        if (job.earlier && job.earlier->found() && !job.module->found()) job.module = job.earlier;
       }
       for (const uint32_t location_index : job.locations) {
         const Location& location = profile.locations[location_index];
@@ -109,7 +110,8 @@ void Symbolizer::Run(const Profile& profile, std::vector<Job>& jobs) const {
         job.frames.push_back(
             job.module->Find(mapping.file_offset, location.address - mapping.start, job.unnamed));
       }
-      if (job.unnamed) job.hint = job.module->hint();
+      if (job.unnamed) job.hint = job.module->Hint();
+      job.notices = job.module->Notices();
       // Each holds descriptors, of which there may be only 1024.
       if (index >= kMaxOpenModules) job.module.reset();
     }
@@ -146,9 +148,11 @@ void Symbolizer::Remember(const std::vector<Job>& jobs) {
   }
 }
 
-void Symbolizer::Symbolize(Profile& profile) {
+std::vector<std::string> Symbolizer::Symbolize(Profile& profile, const std::string& path) {
+  const auto search = std::make_shared<const Search>(
+      SearchPaths{options_.sysroot, options_.debug_dirs}, path, profile.RunStartNs());
   std::vector<Job> jobs = Plan(profile);
-  Run(profile, jobs);
+  Run(profile, search, jobs);
   Remember(jobs);
   FunctionTable functions(profile, options_.full_names);
   for (const Job& job : jobs) {
@@ -159,12 +163,18 @@ void Symbolizer::Symbolize(Profile& profile) {
       for (const Frame& frame : job.frames[i]) location.lines.push_back(functions.Add(frame));
     }
   }
-  NameGeneratedCode(profile, options_.sysroot);
+  std::ranges::stable_sort(jobs, std::greater(),
+                           [](const Job& job) { return job.locations.size(); });
+  std::vector<std::string> notices;
+  for (const Job& job : jobs) notices.insert(notices.end(), job.notices.begin(), job.notices.end());
+  for (std::string& notice : NameGeneratedCode(profile, *search).notices)
+    notices.push_back(std::move(notice));
+  return notices;
 }
 
 absl::StatusOr<Profile> ReadSymbolized(const std::string& path, SymbolizerOptions options) {
   absl::StatusOr<Profile> profile = ReadProfile(path);
-  if (profile.ok()) Symbolizer(std::move(options)).Symbolize(*profile);
+  if (profile.ok()) Symbolizer(std::move(options)).Symbolize(*profile, path);
   return profile;
 }
 

@@ -15,6 +15,7 @@
 namespace profrt::tools {
 
 class Module;
+class Search;
 
 struct SymbolizerOptions {
   std::string sysroot;                  // Stands for the / of the profiled processes.
@@ -31,8 +32,10 @@ class Symbolizer {
   ~Symbolizer();
 
   // Afterwards every location that a sample uses has at least one line, if only `module+0xSTART`.
-  // Names that the profile came with are kept.
-  void Symbolize(Profile& profile);
+  // Names that the profile came with are kept. `path` is the file that it was read from, whose
+  // owner and writers are trusted. Returns a line for each thing that a reader should know, such as
+  // that a binary has gone; those on the binaries with most code sampled come first.
+  std::vector<std::string> Symbolize(Profile& profile, const std::string& path);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -44,7 +47,8 @@ class Symbolizer {
   struct Job;
 
   std::vector<Job> Plan(const Profile& profile);
-  void Run(const Profile& profile, std::vector<Job>& jobs) const;
+  void Run(const Profile& profile, const std::shared_ptr<const Search>& search,
+           std::vector<Job>& jobs) const;
   void Remember(const std::vector<Job>& jobs);
 
   SymbolizerOptions options_;

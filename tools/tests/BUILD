@@ -18,9 +18,11 @@ cc_binary(
     env = {"PYTHONDONTWRITEBYTECODE": "1"},
 ) for name, data in {
     "commands_test": ["busy.go"],
+    "kept_names_test": ["//:libprofrt.so"],
     "live_test": ["//:libprofrt.so"],
     "names_test": ["addresses.cc"],
     "page_test": ["browser.py"],
+    "record_options_test": ["//:libprofrt.so"],
 }.items()]
 
 cc_library(

@@ -10,7 +10,8 @@ import threading
 import time
 import unittest
 
-from support import HERE, Case, Pprof, pprof_times, profrt, report, run, times
+from support import (HERE, NOBODY, PROFRT, Case, Pprof, needs_root, pprof_times, profrt, report,
+                     run, times)
 
 SOURCE = HERE / "addresses.cc"
 INLINED = "shop::(anonymous namespace)::Price"
@@ -31,6 +32,9 @@ class Binaries(Case):
     def build(self, *flags, compiler="g++"):
         """Makes ./app, and a profile `p` with 1 ns in the inlined function and 6 in its caller."""
         run(compiler, "-O2", "-g", "-Wl,--build-id", *flags, SOURCE, "-o", "app")
+        self.profile()
+
+    def profile(self):
         offset, size, *places = map(int, run("./app").stdout.split())
         found = re.search(r"Build ID: (\w+)", run("readelf", "-n", "app").stdout.decode())
         self.build_id = found[1] if found else ""
@@ -101,11 +105,75 @@ class Binaries(Case):
             self.build(*flags)
             self.split()
             run("objcopy", "--add-gnu-debuglink=app.debug", "app")
-            os.utime("app", (1, 1))
+            self.profile()
             place("app.debug", ".debug/app.debug")
             self.assert_named()
             run("g++", "-g", *flags, SOURCE, "-o", ".debug/app.debug")
             self.assert_unnamed("stripped")
+
+    def test_zstd(self):
+        self.build()
+        run("objcopy", "--compress-debug-sections=zstd", "app")
+        self.assert_named()
+        self.build("-gsplit-dwarf")
+        for path in ("app", "app-addresses.dwo"):
+            run("objcopy", "--compress-debug-sections=zstd", path)
+        self.assert_named()
+
+    def test_damaged_dwarf_is_told(self):
+        self.build("-gz")
+        found = re.search(rb"\.debug_info +\w+ +\w+ (\w+)", run("readelf", "-SW", "app").stdout)
+        with open("app", "r+b") as app:
+            app.seek(int(found[1], 16))
+            app.write(b"\x7f")  # The method of compression.
+        self.assertIn(b"packed in an unknown way", run(PROFRT, "report", "p").stderr)
+
+    def test_packages(self):
+        pathlib.Path("first.cc").write_text("int First(int* x) { return x[0] * x[1]; }")
+        for compiler, version, packer in [("g++", 4, "dwp"), ("g++", 4, "llvm-dwp"),
+                                          ("clang++", 4, "dwp"), ("clang++", 5, "llvm-dwp")]:
+            with self.subTest(compiler=compiler, version=version, packer=packer):
+                self.build("-gsplit-dwarf", f"-gdwarf-{version}", "first.cc", compiler=compiler)
+                run(packer, "-e", "app", "-o", "app.dwp")
+                run("sh", "-c", "rm *.dwo")
+                self.assert_named()
+                place("app.dwp", "debug/app.dwp")
+                self.assertIn(b"inlined frames are missing", run(PROFRT, "report", "p").stderr)
+                self.assert_named("--debug-dir", "debug")
+
+    def test_debug_dir_finds_a_copy_under_any_name(self):
+        self.build()
+        for path in ("old/app", "old/v1/renamed", self.by_build_id("old").removesuffix(".debug")):
+            place("app", path)
+            self.assert_named("--debug-dir", "old")
+            place(path, "app")
+        self.split()
+        place("app.debug", "old/symbols")
+        self.assert_named("--debug-dir", "old")
+
+    @needs_root
+    def test_another_users_debug_file_is_not_used(self):
+        self.build()
+        self.split()
+        run("objcopy", "--add-gnu-debuglink=app.debug", "app")
+        os.chown("app.debug", NOBODY, NOBODY)
+        self.assert_unnamed("stripped")
+        self.assertIn(b"app.debug is not used", run(PROFRT, "report", "p").stderr)
+        os.chown("app", NOBODY, NOBODY)
+        self.assert_named()
+
+    @needs_root
+    def test_another_users_binary_in_a_shared_folder(self):
+        os.chmod(".", 0o1777)
+        self.build()
+        os.chown("app", NOBODY, NOBODY)
+        self.profile()
+        self.assert_named()
+        time.sleep(0.02)  # For the clock of file times to pass the profile's.
+        run("objcopy", "--strip-debug", "--prefix-symbols=forged", "app", "forged")
+        os.chown("forged", NOBODY, NOBODY)
+        os.rename("forged", "app")
+        self.assert_unnamed("another user")
 
     def test_entries_shared_by_dwz(self):
         self.build()
@@ -156,7 +224,110 @@ class Binaries(Case):
         self.assert_unnamed("not a regular file")
 
 
+class EveryAddress(Case):
+    """Compares names at each byte of a program's code."""
+
+    def stacks(self, *sections):
+        """By address, for ./app, which is built with -no-pie."""
+        profile = Pprof()
+        headers = run("readelf", "-SW", "app").stdout.decode()
+        for name, *place in re.findall(r"\] (\S+) +PROGBITS +(\w+) (\w+) (\w+)", headers):
+            if name in sections:
+                start, offset, size = (int(number, 16) for number in place)
+                mapping = profile.mapping(start, size, offset, self.dir / "app", "")
+                for address in range(start, start + size):
+                    profile.add([str(address), (mapping, address)], 1)
+        lines = profrt("export", profile.save("p"), "--format", "folded", "--group", "none")
+        rows = (line.rsplit(" ", 1)[0].split(";") for line in lines.splitlines())
+        return {int(address): stack for address, *stack in rows}
+
+    def names(self, *sections):
+        return {name for stack in self.stacks(*sections).values() for name in stack}
+
+    def test_split_units_name_code_as_whole_ones_do(self):
+        pathlib.Path("sort.cc").write_text("""
+            #include <algorithm>
+            namespace { inline bool Less(int a, int b) { return a % 7 < b % 7; } }
+            int Sort(int* v, int n) {
+              std::sort(v, v + n, [](int a, int b) { return Less(a, b); });
+              return n;
+            }""")
+        pathlib.Path("main.cc").write_text("int main() {}")
+        for compiler, version in [("g++", 4), ("g++", 5), ("clang++", 4), ("clang++", 5)]:
+            with self.subTest(compiler=compiler, version=version):
+                command = [compiler, "-O2", "-no-pie", f"-gdwarf-{version}", "main.cc", "sort.cc"]
+                run(*command, "-o", "app")
+                whole = self.stacks(".text")
+                self.assertGreater(max(map(len, whole.values())), 3)
+                run(*command, "-gsplit-dwarf", "-o", "app")
+                self.assertEqual(self.stacks(".text"), whole)
+
+    def test_lambdas_in_one_function(self):
+        source = """volatile int v;
+            int main() {
+              auto first = [] { v = 1; };
+              auto second = [](auto n) { v = n; };
+              first(); second(2); [&] { [] { v = 3; }(); }();
+            }"""
+        for moved in ("", "\n\n"):
+            run("g++", "-O2", "-g", "-no-pie", "-xc++", "-", "-o", "app",
+                input=(moved + source).encode())
+            self.assertEqual({name for name in self.names(".text") if "operator" in name},
+                             {f"main::{{lambda#{n}}}::operator()" for n in (1, 2, 3)}
+                             | {"main::{lambda#3}::operator()::{lambda#1}::operator()"})
+
+    def test_labels_in_assembly(self):
+        source = """.section code, "ax"
+            .globl main, Untyped
+            .type main, @function
+            main: nop; again: nop; more: ret
+            Untyped: nop; loop: ret
+            .type Local, @function
+            Local: nop; inner: ret
+            Described: .cfi_startproc; ret; .cfi_endproc
+            """
+        run("gcc", "-no-pie", "-xassembler", "-", "-o", "app", input=source.encode())
+        self.assertEqual([stack[0] for _, stack in sorted(self.stacks("code").items())],
+                         ["main"] * 3 + ["Untyped"] * 2 + ["Local"] * 2 + ["Described"])
+
+    def test_linker_stubs(self):
+        source = """#include <unistd.h>
+            #include <new>
+            int main() { return getpid() + getppid() + !operator new(1); }"""
+        wanted = ["getpid@plt", "getppid@plt", "operator new@plt"]
+        for flags in (["-fuse-ld=bfd"], ["-fuse-ld=bfd", "-Wl,-z,ibtplt"], ["-fuse-ld=gold"],
+                      ["-fuse-ld=lld"], ["-fuse-ld=mold"], ["-fuse-ld=mold", "-Wl,-z,now", "-s"]):
+            with self.subTest(flags=flags):
+                run("g++", "-no-pie", *flags, "-xc++", "-", "-o", "app", input=source.encode())
+                stacks = self.stacks(".plt", ".plt.sec", ".plt.got")
+                code = run("objdump", "-d", "-j", ".text", "app").stdout.decode()
+                called = [stacks[address][0] for text in re.findall(r"call +([0-9a-fx]+)", code)
+                          if (address := int(text, 16)) in stacks]
+                self.assertEqual([name for name in called if name in wanted], wanted)
+                for stack in stacks.values():
+                    self.assertRegex(stack[0], r"^[\w ]+@plt$")
+
+
 class GeneratedCode(Case):
+    @needs_root
+    def test_another_users_map_or_link_is_not_used(self):
+        profile = Pprof(time_ns=time.time_ns())
+        for pid in (7, 8, 9):
+            profile.add([(0, 0x1000)], 1, pid=pid)
+        profile.save("p")
+        os.mkdir("tmp")
+        pathlib.Path("tmp/perf-7.map").write_text("1000 20 forged\n")
+        pathlib.Path("tmp/ours").write_text("1000 20 linked\n")
+        for pid in (8, 9):
+            os.symlink("ours", f"tmp/perf-{pid}.map")
+        for pid in (7, 8):
+            os.lchown(f"tmp/perf-{pid}.map", NOBODY, NOBODY)
+        self.assertEqual(times("p", "--sysroot", "."),
+                         {"linked": (1, 1), "[generated code]": (2, 2)})
+        self.assertIn(b"perf-7.map is not used", run(PROFRT, "report", "p", "--sysroot=.").stderr)
+        os.chown("p", NOBODY, NOBODY)
+        self.assertIn("forged", times("p", "--sysroot", "."))
+
     def test_each_process_has_its_own_map(self):
         profile = Pprof(time_ns=time.time_ns())
         for pid, address, value in [(7, 0x1010, 1), (8, 0x1010, 2), (7, 0x1020, 4), (9, 0x1010, 8)]:

@@ -11,6 +11,8 @@ import unittest
 HERE = pathlib.Path(__file__).resolve().parent
 PROFRT = os.path.abspath("tools/cli/profrt")
 MS = 1_000_000
+NOBODY = 65534
+needs_root = unittest.skipUnless(os.geteuid() == 0, "only root can act as another user")
 HOSTILE = [b"</script><img src=//localhost/x onerror=document.title='owned'>", b"a;b 7",
            b"line\nbreak", b"\x1b[31mred\xc2\x9b", b"bad\xff\xc0utf", b"<!--<script>",
            b"/*data*/ \" \\ \xe2\x80\xa8", "caf\u00e9 \U0001f525".encode()]
@@ -139,6 +141,7 @@ class Case(unittest.TestCase):
         self.addCleanup(shutil.rmtree, self.dir)
         os.chdir(self.dir)
         os.environ.pop("DEBUGINFOD_URLS", None)
+        os.environ["XDG_CACHE_HOME"] = str(self.dir / "cache")
         # Go must not look for another toolchain.
         os.environ.update(GOTOOLCHAIN="local", GOPROXY="off", GOFLAGS="-buildvcs=false")
         os.environ.setdefault("GOCACHE", os.environ.get("TEST_TMPDIR", str(self.dir)) + "/go")

@@ -1,0 +1,89 @@
+#include "tools/symbolize/perf_maps.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "tools/symbolize/kept_files.h"
+
+namespace profrt::tools {
+namespace {
+
+bool ConsumeHex(absl::string_view& line, uint64_t& value) {
+  line = absl::StripLeadingAsciiWhitespace(line);
+  const absl::string_view word = line.substr(0, line.find_first_of(" \t"));
+  line.remove_prefix(word.size());
+  return absl::SimpleHexAtoi(word, &value);
+}
+
+}  // namespace
+
+std::string PerfMapName(int64_t pid) { return absl::StrCat("perf-", pid, ".map"); }
+
+std::optional<int64_t> PidOfPerfMap(const std::string& name) {
+  absl::string_view digits = name;
+  int64_t pid = 0;
+  const bool fits = absl::ConsumePrefix(&digits, "perf-") && absl::ConsumeSuffix(&digits, ".map") &&
+                    absl::SimpleAtoi(digits, &pid);
+  return fits ? std::optional(pid) : std::nullopt;
+}
+
+PerfMaps::PerfMaps(const Search& search)
+    : search_(search),
+      folder_(search.InSysroot(kPerfMapFolder)),
+      kept_(FindKeptEntry(search.RunEntry())) {}
+
+std::set<int64_t> PerfMaps::Pids() {
+  std::set<int64_t> pids;
+  for (const std::string& folder : {folder_, kept_}) {
+    for (const std::string& name : ListFolder(folder)) {
+      if (const std::optional<int64_t> pid = PidOfPerfMap(name); pid && Open(*pid))
+        pids.insert(*pid);
+    }
+  }
+  return pids;
+}
+
+std::unique_ptr<InputFile> PerfMaps::Open(int64_t pid) {
+  // File times come from a clock that lags by up to a tick.
+  constexpr int64_t kClockSlackNs = 20'000'000;
+  const std::string name = "/" + PerfMapName(pid);
+  if (!kept_.empty()) {
+    if (auto kept = InputFile::OpenRegular(kept_ + name); kept.ok()) return *std::move(kept);
+  }
+  auto file = InputFile::OpenRegular(search_.InSysroot(kPerfMapFolder + name));
+  // An older one is from an earlier process with the same pid.
+  if (!file.ok() || (*file)->modified_ns() + kClockSlackNs < search_.run().start_ns())
+    return nullptr;
+  // Another user's link could lead to a map of ours that is another process's.
+  struct stat link = {};
+  if (lstat((folder_ + name).c_str(), &link) != 0) return nullptr;
+  for (const uid_t user : {link.st_uid, (*file)->info().st_uid}) {
+    if (search_.Trusts(user)) continue;
+    refusals_[pid] = NotTrusted(folder_ + name, user);
+    return nullptr;
+  }
+  return *std::move(file);
+}
+
+void PerfMaps::Read(int64_t pid, const Visit& visit) {
+  constexpr size_t kMaxSize = size_t{1} << 30;
+  const std::unique_ptr<InputFile> file = Open(pid);
+  const std::string text = file ? file->ReadAll(kMaxSize).value_or("") : "";
+  for (absl::string_view line :
+       absl::StrSplit(absl::StripPrefix(text, "\xef\xbb\xbf"), absl::ByAnyChar("\r\n"))) {
+    uint64_t start = 0;
+    uint64_t size = 0;
+    if (!ConsumeHex(line, start) || !ConsumeHex(line, size)) continue;
+    line = absl::StripAsciiWhitespace(line);
+    visit(start, size, {line.data(), line.size()});
+  }
+}
+
+std::optional<std::string> PerfMaps::Refusal(int64_t pid) const {
+  const auto found = refusals_.find(pid);
+  return found == refusals_.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace profrt::tools

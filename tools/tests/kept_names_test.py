@@ -1,0 +1,421 @@
+#!/usr/bin/env python3
+"""Names of real runs whose binaries are rebuilt, replaced or deleted, or are another user's."""
+import contextlib
+import http.server
+import json
+import os
+import pathlib
+import resource
+import shutil
+import subprocess
+import threading
+import time
+import unittest
+
+from support import NOBODY, PROFRT, Case, needs_root, profrt, report, run, times
+
+LIBRARY = os.path.abspath("libprofrt.so")
+PRELUDE = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+static inline __attribute__((always_inline)) void Burn(void) {
+  for (clock_t end = clock() + CLOCKS_PER_SEC / 15; clock() < end;)
+    for (volatile int i = 0; i < 100000; ++i) {}
+}
+#define WORK(name) __attribute__((noipa)) void name(void) { Burn(); }
+// Says that there are samples, and works on now and then until its input ends.
+static void Serve(void (*work)(void)) {
+  work();
+  printf("%d\n", getpid());
+  fflush(stdout);
+  for (struct pollfd input = {0, POLLIN, 0}; poll(&input, 1, 50) == 0;) work();
+}
+"""
+PROGRAM = "WORK(NAME) int main() { Serve(NAME); }"
+PLUGIN = "WORK(Inner) void Exported(void) { Inner(); Burn(); }"
+# Loads ./plugin.so from a memfd, or by its path, and deletes it.
+LOADER = r"""int main(int argc, char** argv) {
+  char path[32] = "./plugin.so";
+  int fd = -1;
+  if (argc > 1) {
+    sendfile(fd = memfd_create("plugin", 0), open(path, O_RDONLY), 0, 1 << 30);
+    sprintf(path, "/proc/self/fd/%d", fd);
+  }
+  void* work = dlsym(dlopen(path, RTLD_NOW), "Exported");
+  unlink("plugin.so");
+  if (argc > 2) close(fd);
+  Serve(work);
+}"""
+# With FORK, only a child runs the code. With USER, the process drops root first.
+COMPILER = r"""void (*code)(long);
+void Run(void) { for (clock_t end = clock() + CLOCKS_PER_SEC / 15; clock() < end;) code(1000000); }
+int main() {
+  if (USER != 0 && setuid(USER) != 0) return 1;
+  const unsigned char loop[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff, 0xcf, 0x75, 0xfb, 0x5d, 0xc3};
+  code = memcpy(mmap(ADDRESS, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), loop, sizeof loop);
+  char path[32];
+  sprintf(path, "/tmp/perf-%d.map", getpid());
+  unlink(path);
+  dprintf(open(path, O_WRONLY | O_CREAT | O_EXCL, 0644), "%lx b Compiled\n", (long)code);
+  symlink(path, "map");
+  if (FORK && fork() != 0) return wait(0) < 0;
+  Serve(Run);
+}"""
+NO_ID = "-Wl,--build-id=none"
+AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+
+
+def cc(source, *flags, out="app"):
+    run("gcc", "-O1", "-g", "-w", *flags, "-xc", "-", "-o", out, input=(PRELUDE + source).encode())
+
+
+def build(name, *flags, out="app"):
+    cc(PROGRAM, f"-DNAME={name}", *flags, out=out)
+
+
+def said(*arguments, **options):
+    return run(PROFRT, *arguments, **options).stderr.decode()
+
+
+def kept():
+    return sorted(pathlib.Path("cache").glob("profrt/kept/*/*"))
+
+
+@contextlib.contextmanager
+def store():
+    """The address of a server that accepts every upload."""
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        os.environ["no_proxy"] = "127.0.0.1"
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+class RunCase(Case):
+    def start(self, *command, tool=None, **options):
+        """Runs `command` under `tool`'s record, or preloaded, until it has samples."""
+        prefix = [tool, "record", "-o", "p", "--"] if tool else [
+            "env", f"LD_PRELOAD={LIBRARY}", f"PROFRT_OUT={self.dir}/p"]
+        process = subprocess.Popen([*prefix, *command], text=True, stdin=subprocess.PIPE,
+                                   stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+        self.addCleanup(lambda: process.returncode is None and self.end(process))
+        process.stdout.readline()
+        return process
+
+    def end(self, process):
+        errors = process.communicate(timeout=60)[1]
+        self.assertEqual(process.returncode, 0, errors)
+        return errors
+
+    def preload(self, *command):
+        self.end(self.start(*command))
+
+    def record(self, *command, out="p", **options):
+        return said("record", "-o", out, "--", *command, stdin=subprocess.DEVNULL, **options)
+
+    def await_copy_of(self, content):
+        deadline = time.monotonic() + 30
+        while not any(path.name == "binary" and path.read_bytes() == content for path in kept()):
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
+
+
+class Kept(RunCase):
+    def test_diff_after_a_rebuild(self):
+        for flags in ([], [NO_ID], ["-gsplit-dwarf"]):
+            with self.subTest(flags=flags):
+                build("Work", *flags)
+                self.record("./app", out="before")
+                cc("WORK(Extra) WORK(Work) int main() { Extra(); Work(); }", *flags)
+                self.record("./app", out="after")
+                done = run(PROFRT, "diff", "before", "after", "--json")
+                totals = {f["name"]: f["total"] for f in json.loads(done.stdout)["functions"]}
+                self.assertEqual(totals["Extra"]["before"], 0)
+                for name in ("Work", "Burn"):
+                    self.assertGreater(min(totals[name].values()), 0)
+                self.assertIn("Burn", times("before"))
+                self.assertRegex(done.stderr.decode(), "before: .*/app: .*replaced.*record` kept")
+
+    def test_overwritten_stripped_and_deleted(self):
+        build("Old")
+        build("New", out="new")
+        self.record("./app")
+        for change in (["strip", "app"], ["cp", "new", "app"], ["rm", "app"]):
+            run(*change)
+            self.assertLessEqual({"Old", "Burn"}, times("p").keys())
+
+    def test_debug_files(self):
+        for flags in ([], [NO_ID]):
+            build("Work", *flags)
+            shutil.copy("app", "twin")
+            run("dwz", "-m", "common", "-r", "app", "twin")
+            run("objcopy", "--only-keep-debug", "app", "app.debug")
+            run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app")
+            self.record("./app")
+            run("rm", "app", "app.debug", "common")
+            self.assertLessEqual({"Work", "Burn"}, times("p").keys())
+
+    def test_package(self):
+        build("Work", "-gsplit-dwarf", "-gdwarf-4")
+        run("dwp", "-e", "app")
+        run("sh", "-c", "rm *.dwo")
+        self.record("./app")
+        run("rm", "app", "app.dwp")
+        self.assertIn("Burn", times("p"))
+
+    def test_replaced_during_the_run(self):
+        for flags in ([], [NO_ID]):
+            build("New", *flags, out="new")
+            build("Old", *flags)
+            content = pathlib.Path("app").read_bytes()
+            process = self.start("./app", tool=PROFRT)
+            self.await_copy_of(content)
+            os.rename("new", "app")
+            self.end(process)
+            self.assertEqual({"Old", "New"} & times("p").keys(), {"Old"})
+
+    def test_two_builds_in_one_run(self):
+        for flags, named in [([], {"Old", "New"}), ([NO_ID], set())]:
+            build("New", *flags, out="new")
+            build("Old", *flags)
+            content = pathlib.Path("app").read_bytes()
+            process = self.start("sh", "-c", "./app; mv new app; ./app", tool=PROFRT)
+            self.await_copy_of(content)
+            errors = self.end(process)
+            self.assertEqual({"Old", "New"} & times("p").keys(), named)
+            self.assertEqual("two builds may have run" in errors, not named)
+
+    def test_is_private_and_shared_by_records_at_once(self):
+        build("Work")
+        records = [subprocess.Popen([PROFRT, "record", "-o", f"p{i}", "./app"], umask=0,
+                                    stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                                    stderr=subprocess.PIPE, text=True) for i in range(3)]
+        for process in records:
+            self.assertNotIn("cannot keep", self.end(process))
+        os.remove("app")
+        for i in range(3):
+            self.assertIn("Work", times(f"p{i}"))
+        self.assertEqual([path for path in kept() if path.name.startswith(".")], [])
+        for path in pathlib.Path("cache").rglob("*"):
+            self.assertEqual(path.stat().st_mode & 0o077, 0, path)
+
+    def test_evicts_what_was_used_longest_ago(self):
+        def size():
+            return sum(path.stat().st_size for path in kept())
+
+        # The limit has room for the system's libraries, and for two of these programs.
+        padding = 8 << 20
+        build("Work")
+        self.record("./app")
+        limit = size() + padding * 5 // 2
+        environment = dict(os.environ, PROFRT_CACHE_MB=str(limit >> 20))
+        for name in ("First", "Second", "Third"):
+            build(name)
+            os.truncate("app", padding)
+            self.record("./app", out=name, env=environment)
+            self.assertLessEqual(size(), limit)
+            os.remove("app")
+            self.assertIn("First", times("First"))
+        self.assertIn("Third", times("Third"))
+        self.assertNotIn("Second", times("Second"))
+
+    def test_a_cache_that_takes_nothing_stops_no_run(self):
+        build("Work")
+        os.truncate("app", 2 << 20)
+        pathlib.Path("file").touch()
+        for variables, cause in [({"PROFRT_CACHE_MB": "1"}, "limited to 1 MiB"),
+                                 ({"XDG_CACHE_HOME": f"{self.dir}/file"}, "Not a directory")]:
+            self.assertRegex(self.record("./app", env=os.environ | variables),
+                             f"cannot keep the names of .*app.*{cause}.*\n(.*\n)*profrt: sampled")
+            self.assertIn("Work", times("p"))
+        errors = self.record("./app", env=os.environ | {"PROFRT_SIZE": "64K"}, preexec_fn=lambda:
+                             resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)))
+        self.assertRegex(errors, "cannot keep the names of .*File too large.*\n(.*\n)*.*sampled")
+        self.assertEqual([path for path in kept() if path.name.startswith(".")], [])
+
+    def test_can_be_turned_off(self):
+        build("Work")
+        self.assertNotIn("keep", self.record("./app", env=os.environ | {"PROFRT_CACHE_MB": "0"}))
+        self.assertFalse(os.path.exists("cache"))
+
+    @needs_root
+    def test_another_users_build_id_stands_only_for_its_own_run(self):
+        for name, size in [("Ours", 1 << 20), ("Theirs", 2 << 20)]:
+            build(name, "-Wl,--build-id=0x12345678")
+            os.truncate("app", size)
+            if name == "Theirs":
+                os.chown("app", NOBODY, NOBODY)
+            self.record("./app", out=name)
+            os.remove("app")
+        for name in ("Ours", "Theirs"):
+            self.assertIn(name, times(name))
+
+    @needs_root
+    def test_another_users_cache_is_not_used(self):
+        build("Work")
+        self.record("./app")
+        os.chown("cache/profrt/kept", NOBODY, NOBODY)
+        self.assertIn("another user can write to", self.record("./app"))
+        os.remove("app")
+        self.assertNotIn("Work", times("p"))
+
+
+class NotKept(RunCase):
+    def test_no_build_id_and_an_older_file_takes_its_place(self):
+        for change in ("mv new/app old/app", "cp -p new/app old/app", "ln -sfn new link",
+                       "mv old older; mv new old"):
+            with self.subTest(change=change):
+                run("sh", "-c", "rm -rf old older new link; mkdir old new; ln -s old link")
+                for name in ("New", "Old"):
+                    cc(f"WORK({name}) void Run() {{ {name}(); }}", "-shared", "-fPIC", NO_ID,
+                       out=f"{name.lower()}/app")
+                cc("void Run(); int main() { Serve(Run); }", "-Wl,--no-as-needed",
+                   f"{self.dir}/link/app")
+                self.preload("./app")
+                self.assertIn("Old", times("p"))
+                run("sh", "-c", change)
+                self.assertNotIn("New", times("p"))
+                self.assertIn("was replaced", said("export", "p", "-o", "out"))
+
+    def test_every_command_says_that_a_binary_has_gone(self):
+        build("Old")
+        self.preload("./app")
+        commands = ["report p", "export p -o out", "merge p p -o out", "flamegraph p", "diff p p"]
+        for change, words in [(lambda: build("New"), "was replaced"),
+                              (lambda: os.remove("app"), "has gone")]:
+            change()
+            for command in commands:
+                self.assertRegex(said(*command.split()), f"/app: it {words}.*no names")
+        self.assertIn("/app: it had gone", report("out")["hints"][0])
+
+    def test_collectors_say_it_once(self):
+        build("Work")
+        self.start("./app")
+        os.remove("app")
+        self.assertEqual(said("top", "p", "--interval", "0.3", "--count", "3").count("has gone"), 1)
+        with store() as url:
+            self.assertEqual(said("push", "p", "--url", url, "--once").count("has gone"), 1)
+        server = subprocess.Popen([PROFRT, "serve", "p", "--listen", "127.0.0.1:0"], text=True,
+                                  stderr=subprocess.PIPE)
+        self.addCleanup(server.kill)
+        url = server.stderr.readline().split()[-1]
+        for _ in range(2):
+            run("curl", "-sf", "--noproxy", "*", url + "debug/pprof/profile?seconds=0.3")
+        server.terminate()
+        self.assertEqual(server.communicate(timeout=30)[1].count("has gone"), 1)
+
+    def test_diff_calls_no_code_new_for_want_of_names(self):
+        for old, new in [([], []), (["-s"], ["-s"]), (["-s"], []), (["-g0"], [])]:
+            with self.subTest(old=old, new=new):
+                build("Work", *old)
+                self.preload("./app")
+                if old:
+                    profrt("export", "p", "-o", "before")
+                else:
+                    os.rename("p", "before")
+                cc("WORK(Unused) " + PROGRAM, "-DNAME=Work", *new)
+                self.preload("./app")
+                rows = json.loads(profrt("diff", "before", "p", "--json"))["functions"]
+                ours = {f["name"]: f["total"] for f in rows if f["name"].startswith(
+                    ("app+", "[app]", "Work", "Burn"))}
+                self.assertIn("Work" if old == ["-g0"] else "[app]", ours)
+                for name, total in ours.items():
+                    self.assertGreater(min(total.values()), 0, name)
+
+
+class Live(RunCase):
+    def test_deleted_program(self):
+        for flags in ([], [NO_ID]):
+            build("Work", *flags)
+            process = self.start("./app")
+            os.remove("app")
+            self.assertIn("Work", times("p"))
+            self.end(process)
+
+    def test_deleted_and_memfd_libraries(self):
+        cc(LOADER)
+        for arguments in ([], ["memfd"], ["memfd", "closed"]):
+            with self.subTest(arguments=arguments):
+                cc(PLUGIN, "-shared", "-fPIC", out="plugin.so")
+                process = self.start("./app", *arguments)
+                self.assertIn("Exported", times("p"))
+                if os.geteuid() == 0 or arguments == ["memfd"]:
+                    self.assertIn("Burn", times("p"))
+                self.end(process)
+
+    @needs_root
+    def test_an_ordinary_user_gets_a_deleted_librarys_exports(self):
+        os.mkdir("bin")
+        os.mkdir("lib")
+        tool = shutil.copy(PROFRT, "bin")
+        shutil.copy(LIBRARY, "lib")
+        os.chown(".", NOBODY, NOBODY)
+        cc(LOADER)
+        for linker in ("bfd", "lld"):
+            cc(PLUGIN, "-shared", "-fPIC", f"-fuse-ld={linker}", out="plugin.so")
+            process = self.start("./app", tool=tool, **AS_NOBODY)
+            deadline = time.monotonic() + 30
+            while b"kept" not in (done := run(tool, "report", "p", **AS_NOBODY)).stderr:
+                self.assertLess(time.monotonic(), deadline, done.stderr)
+            self.end(process)
+            self.assertIn(b" Exported ", run(tool, "report", "p", **AS_NOBODY).stdout)
+
+
+class PerfMaps(RunCase):
+    def compile(self, fork=0, user=0, address=0):
+        os.chmod(".", 0o777)
+        cc(COMPILER, f"-DFORK={fork}", f"-DUSER={user}", f"-DADDRESS=(void*){address}")
+        self.addCleanup(lambda: pathlib.Path(os.readlink("map")).unlink(missing_ok=True))
+
+    def test_a_child_has_its_parents_names(self):
+        self.compile(fork=1)
+        self.preload("./app")
+        self.assertIn("Compiled", times("p"))
+
+    def test_a_fixed_address_needs_a_known_parent(self):
+        self.compile(fork=1, address=0x10000000)
+        process = self.start("./app")
+        self.assertIn("Compiled", times("p"))
+        self.end(process)
+        self.assertNotIn("Compiled", times("p"))
+
+    def test_record_keeps_them(self):
+        self.compile(fork=1)
+        self.record("./app")
+        pathlib.Path("map").write_text("0 ffffffffffff ALaterProcess\n")
+        self.assertIn("Compiled", times("p"))
+
+    @needs_root
+    def test_a_worker_that_dropped_root(self):
+        self.compile(user=NOBODY)
+        process = self.start("./app")
+        self.assertIn("Compiled", times("p"))
+        self.end(process)
+
+    @needs_root
+    def test_record_knows_such_a_worker_after_it_has_ended(self):
+        self.compile(user=NOBODY)
+        process = self.start("./app", tool=PROFRT)
+        self.await_copy_of(pathlib.Path("app").read_bytes())
+        profrt("report", "p", "--seconds", "300ms")
+        self.end(process)
+        self.assertIn("Compiled", times("p"))
+
+
+if __name__ == "__main__":
+    unittest.main()
