@@ -23,11 +23,15 @@ runtime_library(
         ],
         exclude = ["string_functions.cc"],
     ),
-    visibility = ["//:__pkg__"],
+    visibility = [
+        "//:__pkg__",
+        "//testing/faults:__pkg__",
+    ],
     deps = [
         ":string_functions",
         "//runtime/api",
         "//runtime/base",
+        "//runtime/clock",
         "//runtime/loader",
         "//runtime/profiler",
         "//runtime/signals",

@@ -14,10 +14,19 @@ namespace profrt::hooks {
 // Those that a call has in registers. None may be a floating-point one.
 using Arguments = std::array<uint64_t, 6>;
 
+// The first on the stack. rax and the return address lie between.
+inline uint64_t SeventhArgument(const Arguments& arguments) {
+  return reinterpret_cast<const uint64_t*>(reinterpret_cast<uintptr_t>(&arguments))[8];
+}
+
 // What becomes of the call.
 struct Detour {
   static Detour Return(int64_t result) { return {result, 0}; }
   static Detour JumpTo(uintptr_t target) { return {0, target}; }
+  template <typename Function>
+  static Detour JumpTo(Function* target) {
+    return JumpTo(reinterpret_cast<uintptr_t>(target));
+  }
 
   int64_t result;
   uintptr_t target;

@@ -5,6 +5,7 @@
 
 #include <cstdarg>
 
+#include "hooks/detour_x86_64.h"
 #include "hooks/next.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/signals/host_signals.h"
@@ -75,12 +76,13 @@ PROFRT_EXPORT pid_t _Fork() noexcept {  // NOLINT(bugprone-reserved-identifier)
   return pid;
 }
 
-// This must end in a tail call: the child returns on our stack, and would wreck a frame of ours.
-PROFRT_EXPORT pid_t vfork() noexcept {
+// The child returns on the parent's stack, and would wreck a frame of ours.
+extern "C" Detour ProfrtDecideVfork(const Arguments&) {
   const auto next = Next().vfork;
   PrepareClone(CLONE_VM | CLONE_VFORK);
-  return next();
+  return Detour::JumpTo(next);
 }
+PROFRT_DETOUR(vfork, ProfrtDecideVfork);
 
 PROFRT_EXPORT int clone(int (*entry)(void*), void* stack, int flags, void* arg, ...) noexcept {
   const auto next = Next().clone;

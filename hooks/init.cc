@@ -1,10 +1,10 @@
 // The start and the end of a process.
 
 #include "hooks/next.h"
-#include "hooks/waits.h"
 #include "runtime/api/gperftools.h"
 #include "runtime/profiler/load.h"
 #include "runtime/profiler/process_life.h"
+#include "runtime/profiler/watched_call.h"
 #include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {

@@ -8,6 +8,7 @@
 
 #include <aio.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <mqueue.h>
 #include <netdb.h>
@@ -18,9 +19,12 @@
 #include <semaphore.h>
 #include <spawn.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/msg.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/sem.h>
 #include <sys/sendfile.h>
@@ -49,6 +53,7 @@ void __longjmp_chk(jmp_buf, int);
 int __poll_chk(pollfd*, nfds_t, int, size_t);
 int __ppoll_chk(pollfd*, nfds_t, const timespec*, const sigset_t*, size_t);
 ssize_t __read_chk(int, void*, size_t, size_t);
+ssize_t __pread_chk(int, void*, size_t, off_t, size_t);
 ssize_t __recv_chk(int, void*, size_t, size_t, int);
 ssize_t __recvfrom_chk(int, void*, size_t, size_t, int, sockaddr*, socklen_t*);
 int __xpg_sigpause(int);
@@ -80,7 +85,11 @@ int __xpg_sigpause(int);
   X(semop) X(semtimedop) X(msgrcv) X(msgsnd) X(aio_suspend)                                       \
   X(read) X(__read_chk) X(readv) X(recv) X(__recv_chk) X(recvfrom) X(__recvfrom_chk) X(recvmsg)   \
   X(recvmmsg) X(accept) X(accept4) X(connect)                                                     \
-  X(write) X(writev) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(getrandom) X(tcdrain)
+  X(write) X(writev) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(getrandom) X(tcdrain) \
+  X(pread) X(__pread_chk) X(preadv) X(preadv2) X(pwrite) X(pwritev) X(pwritev2)                   \
+  X(close) X(ioctl) X(splice) X(copy_file_range) X(fallocate) X(posix_fallocate)                  \
+  X(sched_yield) X(sem_wait) X(pthread_cond_wait) X(pthread_cond_timedwait)                       \
+  X(pthread_cond_clockwait) X(mlockall) X(setrlimit) X(prlimit) X(sigqueue) X(pthread_sigqueue)
 // clang-format on
 
 namespace profrt::hooks {

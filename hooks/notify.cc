@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "hooks/limits.h"
 #include "hooks/next.h"
 #include "hooks/signal.h"
 #include "runtime/profiler/libc_threads.h"
@@ -86,8 +87,10 @@ int WithWorkers(const Call& call) {
 }  // namespace
 
 PROFRT_EXPORT int timer_create(clockid_t clock, sigevent* event, timer_t* timer) noexcept {
-  return WithRedirected(event,
-                        [&](sigevent* copy) { return Next().timer_create(clock, copy, timer); });
+  return WithRedirected(event, [&](sigevent* copy) {
+    return Outcome(
+        WithQueuedSignal([&] { return Next().timer_create(clock, copy, timer) == 0 ? 0 : errno; }));
+  });
 }
 
 PROFRT_EXPORT int mq_notify(mqd_t queue, const sigevent* event) noexcept {

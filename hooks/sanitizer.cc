@@ -1,6 +1,7 @@
 // ASan's shared runtime refuses to start behind a preloaded library, in case that one has its own
 // malloc. We have none.
 
+#include "hooks/detour_x86_64.h"
 #include "hooks/next.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
@@ -25,19 +26,18 @@ int VisitOthers(dl_phdr_info* module, size_t size, void* value) {
   return is_us ? 0 : visitor->visit(module, size, visitor->arg);
 }
 
-[[gnu::noinline]] int IterateOverOthers(Visitor visitor) {
-  return Next().dl_iterate_phdr(VisitOthers, &visitor);
-}
-
 }  // namespace
 
 // ASan's look at the order of the libraries is the first in its process, and does not find us.
-// Later ones end in a tail call, as glibc chooses the namespace by the caller's address.
-PROFRT_EXPORT int dl_iterate_phdr(Visit visit, void* arg) {
+// Later ones are passed on by a jump, as glibc chooses the namespace by the caller's address.
+extern "C" Detour ProfrtDecideIterate(const Arguments& arguments) {
   static constinit std::atomic<bool> has_run = false;
-  if (__asan_init != nullptr && !has_run.exchange(true)) return IterateOverOthers({visit, arg});
-  return Next().dl_iterate_phdr(visit, arg);
+  if (__asan_init == nullptr || has_run.exchange(true))
+    return Detour::JumpTo(Next().dl_iterate_phdr);
+  Visitor visitor = {reinterpret_cast<Visit>(arguments[0]), reinterpret_cast<void*>(arguments[1])};
+  return Detour::Return(Next().dl_iterate_phdr(VisitOthers, &visitor));
 }
+PROFRT_DETOUR(dl_iterate_phdr, ProfrtDecideIterate);
 
 }  // namespace profrt::hooks
 

@@ -2,7 +2,9 @@
 
 #include "hooks/signal.h"
 
+#include "hooks/detour_x86_64.h"
 #include "hooks/next.h"
+#include "runtime/signals/faults.h"
 #include "runtime/signals/stacks.h"
 
 namespace profrt::hooks {
@@ -82,7 +84,7 @@ sighandler_t SetHandler(int signo, sighandler_t handler, int flags, bool masks_i
 
 int SetMask(decltype(&sigprocmask) next, int how, const sigset_t* set, sigset_t* old) {
   // libunwind blocks everything around its locks, which through libc would unblock our signal.
-  if (signals::is_in_sample) [[unlikely]]
+  if (signals::FaultWindow::IsOpen()) [[unlikely]]
     return old != nullptr ? sigfillset(old) : 0;
   if (how != SIG_UNBLOCK) UseSignals(set);
   if (signals::blocks_reserved) [[unlikely]]
@@ -191,11 +193,12 @@ PROFRT_EXPORT int setcontext(const ucontext_t* context) noexcept {
   return Next().setcontext(context);
 }
 
-// This must end in a tail call: the saved context may be resumed more than once.
-PROFRT_EXPORT int swapcontext(ucontext_t* saved, const ucontext_t* context) noexcept {
-  PrepareSwitch(*context);
-  return Next().swapcontext(saved, context);
+// The saved context may be resumed more than once, so it must hold no frame of ours.
+extern "C" Detour ProfrtDecideSwapcontext(const Arguments& arguments) {
+  PrepareSwitch(*reinterpret_cast<const ucontext_t*>(arguments[1]));
+  return Detour::JumpTo(Next().swapcontext);
 }
+PROFRT_DETOUR(swapcontext, ProfrtDecideSwapcontext);
 
 // The fortified longjmp aborts on a jump down the stack, unless the kernel says that it leaves the
 // alternate one.
@@ -208,12 +211,6 @@ PROFRT_EXPORT void __longjmp_chk(jmp_buf target,
 PROFRT_EXPORT int signalfd(int fd, const sigset_t* set, int flags) noexcept {
   sigset_t copy;
   return Next().signalfd(fd, WithoutOurs(set, copy), flags);
-}
-
-// glibc repeats this one itself when a handler interrupts it.
-PROFRT_EXPORT int sigwait(const sigset_t* set, int* signo) {
-  sigset_t copy;
-  return Next().sigwait(WithoutOurs(set, copy), signo);
 }
 
 }  // namespace profrt::hooks

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdint>
 
+#include "hooks/readable.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/signals/host_signals.h"
 
@@ -18,14 +19,15 @@ inline void UseSignals(uint64_t mask) {
     signals::GiveWay(mask);
 }
 inline void UseSignals(const sigset_t* set) {
-  if (set != nullptr) UseSignals(signals::MaskOf(*set));
+  if (set != nullptr && signals::IsWatched(~uint64_t{0})) UseSignals(signals::MaskOf(*set));
 }
 
 // A set for the kernel, with none of our signals in it. It is `set` itself or `copy`.
 inline const sigset_t* WithoutOurs(const sigset_t* set, sigset_t& copy) {
+  if (set == nullptr || IsBad<uint64_t>(SyscallArg(set))) return set;
   UseSignals(set);
   // Only a set filled without libc has this one.
-  if (set == nullptr || (signals::MaskOf(*set) & signals::Bit(signals::kReserved)) == 0) return set;
+  if ((signals::MaskOf(*set) & signals::Bit(signals::kReserved)) == 0) return set;
   copy = {{signals::MaskOf(*set) & ~signals::Bit(signals::kReserved)}};
   return &copy;
 }

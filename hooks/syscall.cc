@@ -1,15 +1,18 @@
-// syscall() and prctl(), through which a host can do most of what the other hooks watch for. A bad
-// pointer must give EFAULT here, as programs use that to probe memory.
+// syscall() and prctl(), through which a host can do most of what the other hooks watch for.
 
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 
+#include "hooks/detour_x86_64.h"
 #include "hooks/exec.h"
 #include "hooks/fork.h"
+#include "hooks/limits.h"
 #include "hooks/next.h"
+#include "hooks/raw_waits.h"
+#include "hooks/readable.h"
 #include "hooks/signal.h"
-#include "hooks/waits.h"
 #include "runtime/profiler/confinement.h"
+#include "runtime/profiler/memory_lock.h"
 #include "runtime/profiler/thread_life.h"
 #include "runtime/signals/held.h"
 
@@ -18,26 +21,6 @@ namespace {
 
 using signals::Bit;
 using signals::kReserved;
-
-// Null unless `count` of them can be read there.
-template <typename T>
-T* Readable(uint64_t address, size_t count = 1) {
-  const uint64_t last = address + count * sizeof(T) - 1;
-  const AddressRange stack = current_thread != nullptr ? current_thread->stack : AddressRange{};
-  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  if (stack.Contains(here) && here < address && address <= last && last < stack.end) {
-    return reinterpret_cast<T*>(address);
-  }
-  for (uint64_t page = address & -kPageSize; page <= last; page += kPageSize) {
-    if (ProbePage(page) == Readability::kUnreadable) return nullptr;
-  }
-  return reinterpret_cast<T*>(address);
-}
-
-template <typename T>
-bool IsBad(uint64_t address) {
-  return address != 0 && Readable<T>(address) == nullptr;
-}
 
 int64_t Forward(int64_t number, const SyscallArgs& args) {
   return Next().syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]);
@@ -92,10 +75,9 @@ int64_t SetStack(const SyscallArgs& args) {
 // For a call whose argument at `position` points at signals to block or to wait for.
 int64_t WithSignalSet(int64_t number, SyscallArgs args, size_t position) {
   sigset_t copy;
-  if (args[position] != 0 && !IsBad<uint64_t>(args[position])) {
-    args[position] = SyscallArg(WithoutOurs(reinterpret_cast<sigset_t*>(args[position]), copy));
-  }
-  return Forward(number, args);
+  args[position] = SyscallArg(WithoutOurs(reinterpret_cast<sigset_t*>(args[position]), copy));
+  const std::optional<int64_t> result = MakeRawWait(number, args);
+  return result ? *result : Forward(number, args);
 }
 
 int64_t ReadPending(const SyscallArgs& args) {
@@ -137,8 +119,6 @@ int64_t InstallFilter(int64_t number, const SyscallArgs& args, Forwarder forward
     // With TSYNC alone, a positive result is the id of a thread that stood in the way.
     return result == 0 || (result > 0 && (args[1] & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0);
   });
-  // No wake will come, and reading a clock may be fatal.
-  if (process.is_confined) may_be_woken = false;
   return result;
 }
 
@@ -222,30 +202,42 @@ bool ReturnsHereAsCopy(int64_t number, uint64_t first, uint64_t second, uint64_t
       return WithSignalSet(number, args, 4);
     case SYS_pselect6:
       UseSignals(args[5] != 0 ? ~uint64_t{0} : 0);
-      return std::nullopt;
+      return MakeRawWait(number, args);
+    case SYS_mlockall:
+      return LockAllMemory(static_cast<int>(args[0]),
+                           [&] { return static_cast<int>(Forward(number, args)); });
+    case SYS_setrlimit:
+    case SYS_prlimit64:
+      return AfterLimitChange(static_cast<int>(args[number == SYS_setrlimit ? 0 : 1]),
+                              static_cast<int>(Forward(number, args)));
+    case SYS_timer_create:
+    case SYS_rt_sigqueueinfo:
+    case SYS_rt_tgsigqueueinfo:
+      return Outcome(WithQueuedSignal([&] { return Forward(number, args) == 0 ? 0 : errno; }));
     case SYS_seccomp:
       return Seccomp(args);
     case SYS_prctl:
       return Prctl(args, Forward);
     default:
-      return std::nullopt;
+      return MakeRawWait(number, args);
   }
 }
 
 }  // namespace
 
-// Both are variadic, which on x86-64 is called just like this. A call that is forwarded as it is
-// must be a tail call, for vfork and for a clone onto a new stack.
-PROFRT_EXPORT int64_t SyscallHook(int64_t number, uint64_t a, uint64_t b, uint64_t c, uint64_t d,
-                                  uint64_t e, uint64_t f) asm("syscall");
+// A call that is forwarded as it is must find no frame of ours: it may be a vfork, or a clone onto
+// a new stack.
+extern "C" Detour ProfrtDecideSyscall(const Arguments& arguments) {
+  const auto [number, a, b, c, d, e] = arguments;
+  const std::optional<int64_t> result =
+      Intercept(static_cast<int64_t>(number), {a, b, c, d, e, SeventhArgument(arguments)});
+  return result ? Detour::Return(*result) : Detour::JumpTo(Next().syscall);
+}
+PROFRT_DETOUR(syscall, ProfrtDecideSyscall);
+
+// It is variadic, which on x86-64 is called just like this.
 PROFRT_EXPORT int PrctlHook(uint64_t option, uint64_t a, uint64_t b, uint64_t c,
                             uint64_t d) asm("prctl");
-
-int64_t SyscallHook(int64_t number, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
-                    uint64_t f) {
-  if (const std::optional<int64_t> result = Intercept(number, {a, b, c, d, e, f})) return *result;
-  return Next().syscall(number, a, b, c, d, e, f);
-}
 
 int PrctlHook(uint64_t option, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
   return static_cast<int>(Prctl({option, a, b, c, d}, ForwardPrctl));

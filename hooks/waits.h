@@ -1,11 +1,61 @@
-// Whether the hooks on waits have anything to do. They only forward outside wall mode.
+// The shape of every hook on a call that may wait. Nearly always it only forwards.
+//
+// Signal safety: may be called in a handler or a fresh child.
 #ifndef PROFRT_HOOKS_WAITS_H_
 #define PROFRT_HOOKS_WAITS_H_
 
+#include <ctime>
+#include <tuple>
+
+#include "runtime/profiler/watched_call.h"
+#include "runtime/signals/resume.h"
+
 namespace profrt::hooks {
 
-// True until the mode is known, as a thread may start a wait before that.
-inline constinit bool may_be_woken = true;
+// Out of line, so that the hook itself needs no frame.
+template <WallTimer kTimer, typename Resumed, typename Function, typename... Args>
+[[gnu::noinline]] auto MakeWatchedCall(Resumed resumed, Function next, Args... args) {
+  const WatchedCall call(reinterpret_cast<const void*>(next), kTimer);
+  return may_be_woken ? static_cast<decltype(next(args...))>(resumed(next, args...))
+                      : next(args...);
+}
+
+// Calls `next(args...)`; in wall mode `resumed(next, args...)`, which hides our signal.
+template <WallTimer kTimer = WallTimer::kRuns, typename Resumed, typename Function,
+          typename... Args>
+[[gnu::always_inline]] inline auto Watch(Resumed resumed, Function next, Args... args) {
+  if (!IsCallWatched()) [[likely]]
+    return next(args...);
+  return MakeWatchedCall<kTimer>(resumed, next, args...);
+}
+
+// The usual ways to resume a call.
+
+// The kernel or libc makes it again.
+inline constexpr auto kByItself = [](auto next, auto... args) { return next(args...); };
+
+// It has no timeout, or an absolute one.
+inline constexpr auto kAgain = [](auto next, auto... args) {
+  return signals::ResumeWait(nullptr, CLOCK_MONOTONIC,
+                             [&](const timespec*) { return next(args...); });
+};
+
+// Its argument at `kPosition` is a relative timeout.
+template <size_t kPosition>
+inline constexpr auto kForTimeLeft = [](auto next, auto... args) {
+  std::tuple again(args...);
+  return signals::ResumeWait(std::get<kPosition>(again), CLOCK_MONOTONIC,
+                             [&](const timespec* left) {
+                               std::get<kPosition>(again) = left;
+                               return std::apply(next, again);
+                             });
+};
+
+// For a call that cannot be resumed, and so must get no signal.
+template <typename Function, typename... Args>
+[[gnu::always_inline]] inline auto WithTimerHeld(Function next, Args... args) {
+  return Watch<WallTimer::kHeld>(kByItself, next, args...);
+}
 
 }  // namespace profrt::hooks
 

@@ -1,6 +1,6 @@
 """How code that runs inside the host is built and tested."""
 
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
 RUNTIME_COPTS = [
     # Here too, as .bazelrc does not apply in another workspace.
@@ -19,7 +19,7 @@ RUNTIME_COPTS = [
     "-U_FORTIFY_SOURCE",
     "-Wp,-U_FORTIFY_SOURCE",
     "-fomit-frame-pointer",
-    # The hooks on vfork and swapcontext work only as tail calls.
+    # A handler has little stack and less time, in a debug build too.
     "-O2",
     "-fno-plt",
 ]
@@ -27,6 +27,37 @@ RUNTIME_COPTS = [
 def runtime_library(name, **kwargs):
     """A cc_library that is part of libprofrt.so."""
     cc_library(name = name, copts = RUNTIME_COPTS, **kwargs)
+
+def profrt_shared_library(name, deps = [], linkopts = [], **kwargs):
+    """libprofrt.so, or a copy with more in it."""
+    cc_binary(
+        name = name,
+        features = ["-supports_start_end_lib"],
+        linkopts = [
+            # gold would list thread-local variables among the dynamic symbols.
+            "-fuse-ld=bfd",
+            # Each segment is a mapping for every fork to copy.
+            "-Wl,-z,noseparate-code",
+            "-Wl,-soname,libprofrt.so.0",
+            "-Wl,--version-script=$(location //hooks:exports.lds)",
+            "-Wl,-T,$(location //hooks:fork_path.lds)",
+            # Handlers and timers point into the library for good.
+            "-Wl,-z,nodelete",
+            # Binding on first use is not safe in a handler.
+            "-Wl,-z,now",
+            "-Wl,-z,defs",
+            # It needs only libc.
+            "-Wl,--as-needed",
+            "-static-libgcc",
+        ] + linkopts,
+        linkshared = True,
+        deps = [
+            "//hooks",
+            "//hooks:exports.lds",
+            "//hooks:fork_path.lds",
+        ] + deps,
+        **kwargs
+    )
 
 def runtime_test(name, deps, **kwargs):
     """A unit test, which scripts/test.sh also runs under ASan and UBSan."""

@@ -102,6 +102,11 @@ void ExpectTotalNearTruth(const ProfiledRun& run, double least_seconds) {
     true_total += seconds;
     sampled_total += sampled[ids];
   }
+  // On a busy machine brief children dodge the tick, and that time is not any sampled child's.
+  sampled_total += run.recording.Seconds([](const Sample& sample) {
+    EXPECT_EQ(sample.Label("imputed") == "pooled", sample.Label("tid").empty());
+    return sample.Label("imputed") == "pooled";
+  });
   ASSERT_GT(true_total, least_seconds);
   EXPECT_NEAR(sampled_total, true_total,
               SamplingTolerance(true_total, run.recording.period_seconds()));

@@ -28,6 +28,7 @@ runtime_library(
     deps = [
         ":headers",
         "//runtime/profiler",
+        "//runtime/signals",
         "//runtime/zygote",
     ],
     alwayslink = True,

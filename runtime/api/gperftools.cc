@@ -15,6 +15,7 @@
 #include "runtime/base/files.h"
 #include "runtime/profiler/session.h"
 #include "runtime/profiler/thread_life.h"
+#include "runtime/signals/stacks.h"
 
 namespace profrt::gperftools {
 namespace {
@@ -97,16 +98,18 @@ std::optional<uint64_t> Number(std::string_view text) {
   return text.empty() ? number : std::nullopt;
 }
 
+void StartNextProfile() {
+  Path path = {toggle.base.view(), "."};
+  path.AppendNumber(toggle.profiles++);
+  const StartResult result = StartProfiling(path.view(), {.filter = {}, .wait = Wait::kNever});
+  if (result.error != 0) {
+    Complain({"cannot write ", path.view(), ": ", result.cause, ". Not profiling."});
+  }
+}
+
 void OnSwitch(int) {
   const int saved_errno = errno;
-  if (StopProfiling(Wait::kNever) == EINVAL) {
-    Path path = {toggle.base.view(), "."};
-    path.AppendNumber(toggle.profiles++);
-    const StartResult result = StartProfiling(path.view(), {.filter = {}, .wait = Wait::kNever});
-    if (result.error != 0) {
-      Complain({"cannot write ", path.view(), ": ", result.cause, ". Not profiling."});
-    }
-  }
+  if (StopProfiling(Wait::kNever) == EINVAL) signals::RunOnOurStack(StartNextProfile);
   errno = saved_errno;
 }
 
@@ -153,6 +156,11 @@ std::string_view ApplyVariables() {
 void InstallSwitch() {
   if (owns_path) SetPathVariable(Variable("CPUPROFILE").value_or(""), kDiversion);
   if (toggle.signo == 0 || config.ReportProblem()) return;
+  // The handler cannot load a library, nor look one up.
+  if (const StartResult prepared = PrepareProfiling(); prepared.error != 0) {
+    return Complain(
+        {"cannot write ", toggle.base.view(), ": ", prepared.cause, ". Not profiling."});
+  }
   if (Catch(toggle.signo)) return;
   Complain({"CPUPROFILESIGNAL=", Variable("CPUPROFILESIGNAL").value_or(""),
             " is not valid; use the number of a free signal that can be caught. Not profiling."});

@@ -24,6 +24,7 @@ runtime_library(
     visibility = [
         "//hooks:__pkg__",
         "//runtime:__subpackages__",
+        "//testing/faults:__pkg__",
     ],
     deps = ["//third_party:absl_headers"],
 )

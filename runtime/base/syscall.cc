@@ -24,12 +24,25 @@ void* MapPages(size_t size, int sharing) {
   // copy.
   constexpr size_t kHugePageSize = 2 << 20;
   const bool is_large = size >= kHugePageSize;
-  const int64_t result = Syscall(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE,
-                                 sharing | MAP_ANONYMOUS | (is_large ? MAP_NORESERVE : 0), -1, 0);
+  // Shared memory cannot grow, so a host that locks its pages has private memory in its place.
+  const bool grows = are_new_pages_locked && size > kPageSize;
+  const int64_t result = Syscall(
+      SYS_mmap, nullptr, grows ? kPageSize : size, PROT_READ | PROT_WRITE,
+      (grows ? MAP_PRIVATE : sharing) | MAP_ANONYMOUS | (is_large ? MAP_NORESERVE : 0), -1, 0);
   if (result < 0) return nullptr;
+  void* pages = reinterpret_cast<void*>(result);
+  if (grows) pages = GrowUnlocked(pages, size);
   // One touched byte must not cost a huge page.
-  if (is_large) Syscall(SYS_madvise, result, size, MADV_NOHUGEPAGE);
-  return reinterpret_cast<void*>(result);
+  if (is_large && pages != nullptr) Syscall(SYS_madvise, pages, size, MADV_NOHUGEPAGE);
+  return pages;
+}
+
+void* GrowUnlocked(void* page, size_t size) {
+  Syscall(SYS_munlock, page, kPageSize);
+  const int64_t result = Syscall(SYS_mremap, page, kPageSize, size, MREMAP_MAYMOVE);
+  if (result >= 0) return reinterpret_cast<void*>(result);
+  Syscall(SYS_munmap, page, kPageSize);
+  return nullptr;
 }
 
 Readability ProbePage(uintptr_t address) {

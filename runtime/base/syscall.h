@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/types.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
@@ -63,8 +64,22 @@ constexpr clockid_t ThreadCpuClock(pid_t tid) {
   return static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3 | kPerThreadScheduler);
 }
 
+// The same as the kernel's ticks count it: each charges its whole length to the thread that it
+// meets.
+constexpr clockid_t ThreadTickClock(pid_t tid) {
+  constexpr clockid_t kScheduler = 2;
+  return ThreadCpuClock(tid) - kScheduler;
+}
+
 // Zeroed pages that cost nothing until touched, or null. `sharing` is MAP_PRIVATE or MAP_SHARED.
 void* MapPages(size_t size, int sharing);
+
+// Whether the host has called mlockall with MCL_FUTURE. Our pages must then be kept out of it.
+inline constinit std::atomic<bool> are_new_pages_locked = false;
+
+// Grows a mapping of one page to `size`, with none of it locked. On failure, unmaps it and returns
+// null.
+void* GrowUnlocked(void* page, size_t size);
 
 enum class Readability { kReadable, kUnreadable, kUnknown };
 

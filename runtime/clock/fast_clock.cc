@@ -46,6 +46,7 @@ int FastClock::Open(pid_t tid, int signo, int64_t period_ns, int64_t prepaid_ns)
   if (event.error() != 0) return event.error();
   fd_ = event.fd();
   signo_ = signo;
+  period_ns_ = period_ns;
   const int64_t now_ns = ReadClock(CLOCK_THREAD_CPUTIME_ID);
   counted_until_ns_ = now_ns + prepaid_ns;
   const f_owner_ex owner = {F_OWNER_TID, tid};
@@ -73,17 +74,17 @@ int64_t FastClock::Owed(int64_t guess_ns) const {
   return now_ns < 0 ? guess_ns : now_ns - counted_until_ns_;
 }
 
-int64_t FastClock::TakeOnEvent(int64_t period_ns) {
-  if (Owed(period_ns) < period_ns / 2) return 0;
-  counted_until_ns_ += period_ns;
-  return period_ns;
+int64_t FastClock::TakeOnEvent() {
+  if (Owed(period_ns_) < period_ns_ / 2) return 0;
+  counted_until_ns_ += period_ns_;
+  return period_ns_;
 }
 
-int64_t FastClock::TakeOnTick(int64_t period_ns, int64_t tick_ns, bool is_leaving_kernel) {
+int64_t FastClock::TakeOnTick(int64_t tick_ns, bool is_leaving_kernel) {
   const int64_t owed_ns = Owed(tick_ns);
-  // Kernel time waits for a tick that lands in a system call. Page faults bring none.
-  if (owed_ns < (is_leaving_kernel ? period_ns : 4 * tick_ns)) return 0;
-  const int64_t taken_ns = owed_ns - owed_ns % period_ns;
+  // Kernel time waits for a tick that lands in the kernel, but not for ever.
+  if (owed_ns < (is_leaving_kernel ? period_ns_ : 4 * tick_ns)) return 0;
+  const int64_t taken_ns = owed_ns - owed_ns % period_ns_;
   counted_until_ns_ += taken_ns;
   return taken_ns;
 }

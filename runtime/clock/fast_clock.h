@@ -1,8 +1,7 @@
-// Samples a thread more often than the kernel's tick, with a perf event beside its CPU timer.
+// Samples a thread between the kernel's ticks, with a perf event beside its CPU timer.
 //
 // The event fires in user code only: in the kernel it would cut calls short and could kill an exec.
 // The CPU timer goes on firing at each tick, and takes the time that the event has left uncounted.
-// The event is opened on the thread's first tick, so brief and idle threads never pay for one.
 //
 // Signal safety: every method may be called in a handler. Only Close() is for other threads.
 // Fork: the event is not inherited. Call Reset().
@@ -38,8 +37,8 @@ class FastClock {
   }
 
   // The time that a sample stands for, which may be 0.
-  int64_t TakeOnEvent(int64_t period_ns);
-  int64_t TakeOnTick(int64_t period_ns, int64_t tick_ns, bool is_leaving_kernel);
+  int64_t TakeOnEvent();
+  int64_t TakeOnTick(int64_t tick_ns, bool is_leaving_kernel);
 
  private:
   // `guess_ns` if a sandbox forbids reading the clock.
@@ -47,6 +46,7 @@ class FastClock {
 
   std::atomic<uintptr_t> page_ = 0;  // Keeps the event alive with no descriptor.
   int64_t counted_until_ns_ = 0;
+  int64_t period_ns_ = 0;
   int fd_ = -1;
   int signo_ = 0;
   bool has_given_up_ = false;

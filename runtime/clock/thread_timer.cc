@@ -5,6 +5,7 @@
 
 #include "runtime/base/hash.h"
 #include "runtime/base/syscall.h"
+#include "runtime/clock/signal_quota.h"
 
 namespace profrt {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 int32_t Create(pid_t tid, const TimerSetting& setting) {
   // A timer that can never be deleted would outlive its thread.
   if (!IsAllowed(SYS_timer_delete, 0)) return -EPERM;
+  if (!HasSignalsToSpare(setting.threads, 1)) return -EAGAIN;
   sigevent event = {};
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = setting.signo;
@@ -53,6 +55,21 @@ void ThreadTimer::Delete(State state) {
 }
 
 void ThreadTimer::Retire() { Delete(state_.exchange(State{})); }
+
+bool ThreadTimer::Rearm(int64_t first_ns, int64_t interval_ns) {
+  const State state = state_;
+  const itimerspec times = {ToTimespec(interval_ns), ToTimespec(first_ns)};
+  return state.has_timer != 0 &&
+         Syscall(SYS_timer_settime, state.id, TIMER_ABSTIME, &times, nullptr) == 0;
+}
+
+bool ThreadTimer::Surrender() {
+  State old = state_;
+  if (old.has_timer == 0 || !state_.compare_exchange_strong(old, {0, old.tid, old.signo, 0}))
+    return false;
+  Delete(old);
+  return true;
+}
 
 int ThreadTimer::Follow(absl::FunctionRef<TimerSetting()> wanted) {
   for (int error = 0;;) {

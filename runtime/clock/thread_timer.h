@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
@@ -24,6 +25,7 @@ struct TimerSetting {
   int64_t tick_ns = 0;   // For kThreadCpu: how often the kernel looks at CPU clocks.
   int64_t phase_ns = 0;  // For kElapsed: it fires when CLOCK_MONOTONIC % period_ns is this.
   uint64_t cookie = 0;   // Arrives as si_value.
+  size_t threads = 0;    // Of this process, for signal_quota.h.
 };
 
 class ThreadTimer {
@@ -34,6 +36,13 @@ class ThreadTimer {
   // callers the later wish wins. Settings are told apart by their signal alone.
   // Returns 0, or the errno of a call that was refused; that setting is not tried again.
   [[nodiscard]] int Follow(absl::FunctionRef<TimerSetting()> wanted);
+
+  // For kElapsed: has it fire at `first_ns` on the clock, or never if that is 0, and then at each
+  // interval. False if there is no timer, or that was refused.
+  bool Rearm(int64_t first_ns, int64_t interval_ns);
+
+  // Deletes the timer until the setting changes. False if there was none.
+  bool Surrender();
 
   // Deletes the timer. Follow() does nothing until the next Reset().
   void Retire();

@@ -1,12 +1,13 @@
 #include "runtime/profiler/clocks.h"
 
+#include "runtime/clock/signal_quota.h"
+#include "runtime/profiler/cpu_time.h"
+#include "runtime/profiler/file_use.h"
 #include "runtime/profiler/remainder.h"
-#include "runtime/profiler/sampler.h"
 #include "runtime/profiler/thread_life.h"
 #include "runtime/profiler/unseen_threads.h"
 #include "runtime/profiler/wall.h"
 #include "runtime/signals/host_signals.h"
-#include "runtime/signals/stacks.h"
 
 namespace profrt {
 namespace {
@@ -14,80 +15,38 @@ namespace {
 // The upper half of a timer's si_value. The lower is the thread's slot.
 constexpr uint64_t kTimerCookie = uint64_t{0x70726f66} << 32;
 
+// Inline assembly may replace the handler of a fault, but few programs have any such.
+constexpr uint32_t kSamplesPerGuardCheck = 32;
+
 TimerSetting WantedSetting(Thread& thread) {
   const SessionUse session;
   if (!session || process.is_confined) return {};
-  if (session->is_wall() && process.elected != &thread) return {};
-  const int64_t period_ns = session->is_fast() ? session->tick_ns : session->store.period_ns();
   return {signals::SamplingSignal(),
           session->is_wall() ? TimerSetting::kElapsed : TimerSetting::kThreadCpu,
-          period_ns,
+          session->timer_period_ns(),
           session->tick_ns,
-          session->wall_phase_ns,
-          kTimerCookie | thread.slot};
+          session->is_wall() ? WallPhaseNs(*session, thread) : 0,
+          kTimerCookie | thread.slot,
+          process.threads.size()};
 }
 
 void CountRefusal(Thread& thread, format::Refusal refusal, int error) {
-  const SessionUse session;
-  if (session && !thread.is_refused.exchange(true)) session->store.CountRefusal(refusal, error);
-}
-
-// The time that a tick of the CPU timer stands for, at a rate above the tick's.
-int64_t OnFastTick(const Session& session, Thread& thread, const siginfo_t& info,
-                   const ucontext_t& context) {
-  FastClock& clock = thread.fast_clock;
-  const int64_t period_ns = session.store.period_ns();
-  if (clock.is_open()) {
-    const bool is_leaving_kernel =
-        signals::WhatWasInterrupted(context) != signals::Interrupted::kUserCode;
-    return clock.TakeOnTick(period_ns, session.tick_ns, is_leaving_kernel);
-  }
-  const int64_t ticks_ns = (1 + int64_t{info.si_overrun}) * session.tick_ns;
-  if (clock.has_given_up()) return ticks_ns;
-  // The ticks counted so far reach past the present, by half a tick on average. Counting that time
-  // again would overstate brief threads.
-  const int error = session.fast_clock_error != 0
-                        ? session.fast_clock_error
-                        : clock.Open(thread.tid, info.si_signo, period_ns, session.tick_ns / 2);
-  if (error != 0) {
-    clock.GiveUp();
-    session.store.CountRefusal(format::kFastClockRefused, error);
-  }
-  // Whoever stopped the session or moved the signal may have looked before the event was there.
-  if (!process.is_profiling || signals::SamplingSignal() != info.si_signo) clock.Close();
-  return ticks_ns;
-}
-
-void OnCpuSignal(const Session& session, Thread& thread, const siginfo_t& info,
-                 const ucontext_t& context) {
-  const int64_t period_ns = session.store.period_ns();
-  int64_t nanoseconds = (1 + int64_t{info.si_overrun}) * period_ns;
-  if (info.si_code != SI_TIMER) {
-    nanoseconds = thread.fast_clock.TakeOnEvent(period_ns);
-  } else if (session.is_fast()) {
-    nanoseconds = OnFastTick(session, thread, info, context);
-  }
-  nanoseconds = ChargeRemainder(thread.remainder, nanoseconds);
-  if (nanoseconds == 0) return;
-  thread.remainder.last_place =
-      RecordSample(session, thread, context, nanoseconds, format::kEmptyText);
-  LookForUnseenThreads();
-}
-
-// When the queue of signals is full, the kernel reports a perf event with SIGIO, which kills.
-bool TakeQueueOverflow(Thread* thread, const siginfo_t& info) {
-  if (thread == nullptr || !thread->fast_clock.was_opened() || info.si_code != SI_KERNEL)
-    return false;
-  // The host's own SIGIO looks the same, but is one that it has a handler for.
-  if (signals::HostHandles(SIGIO)) return false;
-  const SessionUse session;
-  if (session && thread->fast_clock.is_open())
-    session->store.CountRefusal(format::kFastClockRefused, EAGAIN);
-  thread->fast_clock.GiveUp();
-  return true;
+  WithFile([&](const Session& session) {
+    if (!thread.is_refused.exchange(true)) session.store.CountRefusal(refusal, error);
+  });
 }
 
 }  // namespace
+
+void ResetClocks(Thread& thread) {
+  thread.timer.Reset(thread.tid);
+  thread.fast_clock.Reset();
+  thread.audit = {};
+  thread.samples.store(0, std::memory_order_relaxed);
+  thread.wall.counted_until_ns.store(0, std::memory_order_relaxed);
+  thread.wall.skipped = 0;
+  thread.wall.call = nullptr;
+}
 
 void FollowSession(Thread& thread) {
   thread.fast_clock.Close();
@@ -103,40 +62,58 @@ void FollowSessionInAllThreads() {
   process.threads.ForEach([](Thread& thread, pid_t) { FollowSession(thread); });
 }
 
-void RetireClocks(Thread& thread) {
-  thread.timer.Retire();
-  thread.fast_clock.GiveUp();
-  if (config.mode != format::Mode::kWall) return;
-  RefuseWakes(thread);
-  Thread* elected = &thread;
-  if (!process.elected.compare_exchange_strong(elected, nullptr)) return;
-  process.threads.ForEach([](Thread& other, pid_t) {
-    if (process.elected == nullptr) FollowSession(other);
+void FollowSessionInNewThreads() {
+  process.threads.ForEach([](Thread& thread, pid_t) {
+    if (!thread.fast_clock.is_open() || !process.is_profiling) FollowSession(thread);
   });
 }
 
-bool TakeSignal(int signo, const siginfo_t& info, const ucontext_t& context) {
+void RetireClocks(Thread& thread) {
+  thread.timer.Retire();
+  thread.fast_clock.GiveUp();
+}
+
+void FollowSignalQuota() {
+  ReadSignalQuota();
+  // Each is opened again if there is still room for its signals.
+  if (IsSignalQuotaSmall())
+    process.threads.ForEach([](Thread& thread, pid_t) { thread.fast_clock.Close(); });
+}
+
+bool SurrenderOneTimer() {
+  Thread* giver = nullptr;
+  process.threads.ForEach([&](Thread& thread, pid_t) {
+    if (giver == nullptr && &thread != current_thread && thread.timer.Surrender()) giver = &thread;
+  });
+  if (giver == nullptr && current_thread != nullptr && current_thread->timer.Surrender())
+    giver = current_thread;
+  if (giver == nullptr) return false;
+  giver->fast_clock.Close();
+  CountRefusal(*giver, format::kTimerRefused, EAGAIN);
+  return true;
+}
+
+bool TakeSignal(int signo, const siginfo_t& info, ucontext_t& context) {
   Thread* thread = current_thread;
   if (signo == SIGIO) [[unlikely]]
     return TakeQueueOverflow(thread, info);
   const auto cookie = reinterpret_cast<uintptr_t>(info.si_value.sival_ptr);
   const bool is_timer = info.si_code == SI_TIMER && cookie >> 32 == kTimerCookie >> 32;
-  const bool is_wake = !is_timer && IsWake(thread, info);
-  if (!is_timer && !is_wake && (thread == nullptr || !thread->fast_clock.Sent(signo, info)))
-    return false;
+  if (!is_timer && (thread == nullptr || !thread->fast_clock.Sent(signo, info))) return false;
   if (thread == nullptr && is_timer) [[unlikely]]
     thread = BindAdoptedThread(static_cast<uint32_t>(cookie), context);
-  if (thread == nullptr) return true;
+  // One that was on its way when we gave way may have come under the host's action. A window stays
+  // open to samples where a sandbox forbids blocking them.
+  if (thread == nullptr || signo != signals::SamplingSignal() || signals::FaultWindow::IsOpen())
+    return true;
 
-  // One that was on its way when we gave way may have come under the host's action.
-  if (const SessionUse session; session && signo == signals::SamplingSignal()) {
-    signals::RunOnOurStack([&] {
-      if (!session->is_wall()) return OnCpuSignal(*session, *thread, info, context);
-      if (is_timer) WakeOthers(*session, *thread);
-      RecordWallSample(*session, *thread, context);
-    });
-  }
-  if (is_wake) FinishWake(*thread);
+  const signals::FaultWindow window(context);
+  WithFileOnOurStack([&](const Session& session) {
+    if (thread->samples % kSamplesPerGuardCheck == 0 && !KeepGuardInPlace()) return;
+    if (session.is_wall()) return TakeWallSample(session, *thread, context);
+    TakeCpuSample(session, *thread, info, signals::BelowUnstartedHandlers(context));
+    LookForUnseenThreads();
+  });
   return true;
 }
 

@@ -12,15 +12,27 @@
 
 namespace profrt {
 
+// For a thread that is new, or new to this process.
+void ResetClocks(Thread& thread);
+
 // Arms, moves or disarms a thread's clock, as the session now wants. For any thread.
 void FollowSession(Thread& thread);
 void FollowSessionInAllThreads();
+// For those that started while the session was out of reach. It leaves perf events open.
+void FollowSessionInNewThreads();
 
 // For a thread that has left the registry.
 void RetireClocks(Thread& thread);
 
+// For a host that has changed RLIMIT_SIGPENDING.
+void FollowSignalQuota();
+
+// For a host that has found RLIMIT_SIGPENDING used up: leaves one thread unsampled, which frees one
+// signal. False if no timer is left.
+bool SurrenderOneTimer();
+
 // The signals::Client's part.
-bool TakeSignal(int signo, const siginfo_t& info, const ucontext_t& context);
+bool TakeSignal(int signo, const siginfo_t& info, ucontext_t& context);
 
 }  // namespace profrt
 

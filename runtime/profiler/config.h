@@ -38,7 +38,7 @@ struct Config {
   uint64_t file_size = uint64_t{32} << 20;
   bool has_ids = true;
   bool uses_libunwind = false;
-  int signo = 60;
+  int signo = 32;  // The one that glibc reserves.
   format::Mode mode = format::Mode::kCpu;
   Labels labels;
   Problem problem;

@@ -27,7 +27,7 @@ struct Parsed {
     std::ostringstream out;
     if (config.hz != 250) out << "hz " << config.hz;
     if (config.file_size != 32 << 20) out << "KiB " << config.file_size / 1024;
-    if (config.signo != 60) out << "signal " << config.signo;
+    if (config.signo != 32) out << "signal " << config.signo;
     if (!config.has_ids) out << "no ids";
     if (config.uses_libunwind) out << "libunwind";
     if (config.mode == format::Mode::kWall) out << "wall";

@@ -7,7 +7,9 @@
 #include <cstddef>
 
 #include "runtime/profiler/clocks.h"
+#include "runtime/profiler/file_use.h"
 #include "runtime/profiler/process_life.h"
+#include "runtime/profiler/watched_call.h"
 #include "runtime/signals/host_signals.h"
 
 namespace profrt {
@@ -22,10 +24,8 @@ bool AllowsSampling(std::span<const sock_filter> program) {
 // Does now what the filter would forbid later.
 void ActWhileAllowed(std::span<const sock_filter> program) {
   signals::GiveWay(~uint64_t{0});
-  const SessionUse session;
-  if (session && !sandbox::Allows(program, SYS_madvise, {0, kPageSize, MADV_POPULATE_WRITE})) {
-    session->store.AllocateFully();
-  }
+  if (!sandbox::Allows(program, SYS_madvise, {0, kPageSize, MADV_POPULATE_WRITE}))
+    WithFile([](const Session& session) { session.store.AllocateFully(); });
 }
 
 // Other threads come under a filter of process scope the moment that it is installed, so it is
@@ -36,10 +36,7 @@ sandbox::Filter* Obey(std::span<const sock_filter> program, sandbox::Scope scope
   process.session_gate.Close();
   sandbox::Filter* const filter = sandbox::Add(program, scope);
   process.session_gate.Reopen();
-  // For a thread that started meanwhile. Following would close a perf event.
-  process.threads.ForEach([](Thread& thread, pid_t) {
-    if (!thread.fast_clock.is_open()) FollowSession(thread);
-  });
+  FollowSessionInNewThreads();
   return filter;
 }
 
@@ -51,7 +48,11 @@ bool ObeyAndInstall(std::span<const sock_filter> program, sandbox::Scope scope,
   sandbox::Filter* const filter = Obey(program, scope);
   const bool is_installed = install();
   if (!is_installed) sandbox::Withdraw(filter);
-  if (ends_sampling && is_installed) process.is_confined = true;
+  if (ends_sampling && is_installed) {
+    process.is_confined = true;
+    // No signal will come, and reading a clock may be fatal.
+    may_be_woken = false;
+  }
   if (ends_sampling) signals::ResumeSampling();
   return is_installed;
 }
@@ -61,7 +62,7 @@ bool ObeyAndInstall(std::span<const sock_filter> program, sandbox::Scope scope,
 void Confine(std::span<const sock_filter> program, sandbox::Scope scope,
              absl::FunctionRef<bool()> install) {
   const bool is_installed = IsInVfork() ? install() : ObeyAndInstall(program, scope, install);
-  if (const SessionUse session; session && is_installed) session->store.KeepFilter(program);
+  if (is_installed) WithFile([&](const Session& session) { session.store.KeepFilter(program); });
 }
 
 std::span<const sock_filter> StrictModeProgram() {

@@ -3,12 +3,9 @@
 #include <elf.h>
 #include <sys/auxv.h>
 
-#include <csignal>
-
 #include "runtime/base/hash.h"
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/sampler.h"
-#include "runtime/signals/stacks.h"
 #include "runtime/unwind/module.h"
 #include "runtime/unwind/registers_x86_64.h"
 
@@ -38,7 +35,7 @@ void CountLoadTime(const Session& session, int64_t nanoseconds) {
   if (rounded_ns == 0) return;
   const ucontext_t context =
       ContextAt(reinterpret_cast<uintptr_t>(loader) + loader->e_entry, InitialStackPointer(), 0);
-  RecordSample(session, *current_thread, context, rounded_ns, format::kEmptyText);
+  RecordSample(session, *current_thread, context, rounded_ns, format::kEmptyText, Origin::kLoad);
 }
 
 void LeaveExitStack(const Session& session, ExitCall call) {
@@ -46,18 +43,10 @@ void LeaveExitStack(const Session& session, ExitCall call) {
       process.counted_in != session.store.run_token()) {
     return;
   }
-  // As in the handler, nothing may interrupt this.
-  constexpr uint64_t kAll = ~uint64_t{0};
-  uint64_t mask = 0;
-  if (Syscall(SYS_rt_sigprocmask, SIG_SETMASK, &kAll, &mask, sizeof mask) != 0) return;
-  signals::RunOnOurStack([&] {
-    const ucontext_t context =
-        ContextAtEntry(reinterpret_cast<uintptr_t>(call.function), call.frame);
-    const SamplePlace place =
-        RecordSample(session, *current_thread, context, 0, format::kEmptyText);
-    EntryOf(session.store, process.pid) = Entry(process.pid, place);
-  });
-  Syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
+  const ucontext_t context = ContextAtEntry(reinterpret_cast<uintptr_t>(call.function), call.frame);
+  const SamplePlace place =
+      RecordSample(session, *current_thread, context, 0, format::kEmptyText, Origin::kExit);
+  EntryOf(session.store, process.pid) = Entry(process.pid, place);
 }
 
 void CountExitTime(const Session& session, pid_t child, int64_t nanoseconds) {

@@ -8,6 +8,7 @@
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/session.h"
 #include "runtime/profiler/title.h"
+#include "runtime/profiler/watched_call.h"
 #include "runtime/signals/host_signals.h"
 
 namespace profrt {
@@ -49,7 +50,7 @@ void Load(char** argv, std::string_view path_variable) {
   NoteArguments(argv);
   // With no hooks to warn us, only the reserved signal is safe from the host.
   signals::Prefer(process.is_hooked ? config.signo : signals::kReserved,
-                  {TakeSignal, FollowSignal});
+                  {TakeSignal, FollowSignal, EndWatchedCall});
 
   if (inherited.error == 0 && config.ReportProblem()) {
     inherited.store.Unmap();

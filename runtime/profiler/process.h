@@ -15,7 +15,9 @@
 #include "runtime/base/gate.h"
 #include "runtime/base/sandbox.h"
 #include "runtime/clock/fast_clock.h"
+#include "runtime/clock/sleep_balance.h"
 #include "runtime/clock/thread_timer.h"
+#include "runtime/clock/tick_audit.h"
 #include "runtime/profiler/config.h"
 #include "runtime/store/ledger.h"
 #include "runtime/store/store.h"
@@ -40,24 +42,24 @@ struct RememberedString {
   uint32_t id = 0;
 };
 
-// For wall mode. Times are in periods. Past `wake`, the thread owns these while it is being woken,
-// and the elected thread at all other times.
+// For wall.h. Times are on the monotonic clock.
 struct WallState {
-  std::atomic<uint32_t> wake = 0;  // The tid, and above it a WakeState.
-  std::atomic<int64_t> counted_until = 0;
-  int64_t next_look = 0;
-  int64_t still_since = 0;
-  int64_t next_wake = 0;  // 0 unless it was blocked when last woken.
+  std::atomic<int64_t> counted_until_ns = 0;  // A time at which the timer fires; 0 if unsampled.
+  int64_t interval_ns = 0;
+  int64_t skipped = 0;  // How many intervals the timer was set to skip.
+  uint32_t samples_at_interval = 0;
+  bool is_held = false;
+  bool was_call_sampled = false;
+  const void* call = nullptr;  // The hooked call that the thread is in.
+  SamplePlace place;           // Where it was last blocked, and since when.
+  int64_t still_since_ns = 0;
   int64_t cpu_ns = 0;
-  SamplePlace place;
-  uint32_t renames = 0;
-  bool is_cpu_exact = false;
+  SleepBalance sleeps;
 };
 
 // For remainder.h. Times are on the thread's CPU clock.
 struct Remainder {
   std::atomic<int64_t> counted_ns = 0;
-  SamplePlace last_place;
   std::atomic<int64_t> advance_ns = 0;  // Counted before the timer reported it.
   std::atomic<int64_t> since_ns = 0;    // 0 while it is not sampled.
 };
@@ -72,12 +74,16 @@ struct alignas(64) Thread {
   ThreadName name = {};
   uint32_t renames = 0;  // Process::renames when the name was read.
   uint32_t samples_until_name = 0;
+  std::atomic<uint32_t> samples = 0;
+  uint32_t last_depth = 0;  // Of Annex::last_stack; 0 while there is none.
+  uint64_t last_salt = 0;   // Of the generation that its ids belong to.
   uint64_t counted_in = 0;  // The run token of the file whose thread count includes it.
   RememberedString title_string;
   RememberedString name_string;
   Labels labels;
   Remainder remainder;
   FastClock fast_clock;
+  TickAudit audit;
 
   ThreadTimer timer;
   std::atomic<bool> is_refused = false;
@@ -94,7 +100,8 @@ struct alignas(64) Thread {
 // What a thread has besides its record. An idle thread touches none of it.
 inline constexpr size_t kAnnexSize = 128 << 10;
 struct Annex {
-  std::array<std::byte, 100 << 10> signal_stack;
+  std::array<std::byte, 98 << 10> signal_stack;
+  std::array<uint32_t, format::kMaxFrames + 1> last_stack;  // In the page of the stack's top.
   Constructors::Storage constructors;
   Labels::Storage labels;
 };
@@ -111,13 +118,12 @@ struct Session {
   SiteCache* cache = nullptr;
   SampleFilter filter;
   int64_t tick_ns = 0;
-  int64_t wall_phase_ns = 0;
   uint64_t program_hash = 0;
-  int fast_clock_error = 0;  // Why no thread should try a perf event, or 0.
   Store store;
 
   bool is_wall() const { return store.mode() == format::Mode::kWall; }
   bool is_fast() const { return !is_wall() && store.period_ns() < tick_ns; }
+  int64_t timer_period_ns() const { return is_fast() ? tick_ns : store.period_ns(); }
 };
 
 // All that a child changes is in here, within one page, so that the child copies only that one.
@@ -137,9 +143,8 @@ struct alignas(1024) Process {
   pid_t pid = 0;
   std::atomic<uint32_t> renames = 0;  // Of threads, by other threads.
   std::atomic<uint64_t> counted_in =
-      0;  // The run token of the file whose process count includes it.
-  std::atomic<Thread*> elected = nullptr;  // In wall mode, the thread that wakes the others.
-  Session session;                         // Valid while is_profiling.
+      0;            // The run token of the file whose process count includes it.
+  Session session;  // Valid while is_profiling.
   Registry<Thread, kAnnexSize> threads;
 };
 static_assert(sizeof(Process) == 1024 && std::is_trivially_destructible_v<Process>);
@@ -148,7 +153,13 @@ extern constinit Process process;
 extern constinit Config config;                        // Read at load, and constant from then on.
 extern constinit thread_local Thread* current_thread;  // Null if it is not in the registry.
 
-// Keeps the session from being stopped while it is in use.
+// A thread made by a bare clone shares its creator's variables, `current_thread` among them.
+inline bool IsCallingThread(const Thread& thread) {
+  const int64_t tid = Syscall(SYS_gettid);
+  return tid < 0 || tid == thread.tid;
+}
+
+// Keeps the session from being stopped while it is in use. Its file needs file_use.h.
 class SessionUse {
  public:
   SessionUse() : is_inside_(process.is_profiling && process.session_gate.TryEnter()) {

@@ -9,9 +9,9 @@
 #include <mutex>
 #include <utility>
 
+#include "runtime/profiler/file_use.h"
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/thread_life.h"
-#include "runtime/profiler/wall.h"
 #include "runtime/signals/host_signals.h"
 #include "runtime/unwind/libunwind_engine.h"
 #include "runtime/unwind/module.h"
@@ -77,7 +77,6 @@ void RebuildInChild() {
   process.pid = CurrentPid();
   process.ledger.StartInChild(process.pid);
   process.counted_in.store(0, std::memory_order_relaxed);
-  process.elected.store(nullptr, std::memory_order_relaxed);
   *is_state_current = true;
   if (survivor != nullptr) {
     Run(survivor->constructors.all().first(1));
@@ -163,37 +162,34 @@ void PrepareExec() {
   if (IsInVfork()) return;
   EnsureCurrent();
   SettleAllThreads(Ending::kSamplingStops);
-  if (const SessionUse session; session) process.ledger.SettleAtExec(session->store);
-  if (config.mode == format::Mode::kWall && current_thread != nullptr) RefuseWakes(*current_thread);
+  WithFile([](const Session& session) { process.ledger.SettleAtExec(session.store); });
   signals::RevealToExec();
 }
 
 void ResumeAfterFailedExec() {
-  if (IsInVfork()) return;
-  signals::ConcealAfterFailedExec();
-  if (config.mode == format::Mode::kWall && current_thread != nullptr) AcceptWakes(*current_thread);
+  if (!IsInVfork()) signals::ConcealAfterFailedExec();
 }
 
 void NoteReaped(pid_t child, int64_t used_ns) {
   if (IsInVfork()) return;
-  const SessionUse session;
-  if (session)
-    CountExitTime(*session, child, process.ledger.NoteReaped(session->store, child, used_ns));
+  WithFile([&](const Session& session) {
+    CountExitTime(session, child, process.ledger.NoteReaped(session.store, child, used_ns));
+  });
 }
 
 void NoteReapedByLibc() {
   if (!process.is_profiling || IsInVfork()) return;
   EnsureCurrent();
-  if (const SessionUse session; session) process.ledger.SettleChildren(session->store);
+  WithFile([](const Session& session) { process.ledger.SettleChildren(session.store); });
 }
 
 void NoteExit(ExitCall call) {
   if (IsInVfork() || !process.is_profiling) return;
   EnsureCurrent();
   SettleAllThreads(Ending::kProcessExits);
-  const SessionUse session;
-  if (!session) return;
-  if (process.ledger.SettleAtExit(session->store)) LeaveExitStack(*session, call);
+  bool has_entry = false;
+  WithFile([&](const Session& session) { has_entry = process.ledger.SettleAtExit(session.store); });
+  if (has_entry) WithFileOnOurStack([&](const Session& session) { LeaveExitStack(session, call); });
 }
 
 }  // namespace profrt

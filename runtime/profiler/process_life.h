@@ -56,7 +56,6 @@ bool IsInVforkSlow();
 // Whether this is such a child, which must leave the parent's state alone.
 inline bool IsInVfork() { return may_be_in_vfork && IsInVforkSlow(); }
 
-// May wait, briefly.
 void PrepareExec();
 void ResumeAfterFailedExec();
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "runtime/profiler/file_use.h"
 #include "runtime/profiler/sampler.h"
+#include "runtime/profiler/wall.h"
 
 namespace profrt {
 namespace {
@@ -26,9 +28,6 @@ int64_t TakeTurn() {
 // Adds to the pool, and returns what a thread with a stack draws from it.
 int64_t TradeWithPool(const Session& session, Ending ending, int64_t owed_ns, int64_t sample_ns,
                       bool has_stack) {
-  // Most very brief children then leave the file alone, which spares them page faults.
-  if (!has_stack) owed_ns = RoundAtRandom(std::max<int64_t>(owed_ns, 0), sample_ns / 8);
-  if (owed_ns == 0) return 0;
   auto& pools = session.store.header().brief_pools_ns;
   const std::atomic_ref<int64_t> pool = Shared(
       pools[(session.program_hash * 2 + (ending == Ending::kProcessExits ? 1 : 0)) % pools.size()]);
@@ -44,6 +43,15 @@ int64_t TradeWithPool(const Session& session, Ending ending, int64_t owed_ns, in
   return drawn_ns;
 }
 
+void CountUnseen(Remainder& remainder, int64_t owed_ns) {
+  const format::Refusal refusal =
+      process.is_confined ? format::kSandboxRefused : format::kTimerRefused;
+  WithFile([&](const Session& session) {
+    Shared(session.store.header().losses[refusal].unseen_ns) += std::max<int64_t>(owed_ns, 0);
+  });
+  remainder.counted_ns += owed_ns;
+}
+
 }  // namespace
 
 void TrackRemainder(Thread& thread, pid_t tid, bool is_new) {
@@ -53,46 +61,54 @@ void TrackRemainder(Thread& thread, pid_t tid, bool is_new) {
   } else if (remainder.since_ns.load(std::memory_order_relaxed) == 0) {
     remainder.counted_ns.store(0, std::memory_order_relaxed);
     remainder.advance_ns.store(0, std::memory_order_relaxed);
-    remainder.last_place = {};
+    thread.last_depth = 0;
     remainder.since_ns.store(is_new ? 1 : ReadClock(ThreadCpuClock(tid)),
                              std::memory_order_relaxed);
   }
 }
 
 void SettleRemainder(Thread& thread, pid_t tid, Ending ending) {
-  const SessionUse session;
-  if (!session) return;
+  if (!process.is_profiling) return;
+  const Session& settings = process.session;
+  if (settings.is_wall() && thread.wall.skipped != 0)
+    WithFile([&](const Session& session) { CountSkippedSamples(session, thread); });
   Remainder& remainder = thread.remainder;
-  const int64_t since_ns = remainder.since_ns;
-  // A stack from an earlier generation of the file is gone, and what it is owed goes to the pool.
-  const bool has_stack = remainder.last_place.salt != 0 &&
-                         remainder.last_place.salt == session->store.Current().salt();
-  const bool may_skip = ending == Ending::kThreadExits && !has_stack && !thread.is_refused;
+  const bool was_sampled = thread.last_depth != 0;
+  const bool may_skip = ending == Ending::kThreadExits && !was_sampled && !thread.is_refused;
   const int64_t stands_for = may_skip ? TakeTurn() : 1;
-  if (since_ns <= 0 || stands_for == 0) return;
-  const int64_t used_ns = ReadClock(ThreadCpuClock(tid)) - since_ns;
+  if (remainder.since_ns <= 0 || stands_for == 0) return;
+  const int64_t cpu_ns = ReadClock(ThreadCpuClock(tid));
+  const int64_t used_ns = cpu_ns - remainder.since_ns;
   if (used_ns <= 0) return;
   if (may_skip) process.exits_per_reading = used_ns < kTinyLifeNs ? kTinyLivesPerReading : 1;
-  const int64_t owed_ns = used_ns - remainder.counted_ns;
-  if (thread.is_refused) {
-    const format::Refusal refusal =
-        process.is_confined ? format::kSandboxRefused : format::kTimerRefused;
-    Shared(session->store.header().losses[refusal].unseen_ns) += std::max<int64_t>(owed_ns, 0);
-    remainder.counted_ns = used_ns;
-    return;
-  }
+  int64_t owed_ns = OwedNs(remainder, cpu_ns) * stands_for;
+  if (thread.is_refused) return CountUnseen(remainder, owed_ns);
   // A filter may have turned away the very time that is missing.
-  if (session->is_wall() || session->filter.accepts != nullptr) return;
+  if (settings.is_wall() || settings.filter.accepts != nullptr) return;
 
-  const int64_t sample_ns = std::max(session->store.period_ns(), session->tick_ns);
-  int64_t paid_ns = has_stack ? owed_ns - owed_ns % sample_ns : 0;
-  if (ending != Ending::kSamplingStops && (!has_stack || used_ns < kBriefLife * sample_ns)) {
-    paid_ns = TradeWithPool(*session, ending, owed_ns * stands_for, sample_ns, has_stack);
+  const int64_t sample_ns = settings.timer_period_ns();
+  const bool is_brief = ending != Ending::kSamplingStops && used_ns < kBriefLife * sample_ns;
+  if (!was_sampled) {
+    // Most very brief children then leave the file alone, which spares them page faults.
+    owed_ns = RoundAtRandom(std::max<int64_t>(owed_ns, 0), sample_ns / 8);
+    if (owed_ns == 0 || ending == Ending::kSamplingStops) return;
+    return WithFile(
+        [&](const Session& session) { TradeWithPool(session, ending, owed_ns, sample_ns, false); });
   }
-  if (paid_ns <= 0 || !RepeatSample(*session, remainder.last_place, paid_ns)) return;
-  // The thread may yet go on, as when an exec fails.
-  remainder.counted_ns += paid_ns;
-  remainder.advance_ns += paid_ns;
+  if (!is_brief && owed_ns < sample_ns) return;
+  WithFileOnOurStack([&](const Session& session) {
+    // A stack from an earlier generation of the file is gone, and what it is owed goes to the pool.
+    const bool has_stack = HasLastStack(session, thread);
+    const bool is_pooled = ending != Ending::kSamplingStops && (is_brief || !has_stack);
+    const int64_t paid_ns = is_pooled
+                                ? TradeWithPool(session, ending, owed_ns, sample_ns, has_stack)
+                                : owed_ns - owed_ns % sample_ns;
+    // The thread may yet go on, as when an exec fails.
+    if (paid_ns > 0 && ImputeToLastStack(session, thread, paid_ns,
+                                         is_pooled ? Origin::kPooled : Origin::kOverdue)) {
+      PayInAdvance(remainder, paid_ns);
+    }
+  });
 }
 
 void SettleAllThreads(Ending ending) {

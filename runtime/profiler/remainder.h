@@ -4,7 +4,8 @@
 // after one and stops before the next. A long-lived thread's next sample makes up for that, except
 // at its end; there, what is overdue goes to its last stack. Brief threads may have no sample at
 // all, so those of one program pool what they are owed, and the ones that were sampled draw it. On
-// a quiet machine the pool only wanders around zero.
+// a quiet machine the pool only wanders around zero. Both kinds are labelled as imputed, and what
+// is drawn borrows the stack alone.
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_PROFILER_REMAINDER_H_
@@ -35,6 +36,17 @@ inline int64_t ChargeRemainder(Remainder& remainder, int64_t nanoseconds) {
   }
   remainder.counted_ns.fetch_add(nanoseconds, std::memory_order_relaxed);
   return nanoseconds;
+}
+
+// What no sample has stood for yet, given the thread's CPU time.
+inline int64_t OwedNs(const Remainder& remainder, int64_t cpu_ns) {
+  return remainder.since_ns > 0 ? cpu_ns - remainder.since_ns - remainder.counted_ns : 0;
+}
+
+// Notes time that is counted before the timer has reported it.
+inline void PayInAdvance(Remainder& remainder, int64_t nanoseconds) {
+  remainder.counted_ns += nanoseconds;
+  remainder.advance_ns += nanoseconds;
 }
 
 enum class Ending { kThreadExits, kProcessExits, kSamplingStops };

@@ -8,7 +8,11 @@
 namespace profrt {
 namespace {
 
-static_assert(5 + 2 * Labels::kCapacity <= kMaxSampleLabels);
+static_assert(6 + 2 * Labels::kCapacity <= kMaxSampleLabels);
+
+std::string_view LastName(const Thread& thread) {
+  return BoundedText(thread.name.data(), thread.name.size() - 1);
+}
 
 // Hooks see most renames. A write to /proc/self/comm is found by asking again now and then.
 std::string_view Name(Thread& thread) {
@@ -19,26 +23,40 @@ std::string_view Name(Thread& thread) {
     thread.renames = renames;
     Syscall(SYS_prctl, PR_GET_NAME, thread.name.data());
   }
-  return BoundedText(thread.name.data(), thread.name.size() - 1);
+  return LastName(thread);
 }
 
 }  // namespace
 
-SampleLabels::SampleLabels(const Generation& generation, Thread& thread, format::FixedString state)
+SampleLabels::SampleLabels(const Generation& generation, Thread& thread, format::FixedString state,
+                           Origin origin)
     : generation_(generation) {
-  Add(format::kProcessText, InternValue(CurrentTitle(), thread.title_string));
-  Add(format::kThreadText, InternValue(Name(thread), thread.name_string));
-  Add(format::kStateText, state);
+  const bool is_own = origin != Origin::kPooled;
+  if (origin == Origin::kSampled) [[likely]] {
+    Add(format::kProcessText, InternValue(CurrentTitle(), thread.title_string));
+    Add(format::kThreadText, InternValue(Name(thread), thread.name_string));
+    Add(format::kStateText, state);
+    if (thread.audit.is_unfair() && !thread.fast_clock.is_open()) [[unlikely]]
+      AddCaveat("bias", "tick");
+  } else {
+    constexpr std::array<std::string_view, 5> kOrigins = {"", "load", "exit", "overdue", "pooled"};
+    AddCaveat("imputed", kOrigins[static_cast<size_t>(origin)]);
+    Add(format::kProcessText, InternValue(CurrentTitle()));
+    if (is_own)
+      Add(format::kThreadText,
+          InternValue(&thread == current_thread ? Name(thread) : LastName(thread)));
+  }
   config.labels.ForEach([&](std::string_view key, std::string_view value) {
-    if (!thread.labels.Find(key)) Add(key, value);
+    if (!is_own || !thread.labels.Find(key)) Add(key, value);
   });
   const size_t without_ids = label_count_;
-  if (config.has_ids) {
+  if (config.has_ids && is_own) {
     labels_[label_count_++] = {format::kPidText, 0, static_cast<uint32_t>(process.pid)};
     labels_[label_count_++] = {format::kTidText, 0, static_cast<uint32_t>(thread.tid)};
   }
   const size_t with_ids = label_count_;
-  thread.labels.ForEach([&](std::string_view key, std::string_view value) { Add(key, value); });
+  if (is_own)
+    thread.labels.ForEach([&](std::string_view key, std::string_view value) { Add(key, value); });
 
   format::Step step = has_merged_ ? format::kLabelValuesMerged : format::kFullDetail;
   const auto offer = [&](size_t count, uint32_t percent, format::Step next_step) {
@@ -63,6 +81,11 @@ uint32_t SampleLabels::InternValue(std::string_view text, RememberedString& reme
   const uint32_t id = InternValue(text);
   if (!has_merged_) remembered = {key, id};
   return id;
+}
+
+// These say how far to trust the sample, so they may take the last of the room.
+void SampleLabels::AddCaveat(std::string_view key, std::string_view value) {
+  Add(generation_.InternString(key, 100), generation_.InternString(value, 100));
 }
 
 void SampleLabels::Add(uint32_t key, uint32_t text) {

@@ -16,6 +16,16 @@
 
 namespace profrt {
 
+// Where a sample's time comes from. All but the first are read from a clock, and say so in the
+// label `imputed`.
+enum class Origin {
+  kSampled,
+  kLoad,     // Before our constructor.
+  kExit,     // The kernel's work in ending a child.
+  kOverdue,  // The thread's own, which no tick met.
+  kPooled,   // That of other brief threads, so it gets none of this one's labels.
+};
+
 class SampleLabels {
  public:
   struct Choice {
@@ -24,8 +34,9 @@ class SampleLabels {
     format::Step step;
   };
 
-  // `thread` is the calling one.
-  SampleLabels(const Generation& generation, Thread& thread, format::FixedString state);
+  // Only imputed time may be that of a `thread` other than the calling one.
+  SampleLabels(const Generation& generation, Thread& thread, format::FixedString state,
+               Origin origin);
   SampleLabels(const SampleLabels&) = delete;
   SampleLabels& operator=(const SampleLabels&) = delete;
 
@@ -35,6 +46,7 @@ class SampleLabels {
  private:
   uint32_t InternValue(std::string_view text);
   uint32_t InternValue(std::string_view text, RememberedString& remembered);
+  void AddCaveat(std::string_view key, std::string_view value);
   void Add(uint32_t key, uint32_t text);
   void Add(std::string_view key, std::string_view value);
 

@@ -1,6 +1,6 @@
 // The path of every sample: unwind, label, count in the store.
 //
-// Signal safety: all but PrepareSampler() are for the sampling signal's handler.
+// Signal safety: all but PrepareSampler() may be called in a handler, and need WithFile().
 #ifndef PROFRT_RUNTIME_PROFILER_SAMPLER_H_
 #define PROFRT_RUNTIME_PROFILER_SAMPLER_H_
 
@@ -11,6 +11,7 @@
 
 #include "runtime/format/layout.h"
 #include "runtime/profiler/process.h"
+#include "runtime/profiler/sample_labels.h"
 
 namespace profrt {
 
@@ -23,7 +24,14 @@ void AddProgramMapping(const Store& store);
 // Counts `nanoseconds` for the calling thread at `context`. `state` is kEmptyText outside wall
 // mode.
 SamplePlace RecordSample(const Session& session, Thread& thread, const ucontext_t& context,
-                         int64_t nanoseconds, format::FixedString state);
+                         int64_t nanoseconds, format::FixedString state,
+                         Origin origin = Origin::kSampled);
+
+// Whether the stack of a thread's last sample is still in the file.
+bool HasLastStack(const Session& session, const Thread& thread);
+// Counts time that no sample stood for under that stack. For any thread. False if it has gone.
+[[nodiscard]] bool ImputeToLastStack(const Session& session, Thread& thread, int64_t nanoseconds,
+                                     Origin origin);
 
 // Counts more time where an earlier sample was. False if that generation has ended.
 [[nodiscard]] bool RepeatSample(const Session& session, SamplePlace place, int64_t nanoseconds);

@@ -5,8 +5,10 @@
 
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
+#include "runtime/clock/signal_quota.h"
 #include "runtime/profiler/clocks.h"
 #include "runtime/profiler/edge_time.h"
+#include "runtime/profiler/file_use.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/sampler.h"
@@ -24,6 +26,7 @@ constinit uint16_t files_started = 0;
 constinit bool is_prepared = false;
 constinit Path session_path{absl::kConstInit};
 constinit int64_t session_start_ns = 0;
+constinit uint64_t first_filters = 0;  // Of the process that made the file.
 
 StartResult Failure(int error, std::string_view cause = {}) {
   return {error, cause.empty() ? Describe(error) : cause};
@@ -38,8 +41,6 @@ std::unique_lock<ForkSafeLock> LockControl(Wait wait) {
 std::optional<uint64_t> SeccompFilterCount() {
   return ReadStatusField("/proc/thread-self/status", "Seccomp_filters", 10);
 }
-
-uint64_t FirstFilters(const Store& store) { return Shared(store.header().inherited_filters); }
 
 format::Header NewFileSettings(int& fast_clock_error) {
   format::Header header = {};
@@ -61,8 +62,7 @@ format::Header NewFileSettings(int& fast_clock_error) {
   return header;
 }
 
-// What every session needs, done once and before any file is touched.
-StartResult Prepare() {
+StartResult PrepareOnce() {
   if (is_prepared) return {};
   if (!PrepareUnwinder()) return Failure(ENOTSUP, "the dynamic loader is not glibc's");
   if (config.mode == format::Mode::kWall && !process.is_hooked) {
@@ -78,38 +78,65 @@ StartResult Prepare() {
     // It blocks every signal around its locks, which is best met outside the handler.
     signals::GiveWay(~uint64_t{0});
   }
-  process.session.cache = SiteCache::Create();
-  if (process.session.cache == nullptr) return Failure(ENOMEM);
   process.session.tick_ns = KernelTickNs();
   process.session.program_hash = HashText(0, PrepareSampler());
   is_prepared = true;
   return {};
 }
 
+// What every session needs, before any file is touched.
+StartResult Prepare() {
+  if (const StartResult result = PrepareOnce(); result.error != 0) return result;
+  if (process.session.cache == nullptr) process.session.cache = SiteCache::Create();
+  return process.session.cache != nullptr ? StartResult{} : Failure(ENOMEM);
+}
+
+// Leaves the session's addresses taken if a thread is stopped in the handler, and may yet use them.
+void ReleaseFile() {
+  if (process.session.store.mapping().data() == nullptr) return;
+  if (process.session_gate.Close()) process.session.store.Unmap();
+  process.session.store = {};
+  process.session_gate.Reopen();
+}
+
+// The first writes to the session's file. False if it has failed already.
+bool EnterFile(const StartOptions& options) {
+  const Session& session = process.session;
+  const signals::FaultWindow window;
+  return FileSurvives(session.store, [&] {
+    first_filters = Shared(session.store.header().inherited_filters);
+    if (!session.store.is_inherited()) AddProgramMapping(session.store);
+    if (options.counts_from_process_start) {
+      CountLoadTime(session, process.ledger.StartAtLoad(session.store, process.pid));
+    } else {
+      process.ledger.StartNow(session.store, process.pid);
+    }
+  });
+}
+
 // Takes over `store`.
 StartResult Begin(Store store, std::string_view path, const StartOptions& options) {
+  // That of a session which was abandoned.
+  ReleaseFile();
   Session& session = process.session;
-  int error = store.mode() == config.mode ? signals::OwnSamplingSignals() : EINVAL;
   session.store = store;
-  if (error == 0 && session.is_fast()) error = signals::Own(SIGIO);
-  if (error != 0) {
-    store.Unmap();
-    return Failure(error,
-                   store.mode() != config.mode ? "it is in use with another PROFRT_MODE" : "");
-  }
   session.filter = options.filter;
-  session.wall_phase_ns = static_cast<int64_t>(store.run_token() >> 1) % store.period_ns();
-  const bool has_unseen_filter =
-      session.is_fast() && !sandbox::IsActive() && SeccompFilterCount().value_or(0) != 0;
-  session.fast_clock_error = has_unseen_filter ? EPERM : 0;
-  session_path.Assign(path);
+  StartResult result;
+  if (store.mode() != config.mode) {
+    result = Failure(EINVAL, "it is in use with another PROFRT_MODE");
+  } else if (const int error = signals::OwnSamplingSignals(); error != 0) {
+    result = Failure(error);
+  } else if (!EnterFile(options)) {
+    result = Failure(EIO, kFileTrouble);
+  }
+  if (result.error != 0) {
+    ReleaseFile();
+    return result;
+  }
+  ExpectFileTrouble(session_path.Assign(path).view());
   session_start_ns = ReadClock(CLOCK_REALTIME);
   process.samples = 0;
-  if (options.counts_from_process_start) {
-    CountLoadTime(session, process.ledger.StartAtLoad(store, process.pid));
-  } else {
-    process.ledger.StartNow(store, process.pid);
-  }
+  ReadSignalQuota();
   if (!process.is_hooked) AdoptRunningThreads();
   process.is_profiling = true;
   FollowSessionInAllThreads();
@@ -126,7 +153,6 @@ OpenResult OpenFile(const char* path, const StartOptions& options) {
   const OpenResult opened =
       JoinOrCreateFile(path, [&] { return NewFileSettings(fast_clock_error); });
   if (opened.error != 0) return opened;
-  AddProgramMapping(opened.store);
   if (fast_clock_error != 0) {
     FixedText<20> asked;
     FixedText<20> real;
@@ -136,6 +162,22 @@ OpenResult OpenFile(const char* path, const StartOptions& options) {
               " Hz and not at ", asked.AppendNumber(config.hz).view(), ". Times stay right."});
   }
   return opened;
+}
+
+StartResult Start(std::string_view path, const StartOptions& options) {
+  if (process.is_profiling || process.is_second_copy) return Failure(EALREADY);
+  if (path.empty() || !config.problem.variable.empty()) return Failure(EINVAL);
+  Path absolute;
+  if (const int error = MakeAbsolute(path, absolute); error != 0) return Failure(error);
+  if (const StartResult prepared = Prepare(); prepared.error != 0) return prepared;
+  const OpenResult opened = OpenFile(absolute.c_str(), options);
+  if (opened.error != 0) return {opened.error, opened.cause};
+  // Programs that we execute find the file by its own token, whoever started it.
+  const uint64_t tree = opened.store.run_token() & kTreeMask;
+  if (options.counts_from_process_start) tree_token = tree;
+  const StartResult result = Begin(opened.store, path, options);
+  if (result.error == 0) AnnounceRun({tree, first_filters, absolute.view()});
+  return result;
 }
 
 }  // namespace
@@ -151,23 +193,37 @@ uint64_t TreeToken() {
   return tree_token;
 }
 
+StartResult PrepareProfiling() {
+  const std::scoped_lock lock(control_lock);
+  return PrepareOnce();
+}
+
 StartResult StartProfiling(std::string_view path, const StartOptions& options) {
   EnsureCurrent();
   const std::unique_lock<ForkSafeLock> lock = LockControl(options.wait);
   if (!lock) return Failure(EBUSY);
-  if (process.is_profiling || process.is_second_copy) return Failure(EALREADY);
-  if (path.empty() || !config.problem.variable.empty()) return Failure(EINVAL);
-  Path absolute;
-  if (const int error = MakeAbsolute(path, absolute); error != 0) return Failure(error);
-  if (const StartResult prepared = Prepare(); prepared.error != 0) return prepared;
-  const OpenResult opened = OpenFile(absolute.c_str(), options);
-  if (opened.error != 0) return {opened.error, opened.cause};
-  // Programs that we execute find the file by its own token, whoever started it.
-  const uint64_t tree = opened.store.run_token() & kTreeMask;
-  if (options.counts_from_process_start) tree_token = tree;
-  const StartResult result = Begin(opened.store, path, options);
-  if (result.error == 0) AnnounceRun({tree, FirstFilters(opened.store), absolute.view()});
+  StartResult result;
+  signals::RunOnOurStack([&] { result = Start(path, options); });
   return result;
+}
+
+bool WithSessionSuspended(absl::FunctionRef<void(Session&)> work) {
+  EnsureCurrent();
+  const std::unique_lock<ForkSafeLock> lock = LockControl(Wait::kNever);
+  if (!lock) return false;
+  // This thread's own sample then waits for the end, and counts the time of the work.
+  const signals::FaultWindow window;
+  Session& session = process.session;
+  const bool is_unused = process.session_gate.Close();
+  const bool was_profiling = process.is_profiling.exchange(false);
+  if (is_unused) work(session);
+  const bool is_whole = session.cache != nullptr && session.store.mapping().data() != nullptr;
+  process.is_profiling = was_profiling && is_whole;
+  process.session_gate.Reopen();
+  if (was_profiling && !is_whole)
+    Complain({"stopped writing ", session_path.view(), ": ", Describe(ENOMEM), "."});
+  if (was_profiling) FollowSessionInNewThreads();
+  return is_unused;
 }
 
 int StopProfiling(Wait wait) {
@@ -175,18 +231,15 @@ int StopProfiling(Wait wait) {
   const std::unique_lock<ForkSafeLock> lock = LockControl(wait);
   if (!lock) return EBUSY;
   if (!process.is_profiling) return EINVAL;
-  Store& store = process.session.store;
   SettleAllThreads(Ending::kSamplingStops);
+  WithFile([](const Session& session) {
+    process.ledger.SettleChildren(session.store);
+    process.ledger.Settle(session.store, 0);
+  });
   process.is_profiling = false;
-  const bool is_unused = process.session_gate.Close();
+  ReleaseFile();
   FollowSessionInAllThreads();
-  process.elected = nullptr;
-  process.ledger.SettleChildren(store);
-  process.ledger.Settle(store, 0);
-  AnnounceRun({tree_token, FirstFilters(store), ""});
-  // A thread that is stopped in the handler may yet write to it.
-  if (is_unused) store.Unmap();
-  process.session_gate.Reopen();
+  AnnounceRun({tree_token, first_filters, ""});
   return 0;
 }
 

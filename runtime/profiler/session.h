@@ -1,7 +1,7 @@
 // Starting and stopping. Either affects this process and the children that it forks or executes
 // later.
 //
-// Not for a fresh child. A handler may call these with Wait::kNever.
+// Not for a fresh child. After PrepareProfiling(), a handler may call these with Wait::kNever.
 #ifndef PROFRT_RUNTIME_PROFILER_SESSION_H_
 #define PROFRT_RUNTIME_PROFILER_SESSION_H_
 
@@ -33,6 +33,14 @@ StartResult StartProfiling(std::string_view path, const StartOptions& options);
 
 // Returns 0, or EINVAL if profiling is off. No sample is counted once it has returned.
 int StopProfiling(Wait wait);
+
+// Calls `work` with no thread using the session, and goes on afterwards unless its file or its
+// cache is gone. False, with nothing called, if a thread is stopped in the handler or one is
+// starting.
+bool WithSessionSuspended(absl::FunctionRef<void(Session&)> work);
+
+// Readies all that a later start needs of the dynamic loader, so that a handler may make it.
+StartResult PrepareProfiling();
 
 // Names this process tree, in the upper bits of the run token of each file that it starts.
 uint64_t TreeToken();

@@ -11,10 +11,10 @@
 
 #include "runtime/base/files.h"
 #include "runtime/profiler/clocks.h"
+#include "runtime/profiler/file_use.h"
 #include "runtime/profiler/libc_threads.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/remainder.h"
-#include "runtime/profiler/wall.h"
 #include "runtime/signals/host_signals.h"
 #include "runtime/signals/stacks.h"
 #include "runtime/unwind/module.h"
@@ -63,9 +63,7 @@ void List(Thread& thread, pid_t tid, bool is_adopted) {
   thread.samples_until_name = 0;
   thread.is_refused.store(false, std::memory_order_relaxed);
   thread.remainder.since_ns.store(0, std::memory_order_relaxed);
-  thread.timer.Reset(tid);
-  thread.fast_clock.Reset();
-  ResetWallState(thread);
+  ResetClocks(thread);
   TrackRemainder(thread, tid, std::exchange(thread.entry, nullptr) != nullptr);
   process.threads.Enter(thread.slot, tid, is_adopted);
   FollowSession(thread);
@@ -82,8 +80,8 @@ void RenewThread(void*) {
 Thread* NewRecord() {
   const std::optional<uint32_t> slot = process.threads.Reserve();
   if (!slot) {
-    if (const SessionUse session; session)
-      session->store.CountRefusal(format::kMemoryRefused, ENOMEM);
+    WithFile(
+        [](const Session& session) { session.store.CountRefusal(format::kMemoryRefused, ENOMEM); });
     return nullptr;
   }
   Annex& annex = AnnexOf(*slot);

@@ -1,172 +1,229 @@
 #include "runtime/profiler/wall.h"
 
-#include <algorithm>
+#include <sys/resource.h>
 
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "runtime/base/hash.h"
+#include "runtime/profiler/file_use.h"
 #include "runtime/profiler/sampler.h"
-#include "runtime/signals/host_signals.h"
+#include "runtime/signals/frame_x86_64.h"
+#include "runtime/signals/restart.h"
+#include "runtime/unwind/registers_x86_64.h"
 
 namespace profrt {
 namespace {
 
-// Between these two, it is the number of the signal that is on its way.
-using WakeState = uint32_t;
-constexpr WakeState kAccepting = 0;
-constexpr WakeState kRefusing = signals::kLastSignal + 1;
+using signals::Interrupted;
 
-constexpr uint32_t Wake(pid_t tid, WakeState state) {
-  return static_cast<uint32_t>(tid) | state << 24;
-}
+constexpr uint32_t kSamplesPerInterval = 8;
+// Later than this, a signal was kept waiting.
+constexpr int64_t kDeliveryNs = 25'000;
+// What a woken thread uses between reading its clock and reading it at the next wake.
+constexpr int64_t kCostOfWakeNs = 50'000;
+// With this many threads, waking those that wait is worth avoiding at once.
+constexpr int64_t kCrowd = 8;
 
-constexpr uintptr_t kWakeCookie = 0x70726f6677616b65;
+int64_t ThreadCount() { return static_cast<int64_t>(process.threads.size()); }
 
-// What a woken thread uses between reading its clock and blocking again.
-constexpr int64_t kCostOfBlockingAgainNs = 25'000;
+// How far a live profile may lag behind a waiting thread, and what SIGKILL can lose of its wait.
+int64_t MaxSkipNs() { return std::min(64'000'000 * (1 + ThreadCount() / 128), kNanosPerSecond); }
 
-int64_t Now(const Session& session) {
-  return (ReadClock(CLOCK_MONOTONIC) - session.wall_phase_ns) / session.store.period_ns();
-}
+struct Due {
+  int64_t samples;
+  int64_t late_ns;  // Since the first that was not skipped.
+};
 
-bool Change(Thread& thread, pid_t tid, WakeState from, WakeState to) {
-  uint32_t expected = Wake(tid, from);
-  return thread.wall.wake.compare_exchange_strong(expected, Wake(tid, to));
-}
-
-// 0 if there is none.
-int WakeOnItsWay(const Thread& thread) {
-  const WakeState state = thread.wall.wake >> 24;
-  return state == kRefusing ? 0 : static_cast<int>(state);
-}
-
-int64_t SendWake(pid_t tid, int signo) {
-  // Whoever changes the signal waits for the wakes that it finds marked, and may have missed this.
-  if (signo != signals::SamplingSignal()) return -ESRCH;
-  if (signo != signals::kReserved) return Syscall(SYS_tgkill, process.pid, tid, signo);
-  // glibc would take a plain tgkill of this one for a cancellation.
-  siginfo_t info = {};
-  info.si_code = SI_QUEUE;
-  info.si_value.sival_ptr = reinterpret_cast<void*>(kWakeCookie);
-  return Syscall(SYS_rt_tgsigqueueinfo, process.pid, tid, signo, &info);
-}
-
-// Counts a thread's time without waking it. False if it has to be woken.
-bool CreditInPlace(const Session& session, WallState& wall, pid_t tid, int64_t now) {
-  if (wall.next_wake == 0) return false;
-  const int64_t cpu_ns = ReadClock(ThreadCpuClock(tid));
-  const int64_t used_ns = cpu_ns - wall.cpu_ns;
-  const bool is_still = used_ns >= 0 && used_ns <= (wall.is_cpu_exact ? 0 : kCostOfBlockingAgainNs);
-  const bool is_due = now >= wall.next_wake || wall.renames != process.renames;
-  // One that moved did so at some time since the last look. A sample takes the last period.
-  const int64_t gap = now - wall.counted_until;
-  const int64_t periods = is_still ? gap - (is_due ? 1 : 0) : (gap - 1) / 2;
-  if (periods > 0 && !RepeatSample(session, wall.place, periods * session.store.period_ns())) {
-    return false;
+// Takes the samples up to `now_ns`. An exiting thread may be taking them too.
+Due TakeDue(WallState& wall, int64_t now_ns) {
+  int64_t from_ns = wall.counted_until_ns;
+  const int64_t samples = from_ns != 0 ? (now_ns - from_ns) / wall.interval_ns : 0;
+  if (samples <= 0 || !wall.counted_until_ns.compare_exchange_strong(
+                          from_ns, from_ns + samples * wall.interval_ns)) {
+    return {};
   }
-  wall.counted_until += std::max<int64_t>(periods, 0);
-  if (!is_still) wall.next_wake = 0;
-  if (!is_still || is_due) return false;
-  wall.cpu_ns = cpu_ns;
-  wall.is_cpu_exact = true;
-  // Looking less often at a thread that has long been still misplaces at most 1/64 of that time.
-  wall.next_look = now + std::clamp<int64_t>((now - wall.still_since) / 64, 1, 16);
+  return {samples, now_ns - from_ns - (1 + wall.skipped) * wall.interval_ns};
+}
+
+bool Rearm(Thread& thread, int64_t interval_ns, int64_t skipped) {
+  WallState& wall = thread.wall;
+  if (!thread.timer.Rearm(wall.counted_until_ns + (1 + skipped) * interval_ns, interval_ns))
+    return false;
+  wall.interval_ns = interval_ns;
+  wall.skipped = skipped;
   return true;
+}
+
+int64_t TakeSleeps(WallState& wall, int64_t now_ns, int64_t samples) {
+  rusage usage = {};
+  if (Syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0) return 0;
+  return wall.sleeps.Take({now_ns, Ledger::UsedNs(usage), usage.ru_nvcsw}, samples,
+                          wall.interval_ns);
+}
+
+// How many of the samples found the thread blocked.
+int64_t CountBlocked(WallState& wall, Interrupted what, int64_t now_ns, Due due) {
+  const bool was_waiting = what == Interrupted::kFailedCall || what == Interrupted::kRestartingCall;
+  if (!was_waiting && due.late_ns <= kDeliveryNs) return 0;
+  if (what == Interrupted::kFinishedCall) return TakeSleeps(wall, now_ns, due.samples);
+  // Late in its own code, it was waiting for a processor.
+  wall.sleeps.Explain(due.samples * wall.interval_ns);
+  return was_waiting ? due.samples : 0;
+}
+
+SamplePlace Record(const Session& session, Thread& thread, const ucontext_t& context,
+                   int64_t samples, int64_t blocked) {
+  const int64_t interval_ns = thread.wall.interval_ns;
+  if (samples > blocked) {
+    RecordSample(session, thread, context, (samples - blocked) * interval_ns, format::kRunningText);
+  }
+  if (blocked == 0) return {};
+  return RecordSample(session, thread, context, blocked * interval_ns, format::kBlockedText);
+}
+
+bool RepeatWait(const Session& session, WallState& wall, int64_t samples) {
+  if (!RepeatSample(session, wall.place, samples * wall.interval_ns)) return false;
+  wall.sleeps.Explain(samples * wall.interval_ns);
+  return true;
+}
+
+// How long to leave a thread alone that has been waiting at the same place for `still_ns`.
+int64_t QuietNs(WallState& wall, const ucontext_t& context, int64_t still_ns) {
+  const bool is_hooked = wall.call != nullptr;
+  const int64_t timeout_ns = signals::WhatWasInterrupted(context) == Interrupted::kRestartingCall
+                                 ? signals::RestartingTimeoutNs(context)
+                                 : 0;
+  // Any timeout runs out in the end if the gaps keep doubling.
+  if (timeout_ns == signals::kUnknownTimeout) return still_ns;
+  // The kernel's coarse timers may be an eighth late, and two ticks.
+  if (timeout_ns != 0 && (is_hooked || still_ns >= timeout_ns / 8))
+    return timeout_ns + timeout_ns / 8 + 2 * process.session.tick_ns;
+  if (is_hooked) {
+    const bool is_same_call = std::exchange(wall.was_call_sampled, true);
+    return is_same_call || ThreadCount() >= kCrowd ? MaxSkipNs() : 0;
+  }
+  if (ThreadCount() < kCrowd) return 0;
+  const int64_t cpu_ns = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+  if (cpu_ns - std::exchange(wall.cpu_ns, cpu_ns) > kCostOfWakeNs) return 0;
+  return std::min({still_ns / 8, wall.interval_ns * ThreadCount() / 4, MaxSkipNs()});
+}
+
+void Schedule(const Session& session, Thread& thread, int64_t now_ns, int64_t quiet_ns) {
+  WallState& wall = thread.wall;
+  int64_t interval_ns = wall.interval_ns;
+  if (wall.samples_at_interval++ % kSamplesPerInterval == 0) {
+    const int64_t period_ns = session.store.period_ns();
+    interval_ns = period_ns / 2 + static_cast<int64_t>(Mix(thread.tid, now_ns) % period_ns);
+    TakeSleeps(wall, now_ns, 0);
+  }
+  const int64_t skipped =
+      quiet_ns < interval_ns ? 0 : (now_ns - wall.counted_until_ns + quiet_ns) / interval_ns;
+  // The timer goes on at its interval after a skip.
+  wall.skipped = 0;
+  if (interval_ns != wall.interval_ns || skipped != 0) Rearm(thread, interval_ns, skipped);
+}
+
+// Counts what is due as time in the hooked call, and has the timer fire at each interval again.
+[[gnu::noinline]] void CatchUpAfterCall(Thread& thread, const void* function) {
+  WallState& wall = thread.wall;
+  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
+  if (wall.is_held && now_ns < wall.counted_until_ns + wall.interval_ns) {
+    Rearm(thread, wall.interval_ns, 0);
+    wall.is_held = false;
+    return;
+  }
+  if (!IsCallingThread(thread)) return;
+  const void* const frame = __builtin_frame_address(0);
+  WithFileOnOurStack([&](const Session& session) {
+    const Due due = TakeDue(wall, now_ns);
+    const bool was_held = std::exchange(wall.is_held, false);
+    Rearm(thread, wall.interval_ns, 0);
+    if (due.samples == 0 || (!was_held && RepeatWait(session, wall, due.samples))) return;
+    Record(session, thread, ContextAtEntry(reinterpret_cast<uintptr_t>(function), frame),
+           due.samples, TakeSleeps(wall, now_ns, due.samples));
+  });
 }
 
 }  // namespace
 
-void ResetWallState(Thread& thread) {
-  thread.wall.counted_until = 0;
-  thread.wall.next_look = 0;
-  thread.wall.next_wake = 0;
-  AcceptWakes(thread);
+int64_t WallPhaseNs(const Session& session, const Thread& thread) {
+  return static_cast<int64_t>(Mix(session.store.run_token(), thread.tid) %
+                              session.store.period_ns());
 }
 
 void JoinWallClock(Thread& thread) {
-  // The host is about to block, or take over, the signal that we have just left.
-  AwaitBriefly([&] {
-    const int signo = WakeOnItsWay(thread);
-    return signo == 0 || signo == signals::SamplingSignal();
-  });
-  const SessionUse session;
-  if (!session) {
-    thread.wall.counted_until = 0;
-    return;
-  }
-  int64_t unset = 0;
-  thread.wall.counted_until.compare_exchange_strong(unset, Now(*session));
-  Thread* nobody = nullptr;
-  if (!process.elected.compare_exchange_strong(nobody, &thread)) return;
-  // A thread that is leaving may already have looked to see whether it was elected.
-  Thread* elected = &thread;
-  if (process.threads.TidAt(thread.slot) == 0)
-    process.elected.compare_exchange_strong(elected, nullptr);
-}
-
-void WakeOthers(const Session& session, Thread& self) {
-  const int64_t now = Now(session);
-  const int signo = signals::SamplingSignal();
-  if (signo == 0) return;
-  process.threads.ForEach([&](Thread& thread, pid_t tid) {
-    WallState& wall = thread.wall;
-    if (now < wall.next_look || &thread == &self || wall.wake != Wake(tid, kAccepting) ||
-        wall.counted_until == 0 || wall.counted_until >= now ||
-        CreditInPlace(session, wall, tid, now) || !Change(thread, tid, kAccepting, signo)) {
-      return;
-    }
-    const int error = ErrorOf(SendWake(tid, signo));
-    if (error == 0) return;
-    Change(thread, tid, signo, kAccepting);
-    if (error != ESRCH && !thread.is_refused.exchange(true)) {
-      session.store.CountRefusal(format::kTimerRefused, error);
-    }
-  });
-}
-
-bool IsWake(const Thread* thread, const siginfo_t& info) {
-  if (info.si_signo == signals::kReserved) {
-    return info.si_code == SI_QUEUE &&
-           reinterpret_cast<uintptr_t>(info.si_value.sival_ptr) == kWakeCookie;
-  }
-  // With its queue full, the kernel delivers a signal that is not real-time with no sender.
-  const bool is_from_us = info.si_code == SI_TKILL ? info.si_pid == process.pid
-                                                   : info.si_code == SI_USER && info.si_pid == 0;
-  return is_from_us && thread != nullptr && WakeOnItsWay(*thread) == info.si_signo;
-}
-
-void RecordWallSample(const Session& session, Thread& thread, const ucontext_t& context) {
   WallState& wall = thread.wall;
-  const int64_t now = Now(session);
-  const int64_t periods = now - wall.counted_until;
-  if (periods <= 0 || wall.counted_until == 0) return;
-  const signals::Interrupted what = signals::WhatWasInterrupted(context);
-  const bool is_blocked =
-      what == signals::Interrupted::kFailedCall || what == signals::Interrupted::kRestartingCall;
-  // Wakes are far apart for an idle thread, so each reads the name.
-  if (wall.next_wake != 0) thread.samples_until_name = 0;
-  wall.renames = process.renames;
+  const SessionUse session;
+  if (!session) wall.counted_until_ns = 0;
+  if (!session || wall.counted_until_ns != 0) return;
+  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
+  wall.interval_ns = session->store.period_ns();
+  wall.skipped = 0;
+  wall.samples_at_interval = 0;
+  wall.is_held = false;
+  wall.place = {};
+  wall.sleeps.Start({now_ns, thread.remainder.since_ns, 0});
+  wall.counted_until_ns = now_ns - (now_ns - WallPhaseNs(*session, thread)) % wall.interval_ns;
+}
+
+void TakeWallSample(const Session& session, Thread& thread, ucontext_t& context) {
+  WallState& wall = thread.wall;
+  if (wall.call == nullptr && signals::WhatWasInterrupted(context) == Interrupted::kFailedCall)
+    signals::RestartSocketCall(context);
+  if (wall.is_held) return;
+  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
+  Due due = TakeDue(wall, now_ns);
+  if (due.samples == 0) return;
+  if (wall.skipped != 0) {
+    // If the thread has left that wait unseen, it did so half way on average.
+    const int64_t earlier = std::min(wall.skipped, due.samples - 1) / 2;
+    if (earlier != 0 && RepeatWait(session, wall, earlier)) due.samples -= earlier;
+    thread.samples_until_name = 0;
+  }
+  const ucontext_t& interrupted = signals::BelowUnstartedHandlers(context);
+  Interrupted what = signals::WhatWasInterrupted(interrupted);
+  const bool is_waiting = what == Interrupted::kFailedCall || what == Interrupted::kRestartingCall;
+  if (signals::IsAfterFault(interrupted)) what = Interrupted::kFinishedCall;
   const SamplePlace place =
-      RecordSample(session, thread, context, periods * session.store.period_ns(),
-                   is_blocked ? format::kBlockedText : format::kRunningText);
-  wall.counted_until = now;
-  if (wall.next_wake == 0 || place != wall.place) wall.still_since = now;
-  wall.place = place;
-  wall.next_look = 0;
-  wall.next_wake = 0;
-  if (!is_blocked) return;
-  // A thread could move to another wait right after this, too cheaply to tell. Waking it again,
-  // ever more rarely, bounds the time that this can misplace.
-  wall.next_wake = now + std::clamp<int64_t>(7 * (now - wall.still_since), 4, 4096);
-  wall.is_cpu_exact = false;
-  wall.cpu_ns = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+      Record(session, thread, interrupted, due.samples, CountBlocked(wall, what, now_ns, due));
+  if (std::exchange(wall.place, place) != place || !is_waiting) wall.still_since_ns = now_ns;
+  // With a handler of the host's about to start, the wait is over.
+  const bool stays = is_waiting && &interrupted == &context;
+  Schedule(session, thread, now_ns,
+           stays ? QuietNs(wall, context, now_ns - wall.still_since_ns) : 0);
 }
 
-void FinishWake(Thread& thread) { Change(thread, thread.tid, WakeOnItsWay(thread), kAccepting); }
-
-void RefuseWakes(Thread& thread) {
-  AwaitBriefly([&] {
-    return Change(thread, thread.tid, kAccepting, kRefusing) || thread.wall.wake >> 24 == kRefusing;
-  });
+void CountSkippedSamples(const Session& session, Thread& thread) {
+  WallState& wall = thread.wall;
+  if (wall.skipped == 0) return;
+  const int64_t samples = TakeDue(wall, ReadClock(CLOCK_MONOTONIC)).samples;
+  if (samples != 0)
+    static_cast<void>(RepeatSample(session, wall.place, samples * wall.interval_ns));
 }
 
-void AcceptWakes(Thread& thread) { thread.wall.wake = Wake(thread.tid, kAccepting); }
+const void* EnterWallCall(Thread& thread, const void* function, WallTimer timer) {
+  WallState& wall = thread.wall;
+  // An earlier wait that no hook saw is over by now.
+  if (wall.skipped != 0) [[unlikely]]
+    CatchUpAfterCall(thread, function);
+  wall.was_call_sampled = false;
+  const void* const outer = std::exchange(wall.call, function);
+  if (timer == WallTimer::kHeld) {
+    wall.is_held = true;
+    wall.is_held = thread.timer.Rearm(0, 0);
+  }
+  return outer;
+}
+
+void LeaveWallCall(Thread& thread, const void* outer) {
+  WallState& wall = thread.wall;
+  // Null if a handler of the host's has ended the call already.
+  const void* const function = std::exchange(wall.call, wall.call != nullptr ? outer : nullptr);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (function != nullptr && (wall.skipped != 0 || wall.is_held)) [[unlikely]]
+    CatchUpAfterCall(thread, function);
+}
 
 }  // namespace profrt

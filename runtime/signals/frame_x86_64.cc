@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "runtime/base/syscall.h"
+#include "runtime/signals/descriptors.h"
 
 asm(R"(
   .pushsection .text
@@ -23,7 +24,13 @@ asm(R"(
 
 function ProfrtSignalEntry
   .cfi_startproc
+  .irp entry, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
   endbr64
+  mov $\entry, %r8d
+  jmp 2f
+  .p2align 4
+  .endr
+2:
   mov %rsp, %rcx
   .irp saved, rdi, rsi, rdx
   push %\saved
@@ -79,10 +86,7 @@ namespace {
 constexpr greg_t kSyscallSize = 2;
 
 bool MayBlock(greg_t fd) {
-  struct stat status = {};
-  const int64_t flags = Syscall(SYS_fcntl, fd, F_GETFL);
-  Syscall(SYS_fstat, fd, &status);
-  return !S_ISREG(status.st_mode) && (flags < 0 || (flags & O_NONBLOCK) == 0);
+  return !S_ISREG(StatusOf(static_cast<int>(fd)).st_mode) && !IsNonBlocking(static_cast<int>(fd));
 }
 
 // A call that is about to be made for the first time can look like one that is restarting, so only
@@ -146,6 +150,21 @@ intptr_t MoveFrame(uintptr_t frame, uintptr_t top, uintptr_t new_top) {
   return shift;
 }
 
+const ucontext_t& BelowUnstartedHandlers(const ucontext_t& context) {
+  // The kernel's ucontext_t is shorter than glibc's, and the details follow it.
+  constexpr greg_t kKernelContextSize = 304;
+  const ucontext_t* below = &context;
+  for (int signo = 1; signo < NSIG; ++signo) {
+    const greg_t* const registers = below->uc_mcontext.gregs;
+    if (registers[REG_RDX] - registers[REG_RSP] != sizeof(uintptr_t) ||
+        registers[REG_RSI] - registers[REG_RDX] != kKernelContextSize || registers[REG_RAX] != 0) {
+      break;
+    }
+    below = reinterpret_cast<const ucontext_t*>(registers[REG_RDX]);
+  }
+  return *below;
+}
+
 void FollowMovedFrame(ucontext_t& context, intptr_t shift) {
   for (const int pointer : {REG_RSP, REG_RSI, REG_RDX}) context.uc_mcontext.gregs[pointer] += shift;
 }
@@ -156,6 +175,22 @@ Interrupted WhatWasInterrupted(const ucontext_t& context) {
   if (registers[REG_RCX] == registers[REG_RIP] + kSyscallSize) return Interrupted::kRestartingCall;
   if (registers[REG_RCX] != registers[REG_RIP]) return Interrupted::kUserCode;
   return registers[REG_RAX] == -EINTR ? Interrupted::kFailedCall : Interrupted::kFinishedCall;
+}
+
+SystemCall InterruptedCall(const ucontext_t& context) {
+  const greg_t* const registers = context.uc_mcontext.gregs;
+  const auto fd = static_cast<int>(registers[REG_RDI]);
+  if (WhatWasInterrupted(context) == Interrupted::kRestartingCall) return {registers[REG_RAX], fd};
+  uint64_t code = 0;
+  std::memcpy(&code, reinterpret_cast<const char*>(registers[REG_RIP]) - sizeof code, sizeof code);
+  if (code >> 32 == 0x050fc031) return {SYS_read, fd};  // xor %eax, %eax; syscall
+  const bool is_move = (code & 0xffffffff0000ff00) == 0x050f00000000b800;  // mov $n, %eax; syscall
+  return {is_move ? static_cast<int64_t>(code >> 16 & 0xffff) : -1, fd};
+}
+
+void RestartInsteadOfFailing(ucontext_t& context, int64_t number) {
+  context.uc_mcontext.gregs[REG_RIP] -= kSyscallSize;
+  context.uc_mcontext.gregs[REG_RAX] = number;
 }
 
 void FailInsteadOfRestarting(ucontext_t& context) {

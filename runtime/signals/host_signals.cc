@@ -1,9 +1,12 @@
 #include "runtime/signals/host_signals.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "runtime/base/syscall.h"
+#include "runtime/signals/action_cell.h"
+#include "runtime/signals/faults.h"
 #include "runtime/signals/held.h"
 #include "runtime/signals/stacks.h"
 
@@ -25,16 +28,21 @@ struct State {
   int preferred;
   std::atomic<uint64_t> used_before_load;
   Client client;
-  // The host's action for each signal whose real handler is ProfrtSignalEntry.
-  std::array<Action, kLastSignal + 1> actions;
+  std::atomic<uint64_t> ever_ignored;  // Of the signals that we may own.
+  std::atomic<size_t> covers_used;
+  // The host's action for each signal whose real handler is the first entry.
+  std::array<ActionCell, kLastSignal + 1> actions;
+  // The action that each further entry stands in front of.
+  std::array<ActionCell, kEntryCount - 1> covered;
 };
 constinit State state = {};
 constinit thread_local bool is_reclaim_pending = false;
 constinit thread_local bool has_paused_for_exec = false;
+constinit thread_local uint64_t revealed_ignored = 0;
 // The last child to share this thread's memory whose mask was made real.
 constinit thread_local int64_t revealed_child = 0;
 
-uintptr_t Entry() { return reinterpret_cast<uintptr_t>(&ProfrtSignalEntry); }
+uintptr_t Entry() { return EntryAddress(0); }
 bool IsHandler(const Action& action) { return action.handler > kIgnore; }
 bool IsOwned(int signo) { return (state.owned.load(std::memory_order_relaxed) & Bit(signo)) != 0; }
 
@@ -42,45 +50,119 @@ void ChangeMask(int how, uint64_t mask) {
   Syscall(SYS_rt_sigprocmask, how, &mask, nullptr, sizeof mask);
 }
 
+bool IsFault(int signo) { return (Bit(signo) & kFaults) != 0; }
+
+ActionCell& CellOf(int signo, size_t entry) {
+  return entry == 0 ? state.actions[signo] : state.covered[entry - 1];
+}
+
+// Whether the real action is all ours, and what the host's asks for is left to us.
+bool IsEmulated(int signo, const Action& host) {
+  return IsOwned(signo) && (signo == kReserved || host.handler == kDefault ||
+                            (host.handler == kIgnore && IsFault(signo)));
+}
+
 // The real action that stands for the host's.
-Action ForKernel(int signo, const Action& host) {
-  const bool is_owned = IsOwned(signo);
-  if (is_owned && (signo == kReserved || host.handler == kDefault)) {
+Action ForKernel(int signo, const Action& host, size_t entry = 0) {
+  if (EntryAt(host.handler)) return host;
+  if (IsEmulated(signo, host)) {
     const bool has_restorer = IsHandler(host) && (host.flags & kHasRestorer) != 0;
-    return {Entry(), SA_SIGINFO | SA_ONSTACK | SA_RESTART | kHasRestorer,
-            has_restorer ? host.restorer : reinterpret_cast<uintptr_t>(&ProfrtSignalReturn), kAll};
+    return {EntryAddress(entry), SA_SIGINFO | SA_ONSTACK | SA_RESTART | kHasRestorer,
+            has_restorer ? host.restorer : reinterpret_cast<uintptr_t>(&ProfrtSignalReturn),
+            IsFault(signo) ? kAll : ~kFaults};
   }
-  if (!IsHandler(host) || host.handler == Entry()) return host;
+  if (!IsHandler(host)) return host;
   // A signal that came under one action may be routed to the next, which may want its details. The
   // flags of an action that resets itself outlive our handler, so they stay the host's own.
-  const bool needs_details = is_owned || (host.flags & SA_RESETHAND) == 0;
-  return {Entry(), host.flags | (needs_details ? SA_SIGINFO : 0), host.restorer,
+  uint64_t flags = host.flags;
+  if (IsOwned(signo) || (flags & SA_RESETHAND) == 0) flags |= SA_SIGINFO;
+  // A fault of ours must not use up the host's one shot.
+  if (IsOwned(signo) && IsFault(signo)) flags &= ~uint64_t{SA_RESETHAND};
+  return {EntryAddress(entry), flags, host.restorer,
           signo == kReserved ? host.mask : host.mask & ~Bit(kReserved)};
 }
 
-// The host's action that a real one stands for.
-Action ForHost(int signo, const Action& real, const Action& remembered) {
-  if (real.handler != Entry()) return real;
-  if (IsOwned(signo) && (signo == kReserved || !IsHandler(remembered))) return remembered;
-  return {remembered.handler,
-          (real.flags & ~uint64_t{SA_SIGINFO}) | (remembered.flags & SA_SIGINFO), real.restorer,
-          real.mask | (remembered.mask & Bit(kReserved))};
+// The host's action that a real one stands for. `at_first_entry` is the one remembered for `signo`.
+Action ForHost(int signo, const Action& real, const Action& at_first_entry) {
+  const std::optional<size_t> entry = EntryAt(real.handler);
+  if (!entry) return real;
+  const Action remembered = *entry == 0 ? at_first_entry : CellOf(signo, *entry).Load();
+  if (IsEmulated(signo, remembered)) return remembered;
+  constexpr uint64_t kChangedFlags = SA_SIGINFO | SA_RESETHAND;
+  return {remembered.handler, (real.flags & ~kChangedFlags) | (remembered.flags & kChangedFlags),
+          real.restorer, real.mask | (remembered.mask & Bit(kReserved))};
+}
+
+int SwapInKernel(int signo, const Action* wanted, Action* old) {
+  return ActionSwap::Run(signo, wanted, old, [signo](const Action* real, Action* real_old) {
+    return KernelAction(signo, real, real_old);
+  });
+}
+
+// The entry that stands for `action`; 0 if all are taken.
+size_t EntryCovering(const Action& action) {
+  for (size_t i = 0; i < std::min(state.covers_used.load(), state.covered.size()); ++i) {
+    if (state.covered[i].Load() == action) return i + 1;
+  }
+  const size_t index = state.covers_used++;
+  if (index >= state.covered.size()) return 0;
+  state.covered[index].Store(action);
+  return index + 1;
+}
+
+// Goes in front of an action for a fault that was set behind our back. Its handler may chain to the
+// entry that it displaced, which must go on meaning what it did, so it gets an entry of its own.
+int Cover(int signo, const Action& foreign) {
+  const size_t entry = EntryCovering(foreign);
+  if (entry == 0) return ENOSPC;
+  if (foreign.handler == kIgnore) state.ever_ignored |= Bit(signo);
+  const Action real = ForKernel(signo, foreign, entry);
+  Action displaced = {};
+  const int error = KernelAction(signo, &real, &displaced);
+  // Another thread has just set another, which is covered next time.
+  if (error == 0 && displaced != foreign) KernelAction(signo, &displaced, nullptr);
+  return error;
 }
 
 int Reinstall(int signo) {
-  const auto install = [signo](const Action* wanted, Action* old) {
-    return KernelAction(signo, wanted, old);
-  };
-  Action host = {};
-  const int error = ActionSwap::Run(signo, nullptr, &host, install);
-  return error != 0 ? error : ActionSwap::Run(signo, &host, nullptr, install);
+  Action real = {};
+  if (const int error = KernelAction(signo, nullptr, &real); error != 0) return error;
+  if (IsFault(signo) && !EntryAt(real.handler)) return Cover(signo, real);
+  const Action host = BelievedAction(signo, real);
+  return SwapInKernel(signo, &host, nullptr);
 }
 
-void TakeDefaultAction(int signo) {
+// Ends the process as the signal would have, with the same registers and details in its core.
+void TakeDefaultAction(int signo, const siginfo_t& info, ucontext_t& context) {
   if (signo == SIGURG || signo == SIGWINCH) return;
   constexpr Action kDefaultAction = {};
-  KernelAction(signo, &kDefaultAction, nullptr);
-  Syscall(SYS_tgkill, Syscall(SYS_getpid), Syscall(SYS_gettid), signo);
+  if (KernelAction(signo, &kDefaultAction, nullptr) != 0) {
+    // A sandbox forbids that, but the kernel does the same for a fault that is blocked.
+    if (IsFault(signo) && info.si_code > 0) context.uc_sigmask.__val[0] |= Bit(signo);
+  } else if (!WillRecur(info) && !SendAgain(info)) {
+    Syscall(SYS_tgkill, Syscall(SYS_getpid), Syscall(SYS_gettid), signo);
+  }
+}
+
+void RouteWithoutHandler(int signo, const Action& host, const siginfo_t& info,
+                         ucontext_t& context) {
+  const bool is_fault = IsFault(signo) && info.si_code > 0;  // Which cannot be ignored.
+  // A perf event outlives its thread's record if a fork has caught its descriptor.
+  const bool is_stray_event = signo != SIGIO && info.si_code == POLL_IN;
+  if (is_fault || (host.handler == kDefault && !is_stray_event)) {
+    TakeDefaultAction(signo, info, context);
+  }
+}
+
+// For a signal whose real action does not reset itself.
+void ResetIfAsked(int signo, Action host) {
+  if ((host.flags & SA_RESETHAND) == 0) return;
+  host.handler = kDefault;
+  if (signo == kReserved) {
+    state.actions[signo].Store(host);
+  } else if (SwapInKernel(signo, &host, nullptr) != 0) {
+    for (size_t entry = 0; entry < kEntryCount; ++entry) CellOf(signo, entry).Store(host);
+  }
 }
 
 // Pausing would lose the timers for good under a filter that forbids new ones.
@@ -88,13 +170,26 @@ bool CanPauseReserved() {
   return IsOwned(kReserved) && state.sampling_signal == kReserved && IsAllowed(SYS_timer_create);
 }
 
-bool IgnoresReserved() { return IsOwned(kReserved) && state.actions[kReserved].handler == kIgnore; }
+// A program inherits the signals that were ignored, but those that we own have a real handler.
+// This gives the kernel the host's own action for each, and returns them.
+uint64_t RevealIgnored(uint64_t signals) {
+  uint64_t revealed = 0;
+  for (uint64_t rest = signals & state.ever_ignored & state.owned; rest != 0; rest &= rest - 1) {
+    const int signo = __builtin_ctzll(rest) + 1;
+    Action real = {};
+    KernelAction(signo, nullptr, &real);
+    const Action host = BelievedAction(signo, real);
+    if (host.handler == kIgnore && KernelAction(signo, &host, nullptr) == 0) revealed |= Bit(signo);
+  }
+  return revealed;
+}
 
-void IgnoreReserved() { KernelAction(kReserved, &state.actions[kReserved], nullptr); }
+void ReinstallAll(uint64_t signals) {
+  for (; signals != 0; signals &= signals - 1) Reinstall(__builtin_ctzll(signals) + 1);
+}
 
 // The real action of the reserved signal is ours, so the kernel has done none of this.
 void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontext_t& context) {
-  if ((host.flags & SA_RESETHAND) != 0) state.actions[kReserved].handler = kDefault;
   const uint64_t mask = MaskOf(context.uc_sigmask) | host.mask;
   // A cancelled thread never returns from the handler, and its cleanup is to be sampled.
   ChangeMask(SIG_SETMASK, is_cancellation ? mask & ~Bit(kReserved) : mask | Bit(kReserved));
@@ -102,14 +197,16 @@ void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontex
 
 // Out of line, so that no thread-local variable is read before it is known to exist.
 [[gnu::noinline]] Route RouteInOwnThread(int signo, const siginfo_t& info, ucontext_t& context,
-                                         uintptr_t frame) {
-  if (IsOwned(signo) && state.client.take(signo, info, context)) [[likely]] {
+                                         uintptr_t frame, size_t entry) {
+  if (IsFault(signo)) [[unlikely]] {
+    if (IsOwned(signo) && FaultWindow::Take(info, context)) return {};
+  } else if (IsOwned(signo) && state.client.take(signo, info, context)) [[likely]] {
     const Interrupted what = WhatWasInterrupted(context);
     if (what != Interrupted::kUserCode) ++interruptions.ours;
     interruptions.restart_pc = what == Interrupted::kRestartingCall ? ProgramCounter(context) : 0;
     return {};
   }
-  const Action host = state.actions[signo];
+  const Action host = CellOf(signo, entry).Load();
   const bool is_reserved = signo == kReserved && IsOwned(signo);
   const bool is_cancellation = is_reserved && IsHandler(host) && info.si_code == SI_TKILL;
   if (is_reserved && blocks_reserved && !is_cancellation) {
@@ -117,11 +214,11 @@ void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontex
     return {};
   }
   if (!IsHandler(host)) {
-    // A perf event outlives its thread's record if a fork has caught its descriptor.
-    const bool is_stray_event = signo != SIGIO && info.si_code == POLL_IN;
-    if (host.handler == kDefault && !is_stray_event) TakeDefaultAction(signo);
+    RouteWithoutHandler(signo, host, info, context);
     return {};
   }
+  if (is_reserved || (IsFault(signo) && IsOwned(signo))) ResetIfAsked(signo, host);
+  if (state.client.before_host_handler != nullptr) state.client.before_host_handler();
   // If a cancellation finds its call already cut short by us, repeating the call acts on it.
   if (!is_cancellation) ++interruptions.hosts;
   // A frame that the kernel built is the only one with a context for certain.
@@ -143,24 +240,31 @@ int KernelAction(int signo, const Action* wanted, Action* old) {
 
 ActionSwap::ActionSwap(int signo, const Action* wanted)
     : signo_(signo),
-      before_(state.actions[signo]),
+      before_(state.actions[signo].Load()),
       real_(wanted != nullptr ? ForKernel(signo, *wanted) : Action{}),
       is_remembered_(real_.handler == Entry() && wanted->handler != Entry()),
       is_for_samples_(is_remembered_ && IsOwned(signo) && signo == state.sampling_signal) {
-  if (is_remembered_) state.actions[signo] = *wanted;
+  if (!is_remembered_) return;
+  state.actions[signo].Store(*wanted);
+  if (wanted->handler == kIgnore) state.ever_ignored |= Bit(signo);
 }
 
 void ActionSwap::Finish(int error, Action* old) const {
-  if (error != 0 && is_remembered_) state.actions[signo_] = before_;
+  if (error != 0 && is_remembered_) state.actions[signo_].Store(before_);
   if (error == 0 && old != nullptr) *old = ForHost(signo_, *old, before_);
 }
 
-Route ProfrtRouteSignal(int signo, siginfo_t* info, ucontext_t* context, uintptr_t frame) {
+Route ProfrtRouteSignal(int signo, siginfo_t* info, ucontext_t* context, uintptr_t frame,
+                        size_t entry) {
   if (HasLibcThreadPointer()) [[likely]]
-    return RouteInOwnThread(signo, *info, *context, frame);
+    return RouteInOwnThread(signo, *info, *context, frame, entry);
   // No sample can be taken, and one cannot be told from the host's own use of its signal.
-  const Action host = state.actions[signo];
-  return {IsHandler(host) && signo != state.sampling_signal ? host.handler : 0, 0};
+  if (signo == state.sampling_signal) return {};
+  const Action host = CellOf(signo, entry).Load();
+  if (IsFault(signo) && IsOwned(signo)) {
+    IsHandler(host) ? ResetIfAsked(signo, host) : RouteWithoutHandler(signo, host, *info, *context);
+  }
+  return {IsHandler(host) ? host.handler : 0, 0};
 }
 
 void Prefer(int signo, Client client) {
@@ -171,7 +275,7 @@ void Prefer(int signo, Client client) {
   uint64_t inherited_mask = 0;
   Syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &inherited_mask, sizeof inherited_mask);
   Action inherited = {};
-  KernelAction(signo, nullptr, &inherited);
+  if (signo != kReserved) KernelAction(signo, nullptr, &inherited);
   GiveWay(inherited_mask | state.used_before_load | (inherited.handler != kDefault ? kAll : 0));
   if ((inherited_mask & Bit(kReserved)) != 0) {
     blocks_reserved = true;
@@ -216,18 +320,27 @@ int Own(int signo) {
   return error;
 }
 
-// Both at once: giving way must not depend on a call that a sandbox may have forbidden by then.
+// All at once: giving way must not depend on a call that a sandbox may have forbidden by then.
 int OwnSamplingSignals() {
-  const int error = Own(kReserved);
-  return error != 0 ? error : Own(state.sampling_signal);
+  for (const int signo : {SIGSEGV, SIGBUS, kReserved, state.sampling_signal.load()}) {
+    if (const int error = Own(signo); error != 0) return error;
+  }
+  return 0;
 }
 
-bool HostHandles(int signo) { return IsHandler(state.actions[signo]); }
+bool HostHandles(int signo) { return IsHandler(state.actions[signo].Load()); }
 
-void ReclaimOwnedSignals() {
-  for (uint64_t rest = state.owned; rest != 0; rest &= rest - 1)
-    Reinstall(__builtin_ctzll(rest) + 1);
+bool ReclaimFaults() {
+  for (const int signo : {SIGSEGV, SIGBUS}) {
+    Action real = {};
+    // Under a filter that forbids asking, nobody can change them either.
+    if (KernelAction(signo, nullptr, &real) != 0) continue;
+    if (!EntryAt(real.handler) && Cover(signo, real) != 0) return false;
+  }
+  return true;
 }
+
+void ReclaimOwnedSignals() { ReinstallAll(state.owned); }
 
 void LetLibcInstall(absl::FunctionRef<void()> install) {
   if (!IsOwned(kReserved) || HostHandles(kReserved)) return;
@@ -263,7 +376,7 @@ void NoteMaskChange(int how, const uint64_t* wanted, uint64_t* old) {
 }
 
 Action BelievedAction(int signo, const Action& real) {
-  return ForHost(signo, real, state.actions[signo]);
+  return ForHost(signo, real, state.actions[signo].Load());
 }
 
 void RevealMaskInVfork() {
@@ -274,32 +387,30 @@ void RevealMaskInVfork() {
 
 void RevealToExecInVfork() {
   RevealMaskInVfork();
-  Action real = {};
-  if (IgnoresReserved() && KernelAction(kReserved, nullptr, &real) == 0 &&
-      real.handler == Entry()) {
-    IgnoreReserved();
-  }
+  RevealIgnored(kAll);
 }
 
+// glibc's own child ignores the reserved signal in any case.
 void RevealMask() {
+  revealed_ignored = RevealIgnored(kFaults);
   if (blocks_reserved) ChangeMask(SIG_BLOCK, Bit(kReserved));
 }
 
 void ConcealMask() {
+  ReinstallAll(std::exchange(revealed_ignored, 0));
   if (blocks_reserved) ChangeMask(SIG_UNBLOCK, Bit(kReserved));
 }
 
 void RevealToExec() {
-  // A sample would stay pending if blocked, and a wake would be lost if ignored.
-  has_paused_for_exec = (blocks_reserved || IgnoresReserved()) && CanPauseReserved();
+  // A sample would stay pending if blocked.
+  has_paused_for_exec = blocks_reserved && CanPauseReserved();
   if (has_paused_for_exec) PauseSampling();
-  if (IgnoresReserved()) IgnoreReserved();
   RevealMask();
+  revealed_ignored |= RevealIgnored(Bit(kReserved));
   if (blocks_reserved) ReleaseHeld();
 }
 
 void ConcealAfterFailedExec() {
-  if (IgnoresReserved()) Reinstall(kReserved);
   ConcealMask();
   if (has_paused_for_exec) ResumeSampling();
 }

@@ -1,10 +1,13 @@
 // What the host believes about signals.
 //
-// We sample on the preferred signal until the host blocks, handles, ignores or waits for it. Then
-// we give way for good, to the signal that glibc reserves for thread cancellation and that no libc
-// call can block, catch or wait for. So masks, pending sets and queues are the kernel's own and
-// need no emulation. What remains is small: the host's actions, whose handlers are reached through
-// ProfrtSignalEntry, and whether a raw system call has blocked the reserved signal (see held.h).
+// We sample on the signal that glibc reserves for thread cancellation. No libc call can block,
+// catch or wait for it, even one that goes round our hooks, and debuggers pass it in silence. So
+// masks, pending sets and queues are the kernel's own and need no emulation. A user may prefer
+// another, which we give up for good as soon as the host blocks, handles, ignores or waits for it.
+//
+// What remains is small: the host's actions, whose handlers are reached through ProfrtSignalEntry,
+// and whether a raw system call has blocked the reserved signal (see held.h). SIGSEGV and SIGBUS
+// always reach ProfrtSignalEntry, for the guard's sake (see faults.h).
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_SIGNALS_HOST_SIGNALS_H_
@@ -27,16 +30,19 @@ inline constexpr uintptr_t kDefault = 0;
 inline constexpr uintptr_t kIgnore = 1;
 
 constexpr uint64_t Bit(int signo) { return uint64_t{1} << (signo - 1); }
+inline constexpr uint64_t kFaults = Bit(SIGSEGV) | Bit(SIGBUS);
 inline uint64_t MaskOf(const sigset_t& set) { return set.__val[0]; }
 
 // ---- For the profiler ----
 
 struct Client {
   // Deals with a signal if it is ours, and says whether it was. For the sampling signal every
-  // other is blocked meanwhile.
-  bool (*take)(int signo, const siginfo_t& info, const ucontext_t& context);
+  // other but kFaults is blocked meanwhile.
+  bool (*take)(int signo, const siginfo_t& info, ucontext_t& context);
   // Moves every thread's clock to SamplingSignal().
   void (*follow)();
+  // Called on the way to each handler of the host's, which may never return.
+  void (*before_host_handler)() = nullptr;
 };
 
 // Called once, at load.
@@ -45,8 +51,7 @@ void Prefer(int signo, Client client);
 // 0 during a pause.
 int SamplingSignal();
 
-// Stops every clock, for a moment in which our signal would not reach our handler. May wait briefly
-// for a wake that is on its way.
+// Stops every clock, for a moment in which our signal would not reach our handler.
 void PauseSampling();
 void ResumeSampling();
 // A constructor for every child, in which the thread that paused does not exist.
@@ -62,6 +67,10 @@ bool HostHandles(int signo);
 // Calls `install`, which has glibc put its own handler on the reserved signal, and takes the signal
 // back with no sample lost to that handler. Does nothing if glibc has already done so.
 void LetLibcInstall(absl::FunctionRef<void()> install);
+
+// Asks the kernel whether kFaults still reach us first, and sees to it if code that goes round the
+// hooks has changed that. False if it has done so with too many different actions.
+[[nodiscard]] bool ReclaimFaults();
 
 // After glibc or the kernel may have replaced our actions without our hooks.
 void ReclaimOwnedSignals();
@@ -151,7 +160,7 @@ void RevealToExec();
 void ConcealAfterFailedExec();
 void RevealToExecInVfork();
 
-// Around a spawn, whose child takes the real mask.
+// Around a spawn, whose child takes the real mask and actions.
 void RevealMask();
 void ConcealMask();
 // Before a child that shares our memory uses its mask, which is the real one from then on.

@@ -1,6 +1,5 @@
 #include "runtime/signals/resume.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -19,7 +18,10 @@ namespace {
 class Attempts {
  public:
   Attempts(clockid_t clock, bool is_timed)
-      : clock_(clock), start_ns_(is_timed ? Now() : 0), before_(interruptions), errno_(errno) {}
+      : errno_(errno), clock_(clock), start_ns_(is_timed ? Now() : 0), before_(interruptions) {}
+
+  // The timeout starts anew.
+  void Renew() { start_ns_ = Now(); }
 
   // Whether we, and not the host, interrupted the last attempt.
   bool WasCutShort() {
@@ -50,55 +52,50 @@ class Attempts {
     return ToNanos(now);
   }
 
+  int errno_;
   clockid_t clock_;
   int64_t start_ns_;
   Interruptions before_;
-  int errno_;
 };
 
 bool IsZero(const timespec& time) { return time.tv_sec == 0 && time.tv_nsec == 0; }
 
-// Zero if there is none.
-timespec SocketTimeout(int fd, Direction direction) {
-  timeval timeout = {};
-  socklen_t size = sizeof timeout;
-  Syscall(SYS_getsockopt, fd, SOL_SOCKET, direction == Direction::kIn ? SO_RCVTIMEO : SO_SNDTIMEO,
-          &timeout, &size);
-  return {timeout.tv_sec, timeout.tv_usec * 1000};
-}
+// What a call that a signal has cut short was still waiting for.
+struct Goal {
+  int64_t bytes = 0;
+  int64_t between_bytes_ns = 0;  // A terminal gives up after this long with no more.
+};
 
-// -1 if it is not a socket.
-int SocketOption(int fd, int option) {
-  int value = -1;
-  socklen_t size = sizeof value;
-  Syscall(SYS_getsockopt, fd, SOL_SOCKET, option, &value, &size);
-  return value;
-}
-
-// Whether a short result can only mean that a signal came, or that the next call will say why.
-bool ShouldBeWhole(int fd, Extent extent) {
-  if (extent == Extent::kWhole) return true;
-  if (extent == Extent::kWholeFromDevice) {
-    constexpr unsigned kMemoryDevices = 1;  // Such as /dev/zero and /dev/urandom.
-    struct stat status = {};
-    Syscall(SYS_fstat, fd, &status);
-    return S_ISCHR(status.st_mode) && major(status.st_rdev) == kMemoryDevices;
+Goal GoalOf(int fd, Extent extent) {
+  constexpr Goal kAll = {INT64_MAX};
+  constexpr unsigned kMemoryDevices = 1;  // Such as /dev/zero and /dev/urandom.
+  if (extent == Extent::kAny) return {};
+  if (extent == Extent::kWhole) return kAll;
+  const struct stat status = extent == Extent::kLowWater ? StatusOf(fd) : (struct stat){};
+  if (S_ISCHR(status.st_mode) && major(status.st_rdev) == kMemoryDevices) return kAll;
+  if (S_ISREG(status.st_mode) || IsNonBlocking(fd)) return {};
+  if (extent == Extent::kWholeIfBlocking) return kAll;
+  if (S_ISCHR(status.st_mode)) {
+    const TerminalRead terminal = TerminalReadOf(fd).value_or(TerminalRead{});
+    return {static_cast<int64_t>(terminal.min_bytes), terminal.timeout_ns};
   }
-  const int64_t flags = Syscall(SYS_fcntl, fd, F_GETFL);
-  if (flags >= 0 && (flags & O_NONBLOCK) != 0) return false;
-  return extent == Extent::kWholeIfBlocking || SocketOption(fd, SO_TYPE) == SOCK_STREAM;
+  if (SocketOption(fd, SO_TYPE) != SOCK_STREAM) return {};
+  return extent == Extent::kLowWater ? Goal{SocketOption(fd, SO_RCVLOWAT)} : kAll;
+}
+
+// Returns a positive number if the descriptor gets ready within what is left of the timeout.
+int AwaitReady(int fd, Direction direction, int64_t timeout_ns, const Attempts& attempts) {
+  pollfd entry = {fd, static_cast<int16_t>(direction == Direction::kIn ? POLLIN : POLLOUT), 0};
+  const timespec left = attempts.Left(ToTimespec(timeout_ns));
+  if (timeout_ns == 0 || !IsAllowed(SYS_ppoll, &entry, 1, &left)) return 1;
+  // This is the hooked ppoll, so it is resumed too.
+  return IsZero(left) ? 0 : ppoll(&entry, 1, &left, nullptr);
 }
 
 // Repeating the call would start its timeout anew, so this waits out the rest of it first.
 // Returns a positive number if the call should be repeated, else -1 with errno set as it would.
 int64_t AwaitSocket(int fd, Direction direction, const Attempts& attempts) {
-  const timespec timeout = SocketTimeout(fd, direction);
-  if (IsZero(timeout)) return 1;
-  pollfd socket = {fd, static_cast<int16_t>(direction == Direction::kIn ? POLLIN : POLLOUT), 0};
-  if (!IsAllowed(SYS_ppoll, &socket, 1, &timeout)) return 1;
-  const timespec left = attempts.Left(timeout);
-  // This is the hooked ppoll, so it is resumed too.
-  const int ready = IsZero(left) ? 0 : ppoll(&socket, 1, &left, nullptr);
+  const int ready = AwaitReady(fd, direction, SocketTimeoutNs(fd, direction), attempts);
   if (ready != 0) return ready;
   const bool goes_on = direction == Direction::kConnect && SocketOption(fd, SO_DOMAIN) != AF_UNIX;
   errno = goes_on ? EINPROGRESS : EAGAIN;
@@ -118,11 +115,10 @@ int64_t Repeat(int fd, Direction direction, Attempts& attempts, absl::FunctionRe
 
 int64_t ResumeWait(const timespec* timeout, clockid_t clock,
                    absl::FunctionRef<int64_t(const timespec* left)> call) {
-  const timespec whole = timeout != nullptr ? *timeout : timespec{};
-  Attempts attempts(clock, !IsZero(whole));
+  Attempts attempts(clock, timeout != nullptr);
   int64_t result = call(timeout);
   while (attempts.ShouldRepeat(result)) {
-    const timespec left = IsZero(whole) ? whole : attempts.Left(whole);
+    const timespec left = timeout != nullptr ? attempts.Left(*timeout) : timespec{};
     result = call(timeout != nullptr ? &left : nullptr);
   }
   return result;
@@ -133,24 +129,31 @@ int64_t ResumeSocketCall(int fd, Direction direction, absl::FunctionRef<int64_t(
   return Repeat(fd, direction, attempts, call);
 }
 
-int64_t ResumeTransfer(int fd, Direction direction, Extent extent, std::span<const iovec> parts,
+int64_t ResumeTransfer(int fd, Direction direction, Extent extent,
+                       absl::FunctionRef<std::span<const iovec>()> parts,
                        absl::FunctionRef<int64_t()> call,
-                       absl::FunctionRef<int64_t(char* bytes, size_t size)> more) {
+                       absl::FunctionRef<int64_t(iovec rest, int64_t done)> more) {
   Attempts attempts(CLOCK_MONOTONIC, true);
   const int saved_errno = errno;
   int64_t total = Repeat(fd, direction, attempts, call);
-  if (total <= 0 || !attempts.WasCutShort() || !ShouldBeWhole(fd, extent)) return total;
+  if (total <= 0 || !attempts.WasCutShort()) return total;
+  const Goal goal = GoalOf(fd, extent);
   int64_t before_part = 0;
-  for (const iovec& part : parts) {
-    const int64_t after_part = before_part + static_cast<int64_t>(part.iov_len);
+  for (const iovec& part : parts()) {
+    const int64_t after_part =
+        std::min(before_part + static_cast<int64_t>(part.iov_len), goal.bytes);
     while (total < after_part) {
       const auto piece = [&] {
-        return more(static_cast<char*>(part.iov_base) + (total - before_part), after_part - total);
+        char* const rest = static_cast<char*>(part.iov_base) + (total - before_part);
+        return more({rest, static_cast<size_t>(after_part - total)}, total);
       };
-      const int64_t moved =
-          AwaitSocket(fd, direction, attempts) < 0 ? -1 : Repeat(fd, direction, attempts, piece);
+      if (goal.between_bytes_ns != 0) attempts.Renew();
+      const int64_t ready = goal.between_bytes_ns != 0
+                                ? AwaitReady(fd, direction, goal.between_bytes_ns, attempts)
+                                : AwaitSocket(fd, direction, attempts);
+      const int64_t moved = ready <= 0 ? -1 : Repeat(fd, direction, attempts, piece);
       total += std::max<int64_t>(moved, 0);
-      if (moved <= 0 || (total < after_part && !attempts.WasCutShort())) {
+      if (moved < 0 || (total < after_part && !attempts.WasCutShort())) {
         errno = saved_errno;
         return total;
       }

@@ -13,27 +13,33 @@
 #include <span>
 
 #include "absl/functional/function_ref.h"
+#include "runtime/signals/descriptors.h"
 
 namespace profrt::signals {
 
 // `call(left)` returns as a libc call does, setting errno. `left` is null if `timeout` is, which is
-// relative and runs on `clock`.
+// relative and runs on `clock`. It is read only once the kernel has, so it may be a bad pointer.
 int64_t ResumeWait(const timespec* timeout, clockid_t clock,
                    absl::FunctionRef<int64_t(const timespec* left)> call);
-
-enum class Direction { kIn, kOut, kConnect };
 
 // For a call on a descriptor, which fails with EINTR only if that is a socket with a timeout.
 int64_t ResumeSocketCall(int fd, Direction direction, absl::FunctionRef<int64_t()> call);
 
-// When a call would transfer all that it was asked to, but for a signal.
-enum class Extent { kWhole, kWholeIfBlocking, kWholeFromStream, kWholeFromDevice };
+// How much a call would transfer, but for a signal.
+enum class Extent {
+  kAny,
+  kWhole,
+  kWholeIfBlocking,
+  kWholeFromStream,
+  kLowWater,  // A socket's SO_RCVLOWAT, a terminal's VMIN, or all from a device like /dev/zero.
+};
 
-// The same for a call that should transfer all of `parts`, but returns early on a signal.
-// `more(bytes, size)` transfers another piece.
-int64_t ResumeTransfer(int fd, Direction direction, Extent extent, std::span<const iovec> parts,
+// The same for a call that returns early on a signal. `parts()` are its buffers, and
+// `more(rest, done)` transfers into or from another piece of them, after `done` bytes.
+int64_t ResumeTransfer(int fd, Direction direction, Extent extent,
+                       absl::FunctionRef<std::span<const iovec>()> parts,
                        absl::FunctionRef<int64_t()> call,
-                       absl::FunctionRef<int64_t(char* bytes, size_t size)> more);
+                       absl::FunctionRef<int64_t(iovec rest, int64_t done)> more);
 
 }  // namespace profrt::signals
 

@@ -51,8 +51,6 @@ void InstallOurs() {
 
 }  // namespace
 
-constinit thread_local bool is_in_sample = false;
-
 void UseStack(std::span<std::byte> ours, uintptr_t thread_stack_begin, uintptr_t thread_stack_end,
               bool tell_kernel) {
   stacks.ours = {reinterpret_cast<uintptr_t>(ours.data()), ours.size()};
@@ -110,7 +108,7 @@ intptr_t PlaceHostFrame(uintptr_t frame, ucontext_t& context, bool wants_alterna
   if (stacks.ours.Holds(StackPointer(context))) {
     // Signals that arrive together pile their frames up before any handler starts. The earlier ones
     // move first, and the first of all came here by wanting an alternate stack.
-    if (ProgramCounter(context) != reinterpret_cast<uintptr_t>(&ProfrtSignalEntry)) return 0;
+    if (!EntryAt(ProgramCounter(context))) return 0;
     const uintptr_t earlier = StackPointer(context);
     top = earlier - kRedZone;
     const intptr_t shift =
@@ -140,15 +138,22 @@ void NoteSwitchTo(const ucontext_t& context) {
 bool IsOnHiddenHostStack() { return stacks.kernel_has_ours && stacks.hosts.Holds(Here()); }
 
 void RunOnOurStack(absl::FunctionRef<void()> work) {
-  is_in_sample = true;
-  if (stacks.ours.size == 0 || stacks.ours.Holds(Here())) {
+  if (stacks.ours.size == 0 || stacks.ours.Holds(Here())) return work();
+  // Away from an alternate stack of the host's, the kernel would take it for free, and build the
+  // frame of a fault over what the caller has there.
+  const auto hide_hosts_and_work = [work] {
+    const stack_t none = Stack{}.ForKernel();
+    stack_t real = none;
+    Syscall(SYS_sigaltstack, nullptr, &real);
+    const bool hides = Stack::Of(real).size != 0 && Stack::Of(real).begin != stacks.ours.begin &&
+                       Syscall(SYS_sigaltstack, &none, nullptr) == 0;
     work();
-  } else {
-    ProfrtCallOnStack(
-        &work, [](void* arg) { (*static_cast<absl::FunctionRef<void()>*>(arg))(); },
-        stacks.ours.top());
-  }
-  is_in_sample = false;
+    if (hides) Syscall(SYS_sigaltstack, &real, nullptr);
+  };
+  using Work = decltype(hide_hosts_and_work);
+  ProfrtCallOnStack(
+      &hide_hosts_and_work, [](const void* arg) { (*static_cast<Work*>(arg))(); },
+      stacks.ours.top());
 }
 
 }  // namespace profrt::signals

@@ -34,10 +34,8 @@ void NoteSwitchTo(const ucontext_t& context);
 // Whether the caller is on the host's alternate stack, which the kernel does not know of.
 bool IsOnHiddenHostStack();
 
-// For a handler that has every signal blocked, and may have been delivered on another stack.
+// For work that needs more room than the caller's stack may have left.
 void RunOnOurStack(absl::FunctionRef<void()> work);
-// Whether the caller is within that.
-extern constinit thread_local bool is_in_sample;
 
 }  // namespace profrt::signals
 

@@ -57,10 +57,14 @@ std::optional<format::Header> ReadHeader(const File& file) {
 }
 
 OpenResult Map(const File& file, const format::Header& header, bool is_inherited = false) {
-  const int64_t address = Syscall(SYS_mmap, nullptr, header.file_size, PROT_READ | PROT_WRITE,
-                                  MAP_SHARED, file.fd(), 0);
+  const bool grows = are_new_pages_locked;
+  const int64_t address = Syscall(SYS_mmap, nullptr, grows ? kPageSize : header.file_size,
+                                  PROT_READ | PROT_WRITE, MAP_SHARED, file.fd(), 0);
   if (address < 0) return Failure(ErrorOf(address));
-  return {Store(reinterpret_cast<uint8_t*>(address), header, is_inherited), 0, {}};
+  void* bytes = reinterpret_cast<void*>(address);
+  if (grows) bytes = GrowUnlocked(bytes, header.file_size);
+  if (bytes == nullptr) return Failure(ENOMEM);
+  return {Store(static_cast<uint8_t*>(bytes), header, is_inherited), 0, {}};
 }
 
 // Writers hold a shared lock, which their mapping keeps after the descriptor is closed.

@@ -21,13 +21,20 @@ Store::Store(uint8_t* file, const format::Header& settings, bool is_inherited)
       layout_(static_cast<uint32_t>(settings.file_size)) {}
 
 void Store::Unmap() {
-  Syscall(SYS_munmap, file_, layout_.banks[1].whole.end);
+  Syscall(SYS_munmap, file_, mapping().size());
   file_ = nullptr;
+}
+
+void Store::Detach() const {
+  // Pages that can be used would all be made and locked, if the host has asked for that.
+  Syscall(SYS_mmap, file_, mapping().size(),
+          are_new_pages_locked ? PROT_NONE : PROT_READ | PROT_WRITE,
+          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
 void Store::AllocateFully() const {
   if (Shared(header().fully_allocated) != 0) return;
-  if (Syscall(SYS_madvise, file_, layout_.banks[1].whole.end, MADV_POPULATE_WRITE) == 0) {
+  if (Syscall(SYS_madvise, file_, mapping().size(), MADV_POPULATE_WRITE) == 0) {
     Shared(header().fully_allocated) = 1;
   }
 }

@@ -1,4 +1,4 @@
-// A mapped profile file.
+// A mapped profile file. Any access may fault, so the runtime makes them under the guard.
 //
 // Signal safety: every method may be called in a handler or a fresh child.
 // Fork: the mapping is shared with children, which need do nothing.
@@ -11,6 +11,7 @@
 #include <span>
 
 #include "absl/functional/function_ref.h"
+#include "runtime/base/guard.h"
 #include "runtime/format/layout.h"
 #include "runtime/store/generation.h"
 
@@ -23,8 +24,15 @@ class Store {
   Store(uint8_t* file, const format::Header& settings, bool is_inherited = false);
 
   void Unmap();
+  // Lets go of the file but keeps its addresses, for threads that are still using them.
+  void Detach() const;
+  bool Contains(uintptr_t address) const {
+    return address - reinterpret_cast<uintptr_t>(file_) < mapping().size();
+  }
+  std::span<uint8_t> mapping() const { return {file_, layout_.banks[1].whole.end}; }
+  void MoveTo(uint8_t* file) { file_ = file; }
 
-  Generation Current() const { return {file_, layout_, run_token_}; }
+  Generation Current() const { return {OwnFile(), layout_, run_token_}; }
   uint64_t run_token() const { return run_token_; }
   // Whether the file is that of this process's own tree, and was there before it.
   bool is_inherited() const { return is_inherited_; }
@@ -32,12 +40,12 @@ class Store {
   int64_t period_ns() const { return period_ns_; }
 
   // For its counters, through Shared(). Nothing read from it may be trusted.
-  format::Header& header() const { return *reinterpret_cast<format::Header*>(file_); }
+  format::Header& header() const { return *reinterpret_cast<format::Header*>(OwnFile()); }
   std::span<uint64_t> exits() const { return Words(layout_.exits); }
   std::span<uint64_t> ledger() const { return Words(layout_.ledger); }
 
   void CountRefusal(format::Refusal refusal, int error) const {
-    profrt::CountRefusal(file_, refusal, error);
+    profrt::CountRefusal(OwnFile(), refusal, error);
   }
 
   // Makes every page that writers can reach exist, for a process about to lose madvise.
@@ -51,8 +59,18 @@ class Store {
       absl::FunctionRef<void(std::span<const sock_filter>)> visit) const;
 
  private:
+  // After `cp other FILE` the mapping works, but holds what is not ours to write on.
+  uint8_t* OwnFile() const {
+    if (Shared(reinterpret_cast<format::Header*>(file_)->run_token)
+            .load(std::memory_order_relaxed) != run_token_) [[unlikely]] {
+      AbandonGuarded(file_);
+    }
+    return file_;
+  }
+
   std::span<uint64_t> Words(format::Extent extent) const {
-    return {reinterpret_cast<uint64_t*>(file_ + extent.begin), extent.size() / format::kWordSize};
+    return {reinterpret_cast<uint64_t*>(OwnFile() + extent.begin),
+            extent.size() / format::kWordSize};
   }
 
   uint8_t* file_ = nullptr;

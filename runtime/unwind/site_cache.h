@@ -18,6 +18,9 @@ class SiteCache {
   // Null if there is no memory. Never freed.
   static SiteCache* Create();
 
+  // A word for processes that share the cache to tell each other something.
+  std::atomic<uint64_t>& forks_note() { return forks_note_; }
+
   // A snapshot of the cache's size, for one stack.
   class View {
    public:
@@ -72,6 +75,7 @@ class SiteCache {
 
   alignas(64) std::atomic<uint32_t> doublings_;
   std::atomic<uint32_t> evictions_;
+  std::atomic<uint64_t> forks_note_;
   alignas(64) std::array<View::Bucket, kMaxBuckets> buckets_;
 };
 

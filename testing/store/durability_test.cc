@@ -13,6 +13,7 @@
 #include <memory>
 #include <numeric>
 #include <random>
+#include <sstream>
 
 #include "runtime/store/profile_file.h"
 #include "testing/library/script.h"
@@ -312,7 +313,11 @@ TEST(Scribbles, HarmNoWriter) {
   });
   const Outcome outcome = program.Wait();
   EXPECT_EQ(outcome.status, W_EXITCODE(7, 0));
-  EXPECT_EQ(outcome.err, "");
+  // A program that finds the run's own token overwritten says so, and nothing else.
+  std::istringstream lines(outcome.err);
+  for (std::string line; std::getline(lines, line);) {
+    EXPECT_TRUE(line.find(path + ": it was truncated or overwritten") != line.npos) << line;
+  }
 }
 
 // Every later release must open these. The figures are those of a reader that shares no code with

@@ -1,0 +1,40 @@
+// Resources of the host's that the profiler also uses: locked memory and queued signals.
+
+#include "hooks/limits.h"
+
+#include "hooks/next.h"
+#include "runtime/profiler/memory_lock.h"
+
+namespace profrt::hooks {
+
+int AfterLimitChange(int resource, int result) {
+  if (result == 0 && resource == RLIMIT_SIGPENDING && !IsInVfork()) FollowSignalQuota();
+  return result;
+}
+
+PROFRT_EXPORT int mlockall(int flags) noexcept {
+  return LockAllMemory(flags, [&] { return Next().mlockall(flags); });
+}
+
+PROFRT_EXPORT int setrlimit(__rlimit_resource_t resource, const rlimit* limit) noexcept {
+  return AfterLimitChange(resource, Next().setrlimit(resource, limit));
+}
+
+PROFRT_EXPORT int prlimit(pid_t pid, __rlimit_resource resource, const rlimit* limit,
+                          rlimit* old) noexcept {
+  return AfterLimitChange(resource, Next().prlimit(pid, resource, limit, old));
+}
+
+PROFRT_EXPORT int sigqueue(pid_t pid, int signo, sigval value) noexcept {
+  return Outcome(
+      WithQueuedSignal([&] { return Next().sigqueue(pid, signo, value) == 0 ? 0 : errno; }));
+}
+
+PROFRT_EXPORT int pthread_sigqueue(pthread_t handle, int signo, sigval value) noexcept {
+  return WithQueuedSignal([&] { return Next().pthread_sigqueue(handle, signo, value); });
+}
+
+}  // namespace profrt::hooks
+
+PROFRT_ALIAS(setrlimit64, setrlimit);
+PROFRT_ALIAS(prlimit64, prlimit);

@@ -1,0 +1,34 @@
+// What the hooks on limited resources share with other hooks.
+//
+// Signal safety: may be called in a handler or a fresh child.
+#ifndef PROFRT_HOOKS_LIMITS_H_
+#define PROFRT_HOOKS_LIMITS_H_
+
+#include <cerrno>
+
+#include "runtime/clock/signal_quota.h"
+#include "runtime/profiler/clocks.h"
+#include "runtime/profiler/process_life.h"
+
+namespace profrt::hooks {
+
+// Returns `result`, which is 0 if the limit has changed.
+int AfterLimitChange(int resource, int result);
+
+// For a call that takes one of RLIMIT_SIGPENDING, and returns 0 or an errno value. If none is left,
+// the host gets one of those that our timers hold.
+template <typename Call>
+int WithQueuedSignal(const Call& call) {
+  const int saved_errno = errno;
+  int error = call();
+  // Under an ordinary limit the host has flooded a queue, and our few would not help it.
+  while (error == EAGAIN && IsSignalQuotaSmall() && !IsInVfork() && SurrenderOneTimer()) {
+    errno = saved_errno;
+    error = call();
+  }
+  return error;
+}
+
+}  // namespace profrt::hooks
+
+#endif  // PROFRT_HOOKS_LIMITS_H_

@@ -1,0 +1,25 @@
+// Leaves the host its share of RLIMIT_SIGPENDING.
+//
+// Each timer holds one of the signals that its user may have queued, over all processes. Under a
+// small limit ours could take them all, and the host's own timer_create and sigqueue would fail.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_CLOCK_SIGNAL_QUOTA_H_
+#define PROFRT_RUNTIME_CLOCK_SIGNAL_QUOTA_H_
+
+#include <cstddef>
+
+namespace profrt {
+
+// Call when the limit may have changed.
+void ReadSignalQuota();
+
+bool IsSignalQuotaSmall();
+
+// Whether the host still has its share, with `more` timers of ours added to those of `threads`.
+// Under an ordinary limit this makes no system call.
+bool HasSignalsToSpare(size_t threads, size_t more);
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_CLOCK_SIGNAL_QUOTA_H_

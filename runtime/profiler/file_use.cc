@@ -1,0 +1,67 @@
+#include "runtime/profiler/file_use.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "runtime/profiler/clocks.h"
+#include "runtime/signals/host_signals.h"
+
+namespace profrt {
+namespace {
+
+constinit std::string_view file_path;
+constinit std::pair<dev_t, ino_t> first_standard_error = {};
+
+struct stat StandardError() {
+  struct stat status = {};
+  Syscall(SYS_newfstatat, STDERR_FILENO, "", &status, AT_EMPTY_PATH);
+  return status;
+}
+
+// A daemon may have closed it long ago, and the number may now be a client's socket or a database.
+bool IsStandardErrorALog() {
+  const struct stat status = StandardError();
+  if (std::pair(status.st_dev, status.st_ino) == first_standard_error) return true;
+  if (S_ISSOCK(status.st_mode) || Syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) != 0) return false;
+  return !S_ISREG(status.st_mode) || (Syscall(SYS_fcntl, STDERR_FILENO, F_GETFL) & O_APPEND) != 0;
+}
+
+bool WouldStandardErrorBlock() {
+  pollfd log = {STDERR_FILENO, POLLOUT, 0};
+  timespec no_wait = {};
+  return Syscall(SYS_ppoll, &log, 1, &no_wait, nullptr) == 0;
+}
+
+}  // namespace
+
+void ExpectFileTrouble(std::string_view path) {
+  file_path = path;
+  const struct stat status = StandardError();
+  first_standard_error = {status.st_dev, status.st_ino};
+}
+
+void AbandonSession(std::string_view cause) {
+  if (!process.is_profiling.exchange(false)) return;
+  const Session& session = process.session;
+  session.store.Detach();
+  FollowSessionInAllThreads();
+  // Each worker of a server meets the same trouble, and one speaks for all.
+  if (!IsStandardErrorALog() || WouldStandardErrorBlock() ||
+      session.cache->forks_note().exchange(session.store.run_token()) ==
+          session.store.run_token()) {
+    return;
+  }
+  Complain({"stopped writing ", file_path, ": ", cause, ". The program runs on."});
+}
+
+bool KeepGuardInPlace() {
+  if (signals::ReclaimFaults()) return true;
+  AbandonSession("a plugin keeps replacing the handler of SIGSEGV or SIGBUS");
+  return false;
+}
+
+}  // namespace profrt

@@ -1,0 +1,60 @@
+// The one way to touch the mapped profile, which may be truncated or overwritten, or lose its disk,
+// at any instant. The work that meets that is abandoned, and the session ends in this process with
+// one line on standard error. The host runs on.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_PROFILER_FILE_USE_H_
+#define PROFRT_RUNTIME_PROFILER_FILE_USE_H_
+
+#include <string_view>
+
+#include "runtime/base/guard.h"
+#include "runtime/profiler/bypass.h"
+#include "runtime/profiler/process.h"
+#include "runtime/signals/faults.h"
+#include "runtime/signals/stacks.h"
+
+namespace profrt {
+
+inline constexpr std::string_view kFileTrouble =
+    "it was truncated or overwritten, or its disk has failed or is full";
+
+// Notes the session's file, and what standard error is, for that line. Not for a handler.
+void ExpectFileTrouble(std::string_view path);
+
+// Ends the session without waiting. The caller holds a SessionUse.
+void AbandonSession(std::string_view cause);
+
+// Sees that faults still reach us first, or else ends the session and returns false.
+bool KeepGuardInPlace();
+
+// Runs `work` under the guard. False if the file failed it. The caller holds a FaultWindow.
+template <typename Work>
+[[nodiscard]] bool FileSurvives(const Store& store, const Work& work) {
+  guard_state.fault_address = 0;
+  static_cast<void>(Guarded(work));
+  return !store.Contains(guard_state.fault_address);
+}
+
+// Calls `work(session)` if profiling is on.
+template <typename Work>
+void WithFile(const Work& work) {
+  if (!process.is_profiling) return;
+  const signals::FaultWindow window;
+  const SessionUse session;
+  if (!session || ((MayBypassHooks() || !process.is_hooked) && !KeepGuardInPlace())) return;
+  if (!FileSurvives(session->store, [&] { work(*session); })) [[unlikely]]
+    AbandonSession(kFileTrouble);
+}
+
+// The same for work that records a sample, which needs more stack than the host may have left.
+template <typename Work>
+void WithFileOnOurStack(const Work& work) {
+  if (!process.is_profiling) return;
+  const signals::FaultWindow window;
+  signals::RunOnOurStack([&] { WithFile(work); });
+}
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_PROFILER_FILE_USE_H_

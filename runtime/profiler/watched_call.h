@@ -1,0 +1,42 @@
+// What the runtime does around a hooked call that may wait. Wall mode watches every one. CPU mode
+// looks at a few, to learn whether the thread wakes in step with the kernel's tick.
+//
+// Signal safety: everything here may be called in a handler or a fresh child, and keeps errno. A
+// call may be left by longjmp or by cancellation, with no destructor run.
+#ifndef PROFRT_RUNTIME_PROFILER_WATCHED_CALL_H_
+#define PROFRT_RUNTIME_PROFILER_WATCHED_CALL_H_
+
+#include <cstdint>
+
+#include "runtime/profiler/wall.h"
+
+namespace profrt {
+
+// Whether our signal may cut calls short. True until the mode is known, as a thread may start a
+// wait before that.
+inline constinit bool may_be_woken = true;
+
+extern constinit thread_local int32_t calls_until_watched;
+// If not, the hook only forwards.
+inline bool IsCallWatched() { return --calls_until_watched < 0; }
+
+class WatchedCall {
+ public:
+  // `function` is libc's.
+  explicit WatchedCall(const void* function, WallTimer timer = WallTimer::kRuns);
+  WatchedCall(const WatchedCall&) = delete;
+  WatchedCall& operator=(const WatchedCall&) = delete;
+  ~WatchedCall();
+
+ private:
+  const void* function_;
+  const void* outer_ = nullptr;  // In wall mode, a call that this one is part of.
+  int64_t start_ns_ = 0;         // In CPU mode.
+};
+
+// For a handler of the host's that is about to start, and so ends any wait.
+void EndWatchedCall();
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_PROFILER_WATCHED_CALL_H_
