@@ -39,7 +39,9 @@ TEST_PACKAGES=(
   chromium
   clang
   curl
+  default-jdk-headless
   dwz
+  gdb
   golang-go
   jq
   libclang-rt-dev

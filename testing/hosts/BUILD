@@ -19,27 +19,36 @@ cc_binary(
     name = "hosts",
     srcs = [
         "confinement.cc",
+        "faults.cc",
         "handlers.cc",
         "harness.cc",
         "harness.h",
+        "limits.cc",
         "processes.cc",
         "signals.cc",
         "stacks.cc",
         "threads.cc",
         "traces.cc",
+        "transfers.cc",
         "waits.cc",
     ],
     data = PLUGINS.keys(),
     # Binding on first use would not fit on a nearly full stack.
     linkopts = ["-Wl,-z,now"],
-    deps = ["//runtime/format"],
+    deps = [
+        "//runtime/format",
+        "//testing/support:unseen_action",
+    ],
 )
 
 cc_test(
     name = "hosts_test",
     size = "large",
     srcs = ["hosts_test.cc"],
-    data = [":hosts"],
+    data = [
+        ":hosts",
+        "//testing/faults:libprofrt_drill.so",
+    ],
     shard_count = 2,
     deps = ["//testing/support"],
 )
@@ -79,6 +88,7 @@ cc_test(
         ":runtime_host_linked",
         ":soak",
         "//:libprofrt.so.0",
+        "//testing/faults:libprofrt_drill.so",
         "//testing/support:burn.h",
     ],
     deps = ["//testing/support"],

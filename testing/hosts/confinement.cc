@@ -229,8 +229,6 @@ CASE(seccomp_all_threads) {
       Await([] { return done != 0; });
     });
   }
-  // No other thread can be woken.
-  if (IsWallMode()) ExpectRefusal(format::kTimerRefused);
 }
 
 // Threads and children start under an allowlist that has no timers.
@@ -248,7 +246,7 @@ CASE(seccomp_with_timers) {
   InChild([] {
     InThread([] {});
     AllowOnly(ThreadAndForkCalls({SYS_timer_create, SYS_timer_settime, SYS_timer_delete, SYS_getpid,
-                                  SYS_gettid, SYS_sigaltstack, SYS_rt_tgsigqueueinfo}));
+                                  SYS_gettid, SYS_sigaltstack}));
     InThread([] { Burn(0.1); }), InChild([] { Burn(0.1); });
   });
 }
@@ -347,8 +345,8 @@ CASE(blocks_with_queue_full) {
   SetLimit(RLIMIT_SIGPENDING, 0);
   BlockAll();
   Burn(0.15), CheckAllBlocked();
-  // With libunwind the profiler has left that signal already.
-  if (getenv("PROFRT_UNWINDER") == nullptr) ExpectRefusal(format::kTimerRefused);
+  // Only a signal that the user has chosen must be left.
+  if (getenv("PROFRT_SIGNAL") != nullptr) ExpectRefusal(format::kTimerRefused);
 }
 
 // Perf events are denied with an error, or on pain of death, so the tick has to do.

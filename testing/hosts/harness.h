@@ -10,6 +10,7 @@
 //   function NAME TIMES        the same for another function
 //   label KEY VALUE            some of burn_CASE has this label
 //   caller NAME                nearly all of burn_CASE is below this function
+//   leaf                       nearly all of burn_CASE is its own time
 //   late SECONDS               so much could not be sampled, and may go to the next sample
 //   refusal NUMBER             the header counts this format::Refusal, and what burn_CASE lacks
 //   unseen NUMBER CPU          the same, with at least this much time not seen
@@ -42,6 +43,7 @@
 #include <thread>
 
 #include "runtime/format/layout.h"
+#include "testing/support/unseen_action.h"
 
 namespace profrt::hosts {
 
@@ -193,6 +195,9 @@ struct Again {
 };
 
 // ---- Signals ----
+
+using testing::KernelAction, testing::kHasRestorer, testing::ReturnFromSignal,
+    testing::SetActionUnseen;
 
 // All that an application may catch or block.
 template <typename Visit>

@@ -31,8 +31,10 @@ const std::vector<Setting> kSettings = {
     {"default", {}, {""}},
     {"wall",
      {{"PROFRT_MODE", "wall"}},
-     {"wait", "all_", "block", "cancel", "slow_", "exec", "fork", "inherited", "main_", "no_e",
-      "raw_", "seccomp", "sig", "spawn", "thread_", "vfork", "foreign", "stack_overflow"}},
+     {"wait",         "all_",      "block",   "cancel", "slow_",   "exec",
+      "fork",         "inherited", "main_",   "no_e",   "raw_",    "seccomp",
+      "sig",          "spawn",     "thread_", "vfork",  "foreign", "stack_overflow",
+      "own_faults_p", "walk_",     "locks_",  "few_q"}},
     {"fast",
      {{"PROFRT_HZ", "2000"}},
      {"all_", "block", "exec", "fork_g", "forks", "inherited", "no_e", "no_sig", "perf", "seccomp",
@@ -41,6 +43,16 @@ const std::vector<Setting> kSettings = {
      {{"PROFRT_UNWINDER", "libunwind"}},
      {"exceptions", "fibers", "junk", "fork_locks", "raw_block"}},
     {"sigprof", {{"PROFRT_SIGNAL", "PROF"}}, {"own_sigprof", "legacy", "default_still"}},
+    {"signal60",
+     {{"PROFRT_SIGNAL", "60"}},
+     {"all_", "block", "inherited", "legacy", "mask_", "own_cpu", "own_rt", "queue_", "raw_",
+      "sig"}},
+    // A fault of ours is forced in every sample.
+    {"drill",
+     {{"LD_PRELOAD", "testing/faults/libprofrt_drill.so"}},
+     {"own_faults_i", "own_faults_k", "own_faults_o", "own_faults_p", "own_faults_r", "actions_",
+      "all_", "altstack", "autodisarm", "context_", "in_handler", "own_altstack", "raw_a", "raw_b",
+      "small_", "stack_overflow", "throw_", "tiny"}},
     {"unprofiled", {{"LD_PRELOAD", ""}}, {}},
 };
 
@@ -203,6 +215,9 @@ void ExpectClaims(const Recording& recording, const std::string& burner, const O
       const auto caller = Next<std::string>(claim);
       EXPECT_GT(burned_where([&](const Sample& s) { return s.Has(caller); }),
                 0.98 * recording.SecondsIn(burner));
+    } else if (kind == "leaf") {
+      EXPECT_GT(burned_where([&](const Sample& s) { return s.stack[0] == burner; }),
+                0.9 * recording.SecondsIn(burner));
     } else if (kind == "late") {
       allowances.late = Next<double>(claim);
     } else {
@@ -225,12 +240,18 @@ TEST_P(HostsTest, IsUndisturbedAndFullySeen) {
   const std::string path = FreshPath("profile");
   Environment environment = setting->environment;
   environment.insert({{"LD_PRELOAD", LibraryPath()}, {"PROFRT_OUT", path}, {"PROFRT_SIZE", "4M"}});
+  const bool is_drill = setting->name == "drill";
+  if (is_drill) environment["LD_PRELOAD"] = DataPath(environment["LD_PRELOAD"]);
   const Outcome outcome = Execute({DataPath(kHosts), host}, environment);
   if (outcome.status == W_EXITCODE(77, 0)) GTEST_SKIP() << outcome.err;
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   ASSERT_NE(outcome.out.find("burned "), std::string::npos);
   if (!environment["LD_PRELOAD"].empty() && !outcome.out.starts_with("unreadable")) {
-    ExpectClaims(ReadRecording(path), "burn_" + host, outcome);
+    const Recording recording = ReadRecording(path);
+    ExpectClaims(recording, "burn_" + host, outcome);
+    if (is_drill) {
+      EXPECT_EQ(recording.SecondsIn("[truncated]"), recording.Seconds());
+    }
   }
   unlink(path.c_str());
 }

@@ -3,6 +3,7 @@
 //
 //   runtime_host            does that
 //   runtime_host overflow   then overflows a buffer
+//   runtime_host crash      then writes to address 0x1234
 //   runtime_host LIBRARY    first starts a thread and loads the library
 
 #include <dlfcn.h>
@@ -44,10 +45,11 @@ void* WorkOnceLoaded(void*) {
 
 int main(int argc, char** argv) {
   const bool overflows = argc > 1 && strcmp(argv[1], "overflow") == 0;
+  const bool crashes = argc > 1 && strcmp(argv[1], "crash") == 0;
   pthread_t thread;
   pthread_barrier_init(&loaded, nullptr, 2);
   if (pthread_create(&thread, nullptr, WorkOnceLoaded, nullptr) != 0) return 1;
-  if (argc > 1 && !overflows && dlclose(dlopen(argv[1], RTLD_NOW)) != 0) return 2;
+  if (argc > 1 && !overflows && !crashes && dlclose(dlopen(argv[1], RTLD_NOW)) != 0) return 2;
   pthread_barrier_wait(&loaded);
   pthread_join(thread, nullptr);
 
@@ -64,5 +66,6 @@ int main(int argc, char** argv) {
     volatile char* const bytes = static_cast<char*>(malloc(1));
     bytes[argc] = 0;
   }
+  if (crashes) *reinterpret_cast<volatile char*>(0x1232 + argc) = 0;
   return signals_seen == SIGRTMAX - SIGRTMIN + 1 ? 0 : 4;
 }

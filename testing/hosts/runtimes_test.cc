@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <fstream>
 #include <sstream>
 
 #include "testing/support/run.h"
@@ -23,6 +24,15 @@ void ExpectSeen(const ProfiledRun& run, const std::string& function = "Burn") {
   EXPECT_GT(burned, 0);
   EXPECT_NEAR(run.recording.SecondsIn(function), burned, 0.2 * burned);
   EXPECT_EQ(run.outcome.err, "");
+}
+
+// With a fault of ours forced in every sample.
+ProfiledRun Drill(const std::vector<std::string>& argv, Environment environment = {}) {
+  environment["LD_PRELOAD"] = DataPath("testing/faults/libprofrt_drill.so");
+  ProfiledRun run = Profile(argv, environment);
+  EXPECT_GT(run.recording.Seconds(), 0);
+  EXPECT_EQ(run.recording.SecondsIn("[truncated]"), run.recording.Seconds());
+  return run;
 }
 
 void Build(const std::vector<std::string>& command, const Environment& environment = {}) {
@@ -46,11 +56,14 @@ TEST_P(SanitizerTest, RunsPreloadedAndLinked) {
 
   ExpectSeen(Profile({plain}));
   ExpectSeen(Profile({linked}, {}, Linkage::kLinked));
+  ExpectSeen(Drill({plain}));
   EXPECT_EQ(Profile({plain}, {{"PROFRT_MODE", "wall"}}).outcome.err, "");
+  const Environment drilled = {{"LD_PRELOAD", DataPath("testing/faults/libprofrt_drill.so")},
+                               {"PROFRT_OUT", FreshPath("profile")}};
+  EXPECT_THAT(Execute({plain, "crash"}, drilled).err,
+              HasSubstr("Sanitizer: SEGV on unknown address 0x000000001234"));
   if (sanitizer == "address") {
-    const Environment profiled = {{"LD_PRELOAD", LibraryPath()},
-                                  {"PROFRT_OUT", FreshPath("profile")}};
-    EXPECT_THAT(Execute({plain, "overflow"}, profiled).err, HasSubstr("heap-buffer-overflow"));
+    EXPECT_THAT(Execute({plain, "overflow"}, drilled).err, HasSubstr("heap-buffer-overflow"));
   }
 }
 
@@ -87,6 +100,7 @@ TEST(LanguageTest, Go) {
   Build({"go", "build", "-o", program, DataPath("testing/hosts/go_host.go")},
         {{"GOCACHE", FreshPath("cache")}, {"GOPATH", FreshPath("go")}, {"CGO_ENABLED", "1"}});
   ExpectSeen(Profile({program}), "main.burn");
+  ExpectSeen(Drill({program}), "main.burn");
   ExpectSeen(Profile({program}, {{"PROFRT_HZ", "1000"}}), "main.burn");
   EXPECT_GT(Profile({program}, {{"PROFRT_MODE", "wall"}}).recording.SecondsIn("main.burn"), 0.24);
 }
@@ -98,6 +112,50 @@ TEST(LanguageTest, Node) {
       require('child_process').execFileSync('true');
       eval(busy);)"});
   EXPECT_NEAR(run.recording.Seconds(), run.outcome.cpu_seconds, 0.2 * run.outcome.cpu_seconds);
+}
+
+// WebAssembly checks its bounds by catching SIGSEGV.
+TEST(LanguageTest, NodeCatchesItsOwnFaults) {
+  const ProfiledRun run = Drill({"node", "-e", R"(
+      const load = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(
+          '0061736d0100000001060160017f017f030201000503010001070501016600000a0901070020002802000b',
+          'hex'))).exports.f;
+      let caught = 0;
+      for (let i = 0; i < 20000; ++i) try { load(i % 2 * 1e6) } catch (error) { ++caught }
+      console.log(caught);)"});
+  EXPECT_EQ(run.outcome.out, "10000\n");
+}
+
+// Null checks, stack overflows and reads past the end of a mapped file are all faults.
+TEST(LanguageTest, JavaCatchesItsOwnFaults) {
+  const std::string source = FreshPath("Host.java");
+  std::ofstream(source) << R"(
+      import java.io.RandomAccessFile;
+      import java.nio.channels.FileChannel;
+      class Host {
+        static int descend(int depth) { return descend(depth + 1) + 1; }
+        static int sink;
+        public static void main(String[] args) throws Exception {
+          int nulls = 0, overflows = 0, cuts = 0;
+          for (int i = 0; i < 200000; ++i) {
+            String text = i % 100 == 0 ? null : "x";
+            try { sink += text.length(); } catch (NullPointerException e) { ++nulls; }
+          }
+          for (int i = 0; i < 20; ++i) {
+            try { descend(0); } catch (StackOverflowError e) { ++overflows; }
+          }
+          RandomAccessFile file = new RandomAccessFile(args[0], "rw");
+          var bytes = file.getChannel().map(FileChannel.MapMode.READ_WRITE, 0, 4096);
+          file.setLength(0);
+          try { sink += bytes.get(0); Thread.sleep(1); } catch (InternalError e) { ++cuts; }
+          System.out.println(nulls + " " + overflows + " " + cuts);
+        }
+      })";
+  const std::vector<std::string> argv = {"java", "-XX:-UsePerfData", source, FreshPath("data")};
+  for (const char* mode : {"cpu", "wall"}) {
+    const ProfiledRun run = Drill(argv, {{"PROFRT_MODE", mode}});
+    EXPECT_EQ(run.outcome.out + run.outcome.err, "2000 20 1\n") << mode;
+  }
 }
 
 TEST(SoakTest, StaysLevel) {

@@ -13,22 +13,11 @@ namespace profrt::hosts {
 
 namespace {
 
-constexpr int kPreferred = 60;
-constexpr int kHasRestorer = 0x04000000;
+constexpr int kPreferred = 60;  // In the setting of hosts_test.cc that prefers one.
 
 constexpr uint64_t Bit(int signo) { return uint64_t{1} << (signo - 1); }
 constexpr uint64_t kEverySignal = ~uint64_t{0};
 constexpr uint64_t kBlockable = ~(Bit(SIGKILL) | Bit(SIGSTOP));
-
-struct KernelAction {
-  sighandler_t handler;
-  uint64_t flags;
-  void (*restorer)();
-  uint64_t mask;
-};
-
-extern "C" void ReturnFromSignal();
-asm(".pushsection .text; ReturnFromSignal: movq $15, %rax; syscall; .popsection");
 
 bool RawAction(int signo, sighandler_t handler, uint32_t flags = 0) {
   const KernelAction action = {handler, flags | kHasRestorer, ReturnFromSignal, kEverySignal};
@@ -278,6 +267,23 @@ CASE(own_cpu_timer) {
   CHECK(timer_settime(timer, 0, &every, nullptr) == 0);
   Burn(0.2);
   CHECK(timer_delete(timer) == 0 && ticks >= 10 && ticks <= 21);
+}
+
+// The host's own timer fires on the same tick as a profiler's. Its empty handler takes no time.
+CASE(own_timer_on_each_tick) {
+  OnSignal(SIGPROF, [](int) {});
+  sigevent event = {};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = SIGPROF;
+  event._sigev_un._tid = gettid();
+  timer_t timer;
+  const itimerspec every = {{0, 1'000'000}, {0, 1'000'000}};
+  CHECK(timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) == 0);
+  CHECK(timer_settime(timer, 0, &every, nullptr) == 0);
+  Burn(0.15);
+  SetActionUnseen(SIGPROF, [](int) {});
+  Burn(0.15);
+  dprintf(STDOUT_FILENO, "leaf\n");
 }
 
 // Sets filled by memset name glibc's reserved signals too.

@@ -25,3 +25,8 @@ cc_library(
     name = "burn",
     hdrs = ["burn.h"],
 )
+
+cc_library(
+    name = "unseen_action",
+    hdrs = ["unseen_action.h"],
+)

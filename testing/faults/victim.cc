@@ -1,0 +1,78 @@
+// Programs for faults_test.cc.
+//
+//   victim HABIT COMMAND   takes up the habit and works in three processes of two threads, while
+//   the
+//                          shell runs the command, unprofiled. Prints "done" if all is well.
+//   victim crash           works, and then writes to address 0x1234 in Crash
+//   victim nothing
+
+#include <err.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+#include <thread>
+
+#include "testing/support/burn.h"
+#include "testing/support/unseen_action.h"
+
+PROFRT_DEFINE_BURNER(Burn)
+
+extern "C" [[gnu::weak]] void Crash(volatile char* address) { *address = 1; }
+
+namespace {
+
+void TakeUp(std::string_view habit) {
+  if (habit == "blocks") {
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, nullptr);
+  } else if (habit == "handles") {
+    for (const int signo : {SIGSEGV, SIGBUS}) signal(signo, [](int) { _exit(3); });
+  } else if (habit == "ignores") {
+    for (const int signo : {SIGSEGV, SIGBUS}) signal(signo, SIG_IGN);
+  } else if (habit == "resets-unseen") {
+    profrt::testing::SetActionUnseen(SIGBUS, SIG_DFL);
+    Burn(0.25);
+  } else if (habit == "handles-unseen") {
+    profrt::testing::SetActionUnseen(SIGBUS, [](int) { _exit(3); });
+    Burn(0.25);
+  } else if (habit == "reuses-stderr") {
+    close(STDERR_FILENO);
+    if (open(getenv("VICTIM_DATA"), O_RDWR | O_CREAT, 0600) != STDERR_FILENO) exit(4);
+  } else if (habit != "plain") {
+    errx(2, "no such habit");
+  }
+}
+
+void Work() {
+  std::thread other(Burn, 0.08);
+  Burn(0.08);
+  other.join();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == "crash") {
+    Burn(0.1);
+    Crash(reinterpret_cast<char*>(0x1234));
+  }
+  if (argc != 3) return 0;
+  TakeUp(argv[1]);
+  Burn(0.02);
+  for (int i = 0; i < 2; ++i) {
+    if (fork() == 0) Work(), exit(0);
+  }
+  unsetenv("LD_PRELOAD");
+  if (system(argv[2]) != 0) errx(1, "the command failed");
+  Work();
+  if (fork() == 0) Work(), exit(0);
+  for (int status = 0; wait(&status) > 0;) {
+    if (status != 0) errx(1, "a worker ended with status %d", status);
+  }
+  puts("done");
+}

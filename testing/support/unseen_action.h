@@ -1,0 +1,38 @@
+// For the programs that tests profile: sets a signal's action behind the back of every hook.
+#ifndef PROFRT_TESTING_SUPPORT_UNSEEN_ACTION_H_
+#define PROFRT_TESTING_SUPPORT_UNSEEN_ACTION_H_
+
+#include <sys/syscall.h>
+
+#include <csignal>
+#include <cstdint>
+
+namespace profrt::testing {
+
+// rt_sigaction's structure.
+struct KernelAction {
+  sighandler_t handler;
+  uint64_t flags;
+  void (*restorer)();
+  uint64_t mask;
+};
+inline constexpr int kHasRestorer = 0x04000000;
+
+[[gnu::naked]] inline void ReturnFromSignal() { asm("movq $15, %rax; syscall"); }
+
+// Returns the action that the kernel had.
+inline KernelAction SetActionUnseen(int signo, sighandler_t handler, uint32_t flags = 0) {
+  const KernelAction action = {handler, flags | kHasRestorer, ReturnFromSignal, 0};
+  KernelAction old = {};
+  int64_t number = SYS_rt_sigaction;
+  register int64_t mask_size asm("r10") = sizeof action.mask;
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(int64_t{signo}), "S"(&action), "d"(&old), "r"(mask_size)
+               : "rcx", "r11", "memory");
+  return old;
+}
+
+}  // namespace profrt::testing
+
+#endif  // PROFRT_TESTING_SUPPORT_UNSEEN_ACTION_H_
