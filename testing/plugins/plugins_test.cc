@@ -177,6 +177,8 @@ TEST(UnseenThread, TheKernelsWorkerIsLeftAlone) {
   if (!Unseen("io_uring").outcome.out.empty()) GTEST_SKIP() << "io_uring is not available";
 }
 
+TEST(LateLoad, ADeepBoundLibraryDoesNotForwardToItself) { ExpectBurnSeen(LoadedLate("late_deep")); }
+
 TEST(LateLoad, LaterThreadsAreSampledAndCancellingEndsNothing) {
   ExpectBurnSeen(LoadedLate("late"));
 }

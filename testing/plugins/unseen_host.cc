@@ -166,6 +166,14 @@ void LoadedLate() {
   CHECK(CountTimers() == 1);
 }
 
+// The library then finds its own hooks first, as it does when such a plugin is linked with it.
+void LoadedDeepBound() {
+  void* const handle = dlopen(library, RTLD_NOW | RTLD_DEEPBIND);
+  CHECK(handle != nullptr);
+  RunAndJoin(BurnInThread,
+             reinterpret_cast<decltype(&pthread_create)>(dlsym(handle, "pthread_create")));
+}
+
 void LoadedInNamespace() {
   CHECK(dlmopen(LM_ID_NEWLM, library, RTLD_NOW) != nullptr);
   BurnAndTell();
@@ -188,5 +196,6 @@ int main(int argc, char** argv) {
                      {"bare_clone", BareClone},
                      {"io_uring", KernelWorker},
                      {"late", LoadedLate},
+                     {"late_deep", LoadedDeepBound},
                      {"in_namespace", LoadedInNamespace}});
 }
