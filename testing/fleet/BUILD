@@ -15,6 +15,13 @@ cc_binary(
     linkshared = True,
 )
 
+cc_binary(
+    name = "libspoil.so",
+    testonly = True,
+    srcs = ["spoil.cc"],
+    linkshared = True,
+)
+
 [sh_test(
     name = name,
     size = "medium",
@@ -24,6 +31,7 @@ cc_binary(
         "pyroscope.py",
         ":churn",
         ":libdie.so",
+        ":libspoil.so",
         "//:libprofrt.so",
         "//tools/cli:completion.bash",
         "//tools/cli:profrt",
@@ -31,6 +39,7 @@ cc_binary(
     ],
     env = {"PYTHONDONTWRITEBYTECODE": "1"},
 ) for name in [
+    "broken_file_test",
     "generations_test",
     "manual_test",
     "push_test",

@@ -16,12 +16,7 @@ void Step() {
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved
-extern "C" ssize_t pwrite(int fd, const void* bytes, size_t size, off_t offset) {
-  Step();
-  return syscall(SYS_pwrite64, fd, bytes, size, offset);
-}
-
-// This comes before each store through the mapping.
+// This comes before each write.
 extern "C" int madvise(void* address, size_t size, int advice) noexcept {
   if (advice == MADV_POPULATE_WRITE) {
     usleep(40'000);  // So that some writers are late.

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Collectors that keep a file from filling. SOAK_CHILDREN sets the length of the soak."""
 import contextlib
+import fcntl
 import itertools
 import os
 import pathlib
@@ -44,6 +45,17 @@ class Generations(Case):
             print(f"{len(stacks)} different whole stacks in {tenth} samples")
             self.assertGreater(len(stacks), tenth / 3)
         print(f"{generation('p')} generations, {total / 1e9} s of {cpu_seconds}")
+
+    def test_two_collectors_where_writers_lock_every_byte_as_on_nfs(self):
+        host = self.churn(PROFRT_SIZE="128K")
+        with open("p") as file:
+            fcntl.lockf(file, fcntl.LOCK_SH)
+            server, push = self.serve(), self.push(self.store)
+            # Closing any descriptor of the file here would release the lock.
+            until(lambda: server.metrics()["file_generation"] >= 5, "generations")
+            host.stop()
+            push.stop()
+        self.assertEqual(self.store.total(), report("p")["total"])
 
     def test_a_collector_may_die_before_any_write(self):
         host = self.churn(PROFRT_SIZE="64K")

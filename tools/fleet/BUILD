@@ -19,12 +19,14 @@ PARTS = [
     "address",
     "backlog",
     "collector",
+    "collector_lock",
     "daemon",
     "ingest_client",
     "live_windows",
     "metrics",
     "push_state",
     "recycler",
+    "run_file",
     "series",
 ]
 

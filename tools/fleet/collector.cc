@@ -39,7 +39,7 @@ absl::Status Collector::Cut() {
 }
 
 FileUse Collector::Use() {
-  return reader_ ? MeasureUse(reader_->file().Map().value_or("")) : FileUse();
+  return reader_ ? MeasureUse(reader_->file()) : FileUse();
 }
 
 void Collector::WatchPath() {
@@ -59,9 +59,12 @@ void Collector::WatchPath() {
 void Collector::Recycle() {
   const std::pair file(reader_->file().info().st_ino, reader_->run_token());
   if (file != recycled_file_) {
-    recycled_file_ = file;
     absl::StatusOr<std::unique_ptr<Recycler>> opened = Recycler::Open(reader_->file());
-    writing_.Update(About(path_, opened.status()));
+    // A file that is being copied into place is opened again when it is whole.
+    if (!absl::IsDataLoss(opened.status())) {
+      recycled_file_ = file;
+      writing_.Update(About(path_, opened.status()));
+    }
     recycler_ = std::move(opened).value_or(nullptr);
   }
   const Recycler::Clock::time_point now = Recycler::Clock::now();

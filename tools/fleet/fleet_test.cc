@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "tools/fleet/backlog.h"
+#include "tools/fleet/collector_lock.h"
 #include "tools/fleet/recycler.h"
 #include "tools/fleet/series.h"
 #include "tools/profile/decode.h"
@@ -105,7 +106,7 @@ class RecyclerTest : public ::testing::Test {
     reinterpret_cast<format::BankHeader*>(file + bank.whole.begin)->cursors[format::kStrings] =
         bank.regions[format::kStrings].end - 8 * ++fills_;
   }
-  uint64_t Generation() { return MeasureUse(*file_->Map()).generation; }
+  uint64_t Generation() { return MeasureUse(*file_).generation; }
   int64_t ShownTotal() { return DecodePprof(ReadSnapshotAsPprof(path_).value())->Total(); }
   bool IsDueIn(Recycler::Clock::duration wait) {
     return recycler_->IsDue(Recycler::Clock::now() + wait);
@@ -155,6 +156,32 @@ TEST_F(RecyclerTest, OnlyOneOfTwoCollectorsStartsAGeneration) {
   EXPECT_EQ(Generation(), 1);
   close(fd);
   EXPECT_TRUE(recycler_->StartGeneration().ok() && other->StartGeneration().ok());
+  EXPECT_EQ(Generation(), 2);
+}
+
+// As on NFS, where the writers' flock() is a read lock on the whole file.
+TEST_F(RecyclerTest, CollectorsTakeTurnsUnderTheWritersReadLock) {
+  const InputFile writer(open(path_.c_str(), O_RDWR));
+  struct flock whole = {};
+  whole.l_type = F_RDLCK;
+  ASSERT_EQ(fcntl(writer.fd(), F_OFD_SETLK, &whole), 0);
+  Fill();
+  ASSERT_TRUE(IsDueIn({}));
+  const InputFile other(open(path_.c_str(), O_RDWR));
+  {
+    const CollectorLock held(other.fd());
+    ASSERT_TRUE(held.status().ok());
+    EXPECT_TRUE(recycler_->StartGeneration().ok());
+    // The last writer leaves, and comes back.
+    for (const int16_t type : {F_UNLCK, F_RDLCK}) {
+      whole.l_type = type;
+      ASSERT_EQ(fcntl(writer.fd(), F_OFD_SETLK, &whole), 0);
+      for (int i = 0; i < 10; ++i) recycler_->StartGeneration().IgnoreError();
+    }
+    EXPECT_EQ(recycler_->StartGeneration().message(), "another process holds its lock");
+    EXPECT_EQ(Generation(), 1);
+  }
+  EXPECT_TRUE(recycler_->StartGeneration().ok());
   EXPECT_EQ(Generation(), 2);
 }
 

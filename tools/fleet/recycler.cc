@@ -1,16 +1,13 @@
 #include "tools/fleet/recycler.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <string>
 
-#include "absl/cleanup/cleanup.h"
 #include "runtime/format/blank.h"
+#include "tools/fleet/collector_lock.h"
 #include "tools/profile/decode.h"
 #include "tools/profile/snapshot.h"
 #include "tools/profile/status.h"
@@ -30,32 +27,7 @@ namespace field = format::field;
 // Half of the use at which each region first costs a sample some detail.
 constexpr std::array<double, format::kRegionCount> kDueAt = {0.20, 0.37, 0.50, 0.30};
 
-uint64_t LoadWord(std::string_view file, uint32_t offset) {
-  return __atomic_load_n(reinterpret_cast<const uint64_t*>(&file[offset]), __ATOMIC_ACQUIRE);
-}
-
-// A write by system call fails cleanly on a full disk, where one through the mapping would kill.
-int WriteAt(int fd, const void* bytes, size_t size, uint64_t offset) {
-  const ssize_t written = pwrite(fd, bytes, size, static_cast<off_t>(offset));
-  if (written < 0) return errno;
-  return static_cast<size_t>(written) == size ? 0 : ENOSPC;
-}
-
-absl::Status Written(int error) {
-  return error == 0 ? absl::OkStatus() : SystemError("cannot write", error);
-}
-
-// Fails with EAGAIN if another collector holds the lock.
-int SetLock(int fd, int16_t type) {
-  struct flock lock = {};
-  lock.l_type = type;
-  lock.l_len = 1;
-  return fcntl(fd, F_OFD_SETLK, &lock) == 0 ? 0 : errno;
-}
-
-}  // namespace
-
-FileUse MeasureUse(std::string_view file) {
+FileUse UseOf(std::string_view file) {
   if (!IsProfrtFile(file) || !format::IsValidFileSize(file.size())) return {};
   const format::Layout layout(static_cast<uint32_t>(file.size()));
   const BankLayout& bank = layout.banks[layout.SelectedBank(LoadWord(file, layout.selector))];
@@ -71,55 +43,25 @@ FileUse MeasureUse(std::string_view file) {
   return use;
 }
 
+}  // namespace
+
+FileUse MeasureUse(InputFile& file) {
+  FileUse use;
+  const absl::Status status = file.View([&](std::string_view bytes) {
+    use = UseOf(bytes);
+    return absl::OkStatus();
+  });
+  return status.ok() ? use : FileUse();
+}
+
 absl::StatusOr<std::unique_ptr<Recycler>> Recycler::Open(const InputFile& file) {
-  const auto size = static_cast<uint64_t>(file.info().st_size);
-  if (!format::IsValidFileSize(size)) return absl::DataLossError("its size has changed");
-  // The path may hold another file by now.
-  const int fd = open(absl::StrCat("/proc/self/fd/", file.fd()).c_str(), O_RDWR | O_CLOEXEC);
-  if (fd < 0) return SystemError("cannot open it for writing");
-  void* const address = mmap(nullptr, size, PROT_READ, MAP_SHARED, fd, 0);
-  if (address == MAP_FAILED) {
-    const absl::Cleanup closer = [fd] { close(fd); };
-    return SystemError("cannot map");
-  }
-  return std::make_unique<Recycler>(fd, static_cast<uint8_t*>(address), size);
-}
-
-Recycler::Recycler(int fd, const uint8_t* file, uint32_t size)
-    : fd_(fd),
-      file_(file),
-      size_(size),
-      layout_(size),
-      run_token_(Load(offsetof(format::Header, run_token))),
-      first_activity_(Activity()) {}
-
-Recycler::~Recycler() {
-  munmap(const_cast<uint8_t*>(file_), size_);
-  close(fd_);
-}
-
-// Someone may have cut the file short, or copied another over it.
-bool Recycler::IsIntact() const {
-  struct stat info = {};
-  return fstat(fd_, &info) == 0 && info.st_size == size_ && IsProfrtFile(bytes()) &&
-         Load(offsetof(format::Header, run_token)) == run_token_;
-}
-
-uint64_t Recycler::Load(uint32_t offset) const { return LoadWord(bytes(), offset); }
-
-// The writable mapping is brief, since on overlayfs a server that starts takes one for a sign that
-// the last run goes on.
-absl::Status Recycler::Store(uint32_t offset, uint64_t word) const {
-  void* const page = mmap(nullptr, format::kPageSize, PROT_READ | PROT_WRITE, MAP_SHARED, fd_,
-                          offset & -format::kPageSize);
-  if (page == MAP_FAILED) return SystemError("cannot map it for writing");
-  const absl::Cleanup unmap = [page] { munmap(page, format::kPageSize); };
-  // A file system that copies on write needs room even for a page that exists.
-  if (madvise(page, format::kPageSize, MADV_POPULATE_WRITE) != 0 && errno == EFAULT) {
-    return Written(ENOSPC);
-  }
-  std::atomic_ref(static_cast<uint64_t*>(page)[offset % format::kPageSize / kWordSize]).store(word);
-  return absl::OkStatus();
+  PROFRT_ASSIGN_OR_RETURN(run_file, RunFile::Open(file));
+  auto recycler = std::make_unique<Recycler>(std::move(run_file));
+  PROFRT_RETURN_IF_ERROR(recycler->file_.Use([&] {
+    recycler->first_activity_ = recycler->Activity();
+    return absl::OkStatus();
+  }));
+  return recycler;
 }
 
 // Changes whenever a writer adds a record, or wants to.
@@ -143,6 +85,7 @@ void Recycler::NoteGeneration(uint64_t generation, Clock::time_point now) {
   shown_since_ = now;
   earlier_disk_refusals_ = DiskRefusals();
   is_credited_ = false;
+  refused_locks_ = 0;
 }
 
 Counters Recycler::Collected(const BankLayout& bank) const {
@@ -173,8 +116,9 @@ Recycler::Tally Recycler::Count(const BankLayout& bank) const {
       if (word.number == field::kPending) continue;
       // The field that follows has a tag of one byte and a length of one or two.
       if (at + 3 > region.end) break;
-      const uint8_t first = file_[at + 1];
-      at += first < 0x80 ? 2 + first : 3 + (first & 0x7f) + (file_[at + 2] << 7);
+      const uint8_t first = file_.bytes()[at + 1];
+      const uint8_t second = file_.bytes()[at + 2];
+      at += first < 0x80 ? 2 + first : 3 + (first & 0x7f) + (second << 7);
       if (index == format::kSamples && at <= region.end && at % kWordSize == 0) {
         add_counters_before(at);
       }
@@ -203,13 +147,22 @@ absl::Status Recycler::CreditLateWriters() const {
 }
 
 bool Recycler::IsDue(Clock::time_point now) {
-  if (!IsIntact()) return false;
-  const FileUse use = MeasureUse(bytes());
+  bool is_due = false;
+  const absl::Status status = file_.Use([&] {
+    is_due = CheckDue(now);
+    return absl::OkStatus();
+  });
+  return status.ok() && is_due;  // The collector's reader tells of a broken file.
+}
+
+bool Recycler::CheckDue(Clock::time_point now) {
+  const FileUse use = UseOf(file_.bytes());
   if (use.generation != generation_) NoteGeneration(use.generation, now);
   if (generation_ == 0 || (generation_ > 1 && now - shown_since_ < kGrace)) return false;
-  if (!is_credited_ && SetLock(fd_, F_WRLCK) == 0) {
-    is_credited_ = ShownGeneration(bytes()) != generation_ || CreditLateWriters().ok();
-    SetLock(fd_, F_UNLCK);
+  if (!is_credited_) {
+    const CollectorLock lock(file_.fd());
+    is_credited_ = lock.status().ok() &&
+                   (ShownGeneration(file_.bytes()) != generation_ || CreditLateWriters().ok());
   }
   // On a full disk, the pages that the other bank already has are all the room there is.
   const bool has_room = std::ranges::equal(use.regions, kDueAt, std::less()) &&
@@ -225,11 +178,10 @@ absl::Status Recycler::Erase(const BankLayout& bank) const {
   constexpr uint32_t kBlockSize = 64 << 10;
   const std::string zeros(kBlockSize, '\0');
   std::string block = zeros;
-  PROFRT_RETURN_IF_ERROR(Written(
-      WriteAt(fd_, zeros.data(), kWordSize, bank.whole.begin + offsetof(BankHeader, generation))));
+  PROFRT_RETURN_IF_ERROR(Store(bank.whole.begin + offsetof(BankHeader, generation), 0));
   for (uint32_t at = bank.whole.begin; at < bank.whole.end; at += kBlockSize) {
     const size_t size = std::min(kBlockSize, bank.whole.end - at);
-    if (pread(fd_, block.data(), size, at) < 0) return SystemError("cannot read");
+    if (pread(file_.fd(), block.data(), size, at) < 0) return SystemError("cannot read");
     // Writers touch the roots without asking whether their pages exist. Past them, pages that were
     // never used are left out, since on tmpfs they would take memory.
     const uint32_t records = bank.regions.front().begin;
@@ -237,25 +189,46 @@ absl::Status Recycler::Erase(const BankLayout& bank) const {
     if (std::memcmp(block.data(), zeros.data(), size) != 0) {
       end = std::max(end, block.find_last_not_of('\0', size - 1) + 1);
     }
-    if (end != 0) PROFRT_RETURN_IF_ERROR(Written(WriteAt(fd_, zeros.data(), end, at)));
+    end = (end + kWordSize - 1) / kWordSize * kWordSize;
+    if (end != 0) PROFRT_RETURN_IF_ERROR(file_.Write(at, zeros.data(), end));
   }
   return absl::OkStatus();
 }
 
+absl::Status Recycler::WriteBlank(const BankLayout& bank) const {
+  // WriteBlankBank() takes a plain function.
+  static thread_local const RunFile* file = nullptr;
+  static thread_local absl::Status status;
+  file = &file_;
+  const auto write = [](int /*fd*/, const void* words, size_t size, uint64_t offset) {
+    status = file->Write(offset, words, size);
+    return status.ok() ? 0 : EIO;
+  };
+  return format::WriteBlankBank(write, file_.fd(), bank, generation_ + 1) == 0 ? absl::OkStatus()
+                                                                               : status;
+}
+
 absl::Status Recycler::StartGeneration() {
-  if (const int error = SetLock(fd_, F_WRLCK); error != 0) {
-    return error == EAGAIN ? absl::OkStatus() : SystemError("cannot lock", error);
+  constexpr int kRefusalsBeforeSaying = 10;
+  const CollectorLock lock(file_.fd());
+  if (absl::IsAborted(lock.status())) {
+    refused_locks_ = std::min(refused_locks_ + 1, kRefusalsBeforeSaying);
+    if (refused_locks_ < kRefusalsBeforeSaying) return absl::OkStatus();
   }
-  const absl::Cleanup unlock = [this] { SetLock(fd_, F_UNLCK); };
-  if (!IsIntact() || ShownGeneration(bytes()) != generation_) return absl::OkStatus();
+  PROFRT_RETURN_IF_ERROR(lock.status());
+  return file_.Use([this] { return SwitchBanks(); });
+}
+
+absl::Status Recycler::SwitchBanks() {
+  if (ShownGeneration(file_.bytes()) != generation_) return absl::OkStatus();
   PROFRT_RETURN_IF_ERROR(CreditLateWriters());
 
   const size_t next = 1 - Shown();
   const BankLayout& bank = layout_.banks[next];
   PROFRT_RETURN_IF_ERROR(Erase(bank));
-  PROFRT_RETURN_IF_ERROR(Written(format::WriteBlankBank(WriteAt, fd_, bank, generation_ + 1)));
+  PROFRT_RETURN_IF_ERROR(WriteBlank(bank));
   const CollectedSample collected(Count(layout_.banks[1 - next]).total);
-  PROFRT_RETURN_IF_ERROR(Written(WriteAt(fd_, &collected, sizeof collected, bank.collected)));
+  PROFRT_RETURN_IF_ERROR(file_.Write(bank.collected, &collected, sizeof collected));
   PROFRT_RETURN_IF_ERROR(Store(layout_.selector, layout_.SelectorWord(next)));
   NoteGeneration(generation_ + 1, Clock::now());
   return CreditLateWriters();

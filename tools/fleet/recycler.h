@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "runtime/format/layout.h"
+#include "tools/fleet/run_file.h"
 #include "tools/profile/input_file.h"
 
 namespace profrt::tools {
@@ -19,8 +20,8 @@ struct FileUse {
   std::array<double, format::kRegionCount> regions = {};  // The share of each that is used.
 };
 
-// `file` is the whole of a mapped file. All zeros if it is not a profrt file.
-FileUse MeasureUse(std::string_view file);
+// All zeros if it is not a profrt file, or cannot be read.
+FileUse MeasureUse(InputFile& file);
 
 // Any number may work on one file, and any may die between two instructions. Not thread-safe.
 class Recycler {
@@ -35,16 +36,14 @@ class Recycler {
   // Opens the same file again, for writing.
   static absl::StatusOr<std::unique_ptr<Recycler>> Open(const InputFile& file);
 
-  Recycler(int fd, const uint8_t* file, uint32_t size);
-  Recycler(const Recycler&) = delete;
-  Recycler& operator=(const Recycler&) = delete;
-  ~Recycler();
+  explicit Recycler(RunFile file) : file_(std::move(file)), layout_(file_.size()) {}
 
   // Whether it is time for a new generation. Call it often: it also keeps the total right.
   bool IsDue(Clock::time_point now);
 
   // Erases the hidden generation, which the caller has read since IsDue() said yes, and sends the
-  // writers there. Does nothing if another collector is at it or has been.
+  // writers there. Does nothing if another collector is at it or has been, but fails if the lock
+  // is never to be had.
   absl::Status StartGeneration();
 
  private:
@@ -53,10 +52,13 @@ class Recycler {
     bool has_pending = false;
   };
 
-  std::string_view bytes() const { return {reinterpret_cast<const char*>(file_), size_}; }
-  bool IsIntact() const;
-  uint64_t Load(uint32_t offset) const;
-  absl::Status Store(uint32_t offset, uint64_t word) const;
+  // All of these are for within file_.Use().
+  bool CheckDue(Clock::time_point now);
+  absl::Status SwitchBanks();
+  uint64_t Load(uint32_t offset) const { return file_.Load(offset); }
+  absl::Status Store(uint32_t offset, uint64_t word) const {
+    return file_.Write(offset, &word, sizeof word);
+  }
   size_t Shown() const { return layout_.SelectedBank(Load(layout_.selector)); }
   uint64_t Activity() const;
   uint64_t DiskRefusals() const;
@@ -67,13 +69,12 @@ class Recycler {
   bool HoldsPrevious() const;
   absl::Status CreditLateWriters() const;
   absl::Status Erase(const format::BankLayout& bank) const;
+  absl::Status WriteBlank(const format::BankLayout& bank) const;
 
-  int fd_;
-  const uint8_t* file_;
-  uint32_t size_;
+  RunFile file_;
   format::Layout layout_;
-  uint64_t run_token_;
-  uint64_t first_activity_;
+  uint64_t first_activity_ = 0;
+  int refused_locks_ = 0;  // In this generation.
   uint64_t generation_ = 0;
   Clock::time_point shown_since_;
   uint64_t earlier_disk_refusals_ = 0;

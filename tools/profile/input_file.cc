@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "tools/profile/mapping_guard.h"
 #include "tools/profile/status.h"
 
 namespace profrt::tools {
@@ -67,17 +68,34 @@ absl::StatusOr<std::string> InputFile::ReadAll(size_t limit) const {
       absl::StrCat("larger than the limit of ", limit >> 20, " MiB"));
 }
 
-absl::StatusOr<std::string_view> InputFile::Map() {
-  // Touching the mapping past the end of a file that was cut would raise SIGBUS.
+absl::Status InputFile::View(absl::FunctionRef<absl::Status(std::string_view)> read) {
+  PROFRT_RETURN_IF_ERROR(Map());
+  const MappingGuard guard(mapped_);
+  absl::Status status = read(mapped_);
+  const size_t size_before = mapped_.size();
+  if (guard.has_faulted()) Unmap();
+  // What is cut from within a page reads as zeros, with no fault.
+  PROFRT_ASSIGN_OR_RETURN(size, Size());
+  if (size < size_before) return absl::DataLossError("cut short while it was read");
+  if (!guard.has_faulted()) return status;
+  return absl::DataLossError("overwritten while it was read, or its disk has failed");
+}
+
+absl::StatusOr<size_t> InputFile::Size() const {
   struct stat now = {};
   if (fstat(fd_, &now) != 0) return SystemError("cannot examine");
-  const auto size = static_cast<size_t>(now.st_size);
-  if (size == mapped_.size()) return mapped_;
+  return static_cast<size_t>(now.st_size);
+}
+
+absl::Status InputFile::Map() {
+  PROFRT_ASSIGN_OR_RETURN(size, Size());
+  if (size == mapped_.size()) return absl::OkStatus();
   Unmap();
-  if (size == 0) return mapped_;
+  if (size == 0) return absl::OkStatus();
   const void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, fd_, 0);
   if (address == MAP_FAILED) return SystemError("cannot map");
-  return mapped_ = {static_cast<const char*>(address), size};
+  mapped_ = {static_cast<const char*>(address), size};
+  return absl::OkStatus();
 }
 
 void InputFile::Unmap() {

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 namespace profrt::tools {
@@ -34,10 +35,13 @@ class InputFile {
   // The first few bytes of a regular file.
   std::string Start() const;
   absl::StatusOr<std::string> ReadAll(size_t limit) const;
-  // A shared view of the file at its present size, good until the next call.
-  absl::StatusOr<std::string_view> Map();
+  // Gives `read` a shared view of the file at its present size. If the file is cut or its disk
+  // fails meanwhile, `read` finds zeros, and the result is kDataLoss.
+  absl::Status View(absl::FunctionRef<absl::Status(std::string_view)> read);
 
  private:
+  absl::StatusOr<size_t> Size() const;
+  absl::Status Map();
   void Unmap();
 
   int fd_;

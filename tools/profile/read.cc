@@ -54,8 +54,8 @@ absl::StatusOr<Profile> ReadUnlabelled(const std::string& path) {
   PROFRT_ASSIGN_OR_RETURN(file, InputFile::Open(path));
   const std::string start = file->Start();
   if (IsProfrtFile(start)) {
-    PROFRT_ASSIGN_OR_RETURN(mapped, file->Map());
-    return ParseProfile(mapped);
+    PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(*file));
+    return RunProgress().Advance(snapshot);
   }
   PROFRT_RETURN_IF_ERROR(RefuseForeign(start));
   PROFRT_ASSIGN_OR_RETURN(bytes, file->ReadAll(kMaxProfileBytes));
@@ -78,9 +78,8 @@ absl::StatusOr<Profile> ReadProfile(const std::string& path) {
 
 absl::StatusOr<std::string> ReadSnapshotAsPprof(const std::string& path) {
   PROFRT_ASSIGN_OR_RETURN(file, InputFile::OpenRegular(path));
-  PROFRT_ASSIGN_OR_RETURN(mapped, file->Map());
-  if (!IsProfrtFile(mapped)) return absl::InvalidArgumentError("not a profrt file");
-  PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(mapped));
+  if (!IsProfrtFile(file->Start())) return absl::InvalidArgumentError("not a profrt file");
+  PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(*file));
   return std::move(snapshot.shown.pprof);
 }
 

@@ -14,15 +14,11 @@ using format::BankLayout;
 using format::Extent;
 using format::kWordSize;
 
-uint64_t Load(std::string_view file, size_t offset) {
-  return __atomic_load_n(reinterpret_cast<const uint64_t*>(&file[offset]), __ATOMIC_ACQUIRE);
-}
-
 void AppendWords(std::string_view file, Extent extent, std::string& out) {
   size_t next = out.size();
   out.resize(next + extent.size());
   for (size_t offset = extent.begin; offset < extent.end; offset += kWordSize, next += kWordSize) {
-    const uint64_t word = Load(file, offset);
+    const uint64_t word = LoadWord(file, offset);
     std::memcpy(&out[next], &word, sizeof word);
   }
 }
@@ -86,7 +82,7 @@ class RegionCopier {
 };
 
 uint64_t GenerationOf(std::string_view file, const BankLayout& bank) {
-  return Load(file, bank.whole.begin + offsetof(format::BankHeader, generation));
+  return LoadWord(file, bank.whole.begin + offsetof(format::BankHeader, generation));
 }
 
 // Gives nothing if the bank does not hold generation `number` from start to finish.
@@ -109,7 +105,7 @@ absl::StatusOr<std::optional<Generation>> CopyBank(std::string_view file,
 
 format::Header CopyHeader(std::string_view file) {
   std::array<uint64_t, sizeof(format::Header) / kWordSize> words = {};
-  for (size_t i = 0; i < words.size(); ++i) words[i] = Load(file, i * kWordSize);
+  for (size_t i = 0; i < words.size(); ++i) words[i] = LoadWord(file, i * kWordSize);
   return std::bit_cast<format::Header>(words);
 }
 
@@ -133,10 +129,28 @@ absl::Status CheckHeader(std::string_view file) {
 
 }  // namespace
 
+uint64_t LoadWord(std::string_view file, size_t offset) {
+  return __atomic_load_n(reinterpret_cast<const uint64_t*>(&file[offset]), __ATOMIC_ACQUIRE);
+}
+
 bool IsProfrtFile(std::string_view start) {
   constexpr size_t kOffset = offsetof(format::Header, magic);
   return start.size() >= kOffset + sizeof format::kMagic &&
          std::memcmp(&start[kOffset], &format::kMagic, sizeof format::kMagic) == 0;
+}
+
+absl::StatusOr<Snapshot> TakeSnapshot(InputFile& file) {
+  absl::StatusOr<Snapshot> snapshot;
+  PROFRT_RETURN_IF_ERROR(file.View([&](std::string_view bytes) {
+    if (bytes.empty()) return absl::DataLossError("is empty");
+    if (!IsProfrtFile(bytes)) {
+      return absl::FailedPreconditionError(
+          "not a file that the profrt runtime writes, so it has no live window");
+    }
+    snapshot = TakeSnapshot(bytes);
+    return absl::OkStatus();
+  }));
+  return snapshot;
 }
 
 absl::StatusOr<Snapshot> TakeSnapshot(std::string_view file) {
@@ -147,13 +161,16 @@ absl::StatusOr<Snapshot> TakeSnapshot(std::string_view file) {
   for (int i = 0; i < kTries; ++i) {
     // First, so that the real CPU time is never ahead of the samples.
     const format::Header header = CopyHeader(file);
-    const size_t index = layout.SelectedBank(Load(file, layout.selector));
+    const size_t index = layout.SelectedBank(LoadWord(file, layout.selector));
     const uint64_t number = GenerationOf(file, layout.banks[index]);
     // A bank that was hidden and refilled since the selector was read is not complete yet.
-    if (layout.SelectedBank(Load(file, layout.selector)) != index) continue;
+    if (layout.SelectedBank(LoadWord(file, layout.selector)) != index) continue;
     PROFRT_ASSIGN_OR_RETURN(shown, CopyBank(file, layout, index, number));
     if (!shown) continue;
     PROFRT_ASSIGN_OR_RETURN(previous, CopyBank(file, layout, 1 - index, number - 1));
+    if (CopyHeader(file).run_token != header.run_token) {
+      return absl::DataLossError("overwritten while it was read");
+    }
     return Snapshot{header, std::move(*shown), std::move(previous)};
   }
   return absl::DataLossError("damaged: the bank that it shows holds no generation");
@@ -162,7 +179,7 @@ absl::StatusOr<Snapshot> TakeSnapshot(std::string_view file) {
 uint64_t ShownGeneration(std::string_view file) {
   if (!format::IsValidFileSize(file.size())) return 0;
   const format::Layout layout(static_cast<uint32_t>(file.size()));
-  return GenerationOf(file, layout.banks[layout.SelectedBank(Load(file, layout.selector))]);
+  return GenerationOf(file, layout.banks[layout.SelectedBank(LoadWord(file, layout.selector))]);
 }
 
 }  // namespace profrt::tools

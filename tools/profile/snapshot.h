@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "runtime/format/layout.h"
+#include "tools/profile/input_file.h"
 
 namespace profrt::tools {
 
@@ -27,10 +28,15 @@ struct Snapshot {
 // Whether a file that starts with `start` was written by the runtime.
 bool IsProfrtFile(std::string_view start);
 
-// In both, `file` is the whole of such a file, aligned to 8 bytes. Only used extents are touched.
+// kFailedPrecondition if the runtime did not write the file.
+absl::StatusOr<Snapshot> TakeSnapshot(InputFile& file);
+
+// In these, `file` is the whole of such a file, aligned to 8 bytes. Only used extents are touched.
 absl::StatusOr<Snapshot> TakeSnapshot(std::string_view file);
 // The number of the generation shown, at the cost of a few loads. 0 if there is none.
 uint64_t ShownGeneration(std::string_view file);
+// One atomic load.
+uint64_t LoadWord(std::string_view file, size_t offset);
 
 }  // namespace profrt::tools
 

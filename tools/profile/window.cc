@@ -13,20 +13,11 @@ int64_t RealTimeNs() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-absl::StatusOr<Snapshot> SnapshotOf(InputFile& file) {
-  PROFRT_ASSIGN_OR_RETURN(bytes, file.Map());
-  if (!IsProfrtFile(bytes)) {
-    return absl::FailedPreconditionError(
-        "not a file that the profrt runtime writes, so it has no live window");
-  }
-  return TakeSnapshot(bytes);
-}
-
 }  // namespace
 
 absl::StatusOr<WindowReader::Run> WindowReader::Run::Open(const std::string& path) {
   PROFRT_ASSIGN_OR_RETURN(file, InputFile::OpenRegular(path));
-  PROFRT_ASSIGN_OR_RETURN(snapshot, SnapshotOf(*file));
+  PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(*file));
   return Run{std::move(file), snapshot.header, 0, {}};
 }
 
@@ -66,9 +57,17 @@ std::vector<uint64_t> WindowReader::Bookmark() const {
   return bookmark;
 }
 
+// CPU time and elapsed time cannot share a window. The new run waits for the next one.
+bool WindowReader::MakeWayForOtherMode() {
+  if (!window_.sum().samples.empty()) return false;
+  window_.Take();
+  return true;
+}
+
 absl::Status WindowReader::ReadNews() {
-  PROFRT_ASSIGN_OR_RETURN(snapshot, SnapshotOf(*run_.file));
+  PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(*run_.file));
   if (snapshot.header.run_token != run_.header.run_token) {  // Overwritten in place.
+    if (snapshot.header.mode != run_.header.mode && !MakeWayForOtherMode()) return absl::OkStatus();
     run_.header = snapshot.header;
     run_.progress = {};
   }
@@ -88,27 +87,32 @@ absl::Status WindowReader::FollowRestart() {
     run_.file = std::move(next->file);
     return absl::OkStatus();
   }
-  // CPU time and elapsed time cannot share a window. The new run waits for the next one.
   const bool same_mode = next->header.mode == run_.header.mode;
   if (!same_mode && !window_.empty()) return absl::OkStatus();
   absl::Status finished = ReadNews();
-  if (!same_mode && !window_.sum().samples.empty()) return finished;
-  if (!same_mode) window_.Take();
-  run_ = *std::move(next);
+  if (same_mode || MakeWayForOtherMode()) run_ = *std::move(next);
   return finished;
 }
 
 absl::Status WindowReader::Poll() {
   PROFRT_RETURN_IF_ERROR(About(path_, FollowRestart()));
-  const absl::StatusOr<std::string_view> bytes = run_.file->Map();
-  if (bytes.ok() && ShownGeneration(*bytes) == run_.generation) return absl::OkStatus();
-  return About(path_, ReadNews());
+  bool is_unchanged = false;
+  const absl::Status status = run_.file->View([&](std::string_view bytes) {
+    is_unchanged = ShownGeneration(bytes) == run_.generation;
+    return absl::OkStatus();
+  });
+  return status.ok() && is_unchanged ? status : About(path_, ReadNews());
 }
 
 absl::StatusOr<Profile> WindowReader::Take() {
   PROFRT_RETURN_IF_ERROR(About(path_, FollowRestart()));
   const int64_t now_ns = RealTimeNs();
-  PROFRT_RETURN_IF_ERROR(About(path_, ReadNews()));
+  // What was read before the file broke is not held back, since the file may never mend.
+  const absl::Status status = ReadNews();
+  if (!status.ok() && window_.sum().samples.empty()) {
+    window_.Take();
+    return About(path_, status);
+  }
   Profile window = window_.Take();
   window.time_ns = std::clamp<int64_t>(window_start_ns_, 0, now_ns);
   window.duration_ns = now_ns - window.time_ns;

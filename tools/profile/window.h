@@ -36,7 +36,8 @@ class WindowReader {
   // otherwise. Time missed by calling it too seldom shows as [collected].
   absl::Status Poll();
 
-  // Ends the window and begins the next. After an error, what was read stays for the next call.
+  // Ends the window and begins the next. A file that broke is an error once all that was read
+  // from it has been returned.
   absl::StatusOr<Profile> Take();
 
   // Where the next window begins. Only for right after a Take().
@@ -58,6 +59,7 @@ class WindowReader {
 
   WindowReader(std::string path, Run run) : path_(std::move(path)), run_(std::move(run)) {}
 
+  bool MakeWayForOtherMode();
   absl::Status ReadNews();
   absl::Status FollowRestart();
 
