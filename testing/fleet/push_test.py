@@ -163,6 +163,30 @@ class Push(Case):
         self.push(store, *options, "--state", "other", PROFRT_PUSH_USER="7").finish()
         self.assertEqual(store.total(), 2 * shown("p").total)
 
+    @unittest.skipUnless(os.geteuid() == 0, "only root can make files that are another's")
+    def test_state_is_kept_from_other_users(self):
+        store = self.store()
+        self.churn(20).finish()
+        os.mkdir("private")
+        os.mkdir("group")
+        os.chmod("group", 0o770)
+        pathlib.Path("private/file").write_text("old")
+        os.mkfifo("p.push")
+        for link, target in [("group/link", "../private"), ("group/state.new", "../private/file")]:
+            os.symlink(target, link)
+        for path in ("p.push", "group/link", "group/state.new"):
+            os.lchown(path, 65534, 65534)
+        push = ["push", "p", "--once", "--url", store.url, "--state"]
+        for folder in ("group/link", "group/link/", "group/link/inner"):
+            self.assert_refused("another user's", *push, folder)
+        self.push(store, "--once", "--state", "group").finish()
+        os.chown("group/state", 65534, 65534)
+        self.assert_refused("another user's", *push, "group")
+        self.push(store, "--once").finish()
+        self.assertEqual(len(os.listdir("home/profrt")), 1)
+        self.assertEqual(os.listdir("private"), ["file"])
+        self.assertEqual(pathlib.Path("private/file").read_text(), "old")
+
     def test_bad_input(self):
         self.churn(1).finish()
         url = self.store().url

@@ -7,8 +7,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <random>
 
-#include "absl/cleanup/cleanup.h"
+#include "tools/profile/destination.h"
 #include "tools/profile/status.h"
 #include "tools/profile/text.h"
 
@@ -21,43 +22,43 @@ bool IsStandardOutput(const std::string& path) {
   return path == kStandardOutput || path == "/dev/stdout";
 }
 
-absl::Status WriteAll(int fd, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(fd, bytes.data(), bytes.size());
-    if (count < 0 && errno == EPIPE) return absl::CancelledError("");
-    if (count < 0 && errno != EINTR) return SystemError("cannot write");
-    if (count > 0) bytes.remove_prefix(count);
+absl::StatusOr<Destination> FindOutput(const std::string& path) {
+  PROFRT_ASSIGN_OR_RETURN(output, Destination::Find(path));
+  const mode_t kind = output.existing ? output.existing->st_mode : S_IFREG;
+  if (S_ISDIR(kind) || path.ends_with('/')) return SystemError("cannot create", EISDIR);
+  if (S_ISFIFO(kind) && !output.is_descriptor && MayBePlanted(*output.existing)) {
+    return absl::PermissionDeniedError("this pipe may be another user's, so it is not written to");
   }
-  return absl::OkStatus();
+  return std::move(output);
 }
 
-// A link stays a link, and what it points to is replaced.
-fs::path Target(const std::string& path) {
-  std::error_code error;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
-  return error ? fs::absolute(path) : target;
+// A device, a pipe or an open file is written to where it is.
+bool IsReplaced(const Destination& output) {
+  return !output.is_descriptor && (!output.existing || S_ISREG(output.existing->st_mode));
 }
 
-mode_t ModeFor(const fs::path& target) {
-  struct stat old = {};
-  if (stat(target.c_str(), &old) == 0) return old.st_mode & 0777;
+mode_t ModeFor(const Destination& output) {
   const mode_t mask = umask(0);
   umask(mask);
-  return 0666 & ~mask;
+  const mode_t usual = 0666 & ~mask;
+  if (!output.existing || output.existing->st_uid != geteuid()) return usual;
+  return output.existing->st_mode & (MayBePlanted(*output.existing) ? usual : 0777);
 }
 
-absl::Status Replace(const fs::path& target, std::string_view bytes) {
-  std::string temporary = target.parent_path() / ".profrt-XXXXXX";
-  const int fd = mkostemp(temporary.data(), O_CLOEXEC);
-  if (fd < 0) return SystemError("cannot create");
-  absl::Status status = WriteAll(fd, bytes);
-  fchmod(fd, ModeFor(target));
-  if (close(fd) != 0) status.Update(SystemError("cannot write"));
-  if (status.ok() && rename(temporary.c_str(), target.c_str()) != 0) {
-    status = SystemError("cannot replace");
+absl::Status Write(const std::string& path, std::string_view bytes) {
+  PROFRT_ASSIGN_OR_RETURN(output, FindOutput(path));
+  const int folder = output.folder->fd();
+  if (IsReplaced(output)) {
+    const std::string temporary = absl::StrCat(".profrt-", absl::Hex(std::random_device()()));
+    return ReplaceFile(folder, output.name, temporary, ModeFor(output), bytes);
   }
-  if (!status.ok()) unlink(temporary.c_str());
-  return status;
+  const int flags = O_WRONLY | (output.is_descriptor ? O_TRUNC : O_NOFOLLOW);
+  PROFRT_ASSIGN_OR_RETURN(file, InputFile::OpenAt(folder, output.name, flags));
+  if (file->info().st_ino != output.existing->st_ino ||
+      file->info().st_uid != output.existing->st_uid) {
+    return absl::AbortedError("it was replaced while it was being opened");
+  }
+  return WriteAll(file->fd(), bytes);
 }
 
 }  // namespace
@@ -94,23 +95,17 @@ absl::Status CheckOutput(const std::string& path, const std::vector<std::string>
           absl::StrCat(input, ": is an input, so it cannot be the output"));
     }
   }
-  if (IsStandardOutput(path) || fs::is_other(path, error)) return absl::OkStatus();
-  if (fs::is_directory(path, error)) return About(path, SystemError("cannot create", EISDIR));
-  if (access(Target(path).parent_path().c_str(), W_OK) != 0) {
+  if (IsStandardOutput(path)) return absl::OkStatus();
+  const absl::StatusOr<Destination> output = FindOutput(path);
+  PROFRT_RETURN_IF_ERROR(About(path, output.status()));
+  if (IsReplaced(*output) && faccessat(output->folder->fd(), ".", W_OK, 0) != 0) {
     return About(path, SystemError("cannot create"));
   }
   return absl::OkStatus();
 }
 
 absl::Status WriteOutput(const std::string& path, std::string_view bytes) {
-  if (IsStandardOutput(path)) return Print(bytes);
-  if (std::error_code error; !fs::is_other(path, error))
-    return About(path, Replace(Target(path), bytes));
-  // A device or a pipe.
-  const int fd = open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY);
-  if (fd < 0) return About(path, SystemError("cannot open"));
-  const absl::Cleanup closer = [fd] { close(fd); };
-  return About(path, WriteAll(fd, bytes));
+  return IsStandardOutput(path) ? Print(bytes) : About(path, Write(path, bytes));
 }
 
 }  // namespace profrt::tools

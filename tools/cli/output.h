@@ -27,7 +27,8 @@ absl::Status Print(std::string_view bytes);
 // Finds out before any long work whether `path` can be written and is none of `inputs`.
 absl::Status CheckOutput(const std::string& path, const std::vector<std::string>& inputs);
 
-// Replaces a file by rename, so that it is never seen or left half written.
+// Replaces a file by rename, so that it is never seen or left half written. Another user's
+// link or pipe is refused, and their file lends the new one nothing.
 absl::Status WriteOutput(const std::string& path, std::string_view bytes);
 
 }  // namespace profrt::tools

@@ -6,14 +6,12 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_replace.h"
+#include "tools/profile/destination.h"
 #include "tools/profile/gzip.h"
-#include "tools/profile/input_file.h"
 #include "tools/profile/read.h"
 #include "tools/profile/status.h"
 
@@ -21,6 +19,8 @@ namespace profrt::tools {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr char kFileName[] = "state";
 
 enum Field : uint32_t { kBookmark = 1, kUnnamed, kBacklog, kUpload };
 
@@ -74,50 +74,47 @@ absl::StatusOr<std::unique_ptr<StateFolder>> StateFolder::Open(const std::string
                       absl::StrCat(status.message(), "; --state DIR names another folder"));
 }
 
-StateFolder::~StateFolder() {
-  if (fd_ >= 0) close(fd_);
-}
-
+// The profile's folder is often one that the server, or anyone, can write to.
 absl::Status StateFolder::Claim() {
-  if (mkdir(path_.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+  const absl::StatusOr<Destination> place = Destination::Find(path_);
+  PROFRT_RETURN_IF_ERROR(About(path_, place.status()));
+  const auto not_ours = [&] {
+    return absl::PermissionDeniedError(path_ + " is another user's, or open to all");
+  };
+  if (place->existing && place->existing->st_uid != geteuid()) return not_ours();
+  const int parent = place->folder->fd();
+  if (mkdirat(parent, place->name.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
     return SystemError("cannot create " + path_, errno == EROFS ? EACCES : errno);
   }
-  int fd = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  const absl::Cleanup closer = [&fd] {
-    if (fd >= 0) close(fd);
-  };
-  struct stat named = {};
-  struct stat info = {};
-  if (fd < 0 || fstat(fd, &info) != 0 || lstat(path_.c_str(), &named) != 0) {
-    return SystemError("cannot open " + path_);
-  }
-  // The profile's folder is often one that the server, or anyone, can write to.
-  if (info.st_uid != geteuid() || (named.st_uid != geteuid() && named.st_uid != 0) ||
-      (info.st_mode & S_IWOTH) != 0) {
-    return absl::PermissionDeniedError(path_ + " is another user's, or open to all");
-  }
-  if (flock(fd, LOCK_EX | LOCK_NB) != 0) {
+  absl::StatusOr<std::unique_ptr<InputFile>> folder = InputFile::OpenAt(
+      parent, place->name, O_RDONLY | O_DIRECTORY | (place->is_descriptor ? 0 : O_NOFOLLOW));
+  PROFRT_RETURN_IF_ERROR(About(path_, folder.status()));
+  const struct stat& info = (*folder)->info();
+  if (info.st_uid != geteuid() || (info.st_mode & S_IWOTH) != 0) return not_ours();
+  if (flock((*folder)->fd(), LOCK_EX | LOCK_NB) != 0) {
     return errno == EWOULDBLOCK ? absl::AlreadyExistsError("another push is using " + path_)
                                 : SystemError("cannot lock " + path_);
   }
-  std::swap(fd, fd_);
+  folder_ = *std::move(folder);
   return absl::OkStatus();
 }
 
-// Through the descriptor, so that nobody can put another folder in its place.
-std::string StateFolder::FilePath() const { return absl::StrCat("/proc/self/fd/", fd_, "/state"); }
-
 absl::StatusOr<PushState> StateFolder::Load() const {
-  const absl::StatusOr<std::unique_ptr<InputFile>> file = InputFile::OpenRegular(FilePath());
+  // The folder may be open to its group.
+  const absl::StatusOr<std::unique_ptr<InputFile>> file =
+      InputFile::OpenAt(folder_->fd(), kFileName, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   if (absl::IsNotFound(file.status())) return PushState();
   PROFRT_RETURN_IF_ERROR(file.status());
+  if (!S_ISREG((*file)->info().st_mode) || (*file)->info().st_uid != geteuid()) {
+    return absl::PermissionDeniedError("is another user's, or not a regular file");
+  }
   PROFRT_ASSIGN_OR_RETURN(bytes, (*file)->ReadAll(kMaxProfileBytes));
   return Parse(bytes);
 }
 
 absl::Status StateFolder::Save(const PushState& state) {
   // It may have been removed along with the profile.
-  if (struct stat info = {}; fstat(fd_, &info) != 0 || info.st_nlink == 0) {
+  if (struct stat info = {}; fstat(folder_->fd(), &info) != 0 || info.st_nlink == 0) {
     PROFRT_RETURN_IF_ERROR(Claim());
   }
   std::string bytes;
@@ -127,15 +124,8 @@ absl::Status StateFolder::Save(const PushState& state) {
   for (const std::string& sum : state.backlog) out.add_bytes(kBacklog, sum);
   out.add_bytes(kUpload, state.upload);
 
-  const std::string temporary = FilePath() + ".new";
-  std::ofstream file(temporary, std::ios::binary);
-  chmod(temporary.c_str(), S_IRUSR | S_IWUSR);
-  file << Gzip(bytes);
-  file.close();
-  if (file && rename(temporary.c_str(), FilePath().c_str()) == 0) return absl::OkStatus();
-  absl::Status status = SystemError("cannot write to " + path_);
-  unlink(temporary.c_str());
-  return status;
+  return About(path_, ReplaceFile(folder_->fd(), kFileName, absl::StrCat(kFileName, ".new"),
+                                  S_IRUSR | S_IWUSR, Gzip(bytes)));
 }
 
 }  // namespace profrt::tools

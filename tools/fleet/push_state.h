@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "tools/profile/input_file.h"
 
 namespace profrt::tools {
 
@@ -26,9 +27,6 @@ class StateFolder {
                                                            const std::string& given);
 
   explicit StateFolder(std::string path) : path_(std::move(path)) {}
-  StateFolder(const StateFolder&) = delete;
-  StateFolder& operator=(const StateFolder&) = delete;
-  ~StateFolder();
 
   const std::string& path() const { return path_; }
   // Empty if nothing was saved yet.
@@ -38,10 +36,9 @@ class StateFolder {
 
  private:
   absl::Status Claim();
-  std::string FilePath() const;
 
   std::string path_;
-  int fd_ = -1;
+  std::unique_ptr<InputFile> folder_;  // Open, so that nobody can put another in its place.
 };
 
 }  // namespace profrt::tools

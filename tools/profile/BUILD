@@ -5,6 +5,7 @@ cc_library(
     srcs = [
         "coverage.cc",
         "decode.cc",
+        "destination.cc",
         "encode.cc",
         "gzip.cc",
         "input_file.cc",
@@ -23,6 +24,7 @@ cc_library(
     hdrs = [
         "coverage.h",
         "decode.h",
+        "destination.h",
         "encode.h",
         "gzip.h",
         "input_file.h",

@@ -12,7 +12,12 @@
 namespace profrt::tools {
 
 absl::StatusOr<std::unique_ptr<InputFile>> InputFile::Open(const std::string& path) {
-  const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY);
+  return OpenAt(AT_FDCWD, path, O_RDONLY);
+}
+
+absl::StatusOr<std::unique_ptr<InputFile>> InputFile::OpenAt(int folder_fd, const std::string& name,
+                                                             int flags) {
+  const int fd = openat(folder_fd, name.c_str(), flags | O_CLOEXEC | O_NOCTTY);
   if (fd < 0) return SystemError("cannot open");
   auto file = std::make_unique<InputFile>(fd);
   if (fstat(fd, &file->info_) != 0) return SystemError("cannot examine");

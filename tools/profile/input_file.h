@@ -20,6 +20,9 @@ class InputFile {
   static absl::StatusOr<std::unique_ptr<InputFile>> Open(const std::string& path);
   // For a path that a profile named: anything but a regular file is refused unopened.
   static absl::StatusOr<std::unique_ptr<InputFile>> OpenRegular(const std::string& path);
+  // As openat() does.
+  static absl::StatusOr<std::unique_ptr<InputFile>> OpenAt(int folder_fd, const std::string& name,
+                                                           int flags);
 
   explicit InputFile(int fd) : fd_(fd) {}
   InputFile(const InputFile&) = delete;

@@ -135,6 +135,69 @@ class Export(ServerCase):
         self.assert_refused("No space", "export", "p", "-o", "/dev/full")
 
 
+class Output(ServerCase):
+    def export(self, path, **options):
+        return profrt("export", "p", "--format", "folded", "-o", path, umask=0o027, **options)
+
+    def test_ones_own_links_pipes_and_modes_are_kept(self):
+        expected = self.export("-")
+        os.mkdir("real")
+        os.symlink("real", "folder")
+        os.symlink("../folder/./out", "real/link")
+        for mode in (0o640, 0o604):
+            self.export("folder/link")
+            self.assertEqual(pathlib.Path("real/out").read_text(), expected)
+            self.assertEqual(os.stat("real/out").st_mode & 0o777, mode)
+            os.chmod("real/out", 0o604)
+        os.mkfifo("pipe")
+        with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+            self.export("pipe")
+            self.assertEqual(pipe.read(), expected)
+        self.assertEqual(self.export("/dev/fd/1"), expected)
+        os.symlink("loop", "loop")
+        self.assert_refused("Too many levels", "export", "p", "-o", "loop")
+        self.assert_refused("Is a directory", "export", "p", "-o", "new/")
+
+    def test_a_hard_link_lends_no_mode_and_is_not_written_through(self):
+        pathlib.Path("open").write_text("old")
+        os.chmod("open", 0o666)
+        os.link("open", "out")
+        self.export("out")
+        self.assertEqual(os.stat("out").st_mode & 0o777, 0o640)
+        self.assertEqual(pathlib.Path("open").read_text(), "old")
+
+    @unittest.skipUnless(os.geteuid() == 0, "only root can make files that are another's")
+    def test_what_another_user_left_in_a_shared_folder(self):
+        os.mkdir("private")
+        pathlib.Path("private/out").write_text("old")
+        for mode in (0o1777, 0o777, 0o770):
+            shared = pathlib.Path(f"shared{mode:o}")
+            shared.mkdir()
+            shared.chmod(mode)
+            (shared / "link").symlink_to("../private/out")
+            (shared / "dangling").symlink_to("../private/new")
+            (shared / "folder").symlink_to("../private")
+            os.mkfifo(shared / "pipe")
+            (shared / "file").touch()
+            (shared / "file").chmod(0o666)
+            for path in shared.iterdir():
+                os.lchown(path, 65534, 65534)
+            (shared / "ours").symlink_to("link")
+            for name in ("link", "dangling", "folder/out", "ours", "pipe"):
+                self.assert_refused("another user's", "flamegraph", "p", "-o", shared / name)
+            self.assert_refused("another user's", "record", "-o", shared / "folder/out", "true")
+            self.export(shared / "file")
+            made = (shared / "file").stat()
+            self.assertEqual((made.st_uid, made.st_mode & 0o777), (0, 0o640))
+        # In a folder of their own, they may choose the way, but not the file.
+        os.chown(shared, 65534, 65534)
+        shared.chmod(0o755)
+        self.assert_refused("another user's", "flamegraph", "p", "-o", shared / "link")
+        self.export(shared / "folder/other")
+        self.assertCountEqual(os.listdir("private"), ["out", "other"])
+        self.assertEqual(pathlib.Path("private/out").read_text(), "old")
+
+
 class Diff(Case):
     def test_table_and_scaling(self):
         Pprof().add("main a", 100 * MS).add("main b", 200 * MS).add("main c", 100 * MS).save("old")
