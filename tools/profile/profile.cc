@@ -1,5 +1,7 @@
 #include "tools/profile/profile.h"
 
+#include <cstdlib>
+
 namespace profrt::tools {
 
 StringId StringTable::Intern(std::string_view text) {
@@ -17,6 +19,12 @@ StringId StringTable::Find(std::string_view text) const {
 int64_t Profile::Total() const {
   int64_t total = 0;
   for (const Sample& sample : samples) total += Value(sample);
+  return total;
+}
+
+int64_t Profile::AbsoluteTotal() const {
+  int64_t total = 0;
+  for (const Sample& sample : samples) total += std::abs(Value(sample));
   return total;
 }
 

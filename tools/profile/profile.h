@@ -142,6 +142,8 @@ struct Profile {
   // The value that reports show: nanoseconds, for a profrt file.
   int64_t Value(const Sample& sample) const { return values[sample.first_value + shown_type]; }
   int64_t Total() const;
+  // What shares are of: the total with signs ignored. A difference of two profiles has both signs.
+  int64_t AbsoluteTotal() const;
   // When the profiled run began, which for a window is before `time_ns`. 0 if unknown.
   int64_t RunStartNs() const {
     return header ? static_cast<int64_t>(header->start_time_ns) : time_ns;

@@ -10,6 +10,7 @@
 #include "tools/render/json.h"
 #include "tools/render/naming_hints.h"
 #include "tools/render/sorted_stacks.h"
+#include "tools/render/table.h"
 
 namespace profrt::tools {
 namespace {
@@ -104,7 +105,9 @@ std::string Page(const Profile& profile, bool is_diff, const std::string& title,
     json.Field("title", Printable(title));
     json.Field("summary", summary);
     json.List("notes", notes, write_text);
-    json.Field("unit", Printable(profile.sample_types[profile.shown_type].unit));
+    const Unit unit = Unit::Named(profile.sample_types[profile.shown_type].unit);
+    json.Field("unit", Printable(unit.base));
+    json.Field("unitFactor", static_cast<int64_t>(unit.factor));
     json.Field("isDiff", is_diff);
     json.Objects("facets", FindFacets(profile), [&](const Facet& facet) {
       json.Field("key", Printable(facet.key));
@@ -131,6 +134,10 @@ std::string FlameGraphPage(const Profile& profile, const Coverage& coverage,
                            const std::string& title) {
   std::vector<std::string> notes = LossLines(coverage);
   for (std::string& hint : NamingHints(profile)) notes.push_back(std::move(hint));
+  if (const int64_t negative = (profile.Total() - profile.AbsoluteTotal()) / 2; negative != 0) {
+    notes.push_back(absl::StrCat(FormatValue(negative, coverage.type.unit),
+                                 " is in negative values; only stacks that sum to more than zero are drawn"));
+  }
   return Page(profile, false, title, CoverageLine(coverage), notes);
 }
 

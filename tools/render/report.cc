@@ -1,6 +1,7 @@
 #include "tools/render/report.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -45,21 +46,29 @@ class Reporter {
         options_(options),
         as_load_(as_load),
         total_(profile.Total()),
+        absolute_total_(profile.AbsoluteTotal()),
         stacks_(profile),
         groups_(SumGroups(stacks_)),
         functions_(SumFunctions(stacks_)) {
     if (options.by_total) {
       std::ranges::stable_sort(
-          functions_, [](const FunctionSum& a, const FunctionSum& b) { return a.total > b.total; });
+          functions_, [](const FunctionSum& a, const FunctionSum& b) { return std::abs(a.total) > std::abs(b.total); });
     }
   }
 
   std::string Heading(const Coverage& coverage) const {
     std::string out = Paint(CoverageLine(coverage), Ink::kBold, options_.color) + "\n";
     for (const std::string& line : LossLines(coverage)) absl::StrAppend(&out, "  ", line, "\n");
+    const std::string& unit = coverage.type.unit;
     if (total_ != coverage.total) {
-      absl::StrAppend(&out, "selected ", FormatValue(total_, coverage.type.unit), ", ",
-                      FormatShare(total_, coverage.total), " of that\n");
+      // Where gains and losses cancel, a part may exceed the whole.
+      const bool has_share = total_ == absolute_total_ && total_ < coverage.total;
+      absl::StrAppend(&out, "selected ", FormatValue(total_, unit),
+                      has_share ? ", " + FormatShare(total_, coverage.total) + " of that\n" : "\n");
+    }
+    if (total_ != absolute_total_) {
+      absl::StrAppend(&out, "some values are negative, so shares are of ",
+                      FormatValue(absolute_total_, unit), ", the sum with signs ignored\n");
     }
     return out;
   }
@@ -155,7 +164,7 @@ class Reporter {
       Table table(2, {Value(sum.total), "share", stacks_.Name(sum.name)});
       const auto add = [&](const std::vector<Call>& list, const char* relation) {
         for (const Call& call : First(list, rows)) {
-          table.Add({Value(call.value), FormatShare(call.value, sum.total),
+          table.Add({Value(call.value), FormatShare(call.value, sum.absolute_total),
                      relation + stacks_.Name(call.name)});
         }
       };
@@ -180,7 +189,7 @@ class Reporter {
     return as_load_ && unit == "nanoseconds" ? FormatShare(value, profile_.duration_ns)
                                              : FormatValue(value, unit);
   }
-  std::string Share(int64_t value) const { return FormatShare(value, total_); }
+  std::string Share(int64_t value) const { return FormatShare(value, absolute_total_); }
   static std::string TimesMean(const Group& group) {
     return group.times_mean == 0 ? "-" : absl::StrFormat("%.1fx", group.times_mean);
   }
@@ -213,6 +222,7 @@ class Reporter {
   const ReportOptions& options_;
   bool as_load_;
   int64_t total_;
+  int64_t absolute_total_;
   NamedStacks stacks_;
   Groups groups_;
   std::vector<FunctionSum> functions_;

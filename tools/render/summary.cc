@@ -1,6 +1,7 @@
 #include "tools/render/summary.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <tuple>
 #include <utility>
 
@@ -19,8 +20,8 @@ std::vector<int64_t> Greatest(const Sums& sums, size_t count) {
   std::vector<int64_t> best_sum(count, INT64_MIN);
   for (const auto& [key, sum] : sums) {
     const auto [group, choice] = key;
-    if (std::pair(sum, choice) > std::pair(best_sum[group], best[group])) {
-      best_sum[group] = sum;
+    if (std::pair(std::abs(sum), choice) > std::pair(best_sum[group], best[group])) {
+      best_sum[group] = std::abs(sum);
       best[group] = choice;
     }
   }
@@ -73,7 +74,7 @@ class Splitter {
     }
     std::vector<std::pair<Label, int64_t>> sorted(sums.begin(), sums.end());
     std::ranges::sort(sorted, [](const auto& a, const auto& b) {
-      return std::tie(a.first.key, b.second, a.first) < std::tie(b.first.key, a.second, b.first);
+      return std::tuple(a.first.key, std::abs(b.second), a.first) < std::tuple(b.first.key, std::abs(a.second), b.first);
     });
     std::vector<Group> groups(sorted.size());
     for (size_t i = 0; i < groups.size(); ++i) {
@@ -127,7 +128,7 @@ class Splitter {
       groups[i].hottest = leaf[i];
     }
     std::ranges::stable_sort(groups,
-                             [](const Group& a, const Group& b) { return a.value > b.value; });
+                             [](const Group& a, const Group& b) { return std::abs(a.value) > std::abs(b.value); });
     return groups;
   }
 
@@ -173,8 +174,10 @@ Groups SumGroups(const NamedStacks& stacks) {
   groups.threads = splitter.Split(
       [](const Identity& who) { return who.tid == 0 ? Pair() : Pair(who.pid, who.tid); });
   groups.labels = splitter.SplitByLabels();
+  if (stacks.profile().Total() == stacks.profile().AbsoluteTotal()) {
   CompareWithPeers(groups.processes, false);
   CompareWithPeers(groups.threads, true);
+}
   return groups;
 }
 
@@ -186,14 +189,16 @@ std::vector<FunctionSum> SumFunctions(NamedStacks& stacks) {
     const int64_t value = profile.Value(sample);
     sums[stacks.LeafOf(sample)].self += value;
     for (const uint32_t name : stacks.Of(sample)) {
-      if (std::exchange(last_seen[name], &sample) != &sample) sums[name].total += value;
+      if (std::exchange(last_seen[name], &sample) == &sample) continue;
+ sums[name].total += value;
+ sums[name].absolute_total += std::abs(value);
     }
   }
   for (uint32_t name = 0; name < sums.size(); ++name) sums[name].name = name;
   std::erase_if(sums, [](const FunctionSum& sum) { return sum.total == 0 && sum.self == 0; });
   std::ranges::sort(sums, [&](const FunctionSum& a, const FunctionSum& b) {
-    return std::tie(b.self, b.total, stacks.Name(a.name)) <
-           std::tie(a.self, a.total, stacks.Name(b.name));
+    const auto size = [](const FunctionSum& sum) { return Pair(std::abs(sum.self), std::abs(sum.total)); };
+    return size(a) != size(b) ? size(a) > size(b) : stacks.Name(a.name) < stacks.Name(b.name);
   });
   return sums;
 }
@@ -221,7 +226,7 @@ std::vector<Calls> SumCalls(NamedStacks& stacks, const std::vector<bool>& wanted
     if (wanted[callee]) calls[callee].callers.push_back({caller, edge.value});
   }
   const auto larger = [](const Call& a, const Call& b) {
-    return std::tie(b.value, a.name) < std::tie(a.value, b.name);
+    return Pair(std::abs(b.value), a.name) < Pair(std::abs(a.value), b.name);
   };
   for (Calls& of_name : calls) {
     std::ranges::sort(of_name.callers, larger);
@@ -247,7 +252,7 @@ std::vector<LineSum> SumLines(const NamedStacks& stacks) {
   }
   std::erase_if(sums, [](const LineSum& sum) { return sum.self == 0; });
   std::ranges::stable_sort(sums,
-                           [](const LineSum& a, const LineSum& b) { return a.self > b.self; });
+                           [](const LineSum& a, const LineSum& b) { return std::abs(a.self) > std::abs(b.self); });
   return sums;
 }
 

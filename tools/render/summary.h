@@ -1,4 +1,4 @@
-// The sums that reports show. Every list has its largest entry first.
+// The sums that reports show. Every list has its largest entry first, whatever its sign.
 #ifndef PROFRT_TOOLS_RENDER_SUMMARY_H_
 #define PROFRT_TOOLS_RENDER_SUMMARY_H_
 
@@ -39,6 +39,7 @@ struct FunctionSum {
   uint32_t name = 0;
   int64_t self = 0;
   int64_t total = 0;  // A recursive function counts once in a sample.
+  int64_t absolute_total = 0;  // The same with signs ignored.
 };
 // By self time.
 std::vector<FunctionSum> SumFunctions(NamedStacks& stacks);

@@ -31,11 +31,39 @@ size_t Characters(const std::string& text) {
 
 }  // namespace
 
+Unit Unit::Named(const std::string& name) {
+  struct Known {
+    const char* word;
+    const char* symbol;
+    double factor;
+  };
+  constexpr Known kTimes[] = {{"nanosecond", "ns", 1},         {"microsecond", "us", 1e3},
+                              {"microsecond", "\u00b5s", 1e3}, {"microsecond", "\u03bcs", 1e3},
+                              {"millisecond", "ms", 1e6},      {"second", "s", 1e9},
+                              {"sec", "s", 1e9},               {"minute", "min", 60e9},
+                              {"hour", "hr", 3600e9}};
+  // As pprof reads them.
+  constexpr Known kSizes[] = {{"byte", "b", 1},           {"kilobyte", "kb", 0x1p10},
+                              {"kbyte", "kib", 0x1p10},   {"megabyte", "mb", 0x1p20},
+                              {"mbyte", "mib", 0x1p20},   {"gigabyte", "gb", 0x1p30},
+                              {"gbyte", "gib", 0x1p30}};
+  const std::string lower = absl::AsciiStrToLower(name);
+  const auto is_it = [&](const Known& known) {
+    return lower == known.symbol || absl::StripSuffix(lower, "s") == known.word;
+  };
+  if (const Known* time = std::ranges::find_if(kTimes, is_it); time != std::end(kTimes)) {
+    return {"nanoseconds", time->factor};
+  }
+  const Known* size = std::ranges::find_if(kSizes, is_it);
+  return size != std::end(kSizes) ? Unit{"bytes", size->factor} : Unit{name};
+}
+
 std::string FormatValue(int64_t value, const std::string& unit) {
-  const auto real = static_cast<double>(value);
-  if (unit == "nanoseconds")
+  const auto [base, factor] = Unit::Named(unit);
+  const double real = static_cast<double>(value) * factor;
+  if (base == "nanoseconds")
     return value == 0 ? "0 s" : Scaled(real, 1000, {"ns", "us", "ms", "s"});
-  if (unit == "bytes") return Scaled(real, 1024, {"B", "KiB", "MiB", "GiB", "TiB"});
+  if (base == "bytes") return Scaled(real, 1024, {"B", "KiB", "MiB", "GiB", "TiB"});
   return unit == "count" || unit.empty() ? absl::StrCat(value)
                                          : absl::StrCat(value, " ", Printable(unit));
 }

@@ -8,6 +8,14 @@
 
 namespace profrt::tools {
 
+// A unit of time or of size as a multiple of "nanoseconds" or "bytes". Any other is its own base.
+struct Unit {
+  static Unit Named(const std::string& name);
+
+  std::string base;
+  double factor = 1;
+};
+
 // To three digits: "11.9 s", "480 ms", "1.50 MiB". Counts are exact.
 std::string FormatValue(int64_t value, const std::string& unit);
 std::string FormatTime(uint64_t nanoseconds);

@@ -9,8 +9,8 @@ import resource
 import subprocess
 import unittest
 
-from support import (HERE, HOSTILE, MS, PROFRT, Case, Pprof, field, hostile_profile, pprof_times,
-                     profrt, report, run, server_profile, times)
+from support import (HERE, HOSTILE, MS, PROFRT, Case, Pprof, field, hostile_profile, message,
+                     pprof_times, profrt, report, run, server_profile, times)
 
 
 class ServerCase(Case):
@@ -50,6 +50,24 @@ class Report(ServerCase):
         server_profile().add(["[truncated]", "deep"], 250 * MS).save("p")
         text = profrt("report", "p")
         self.assertIn("80.0% whole stacks\n  250 ms (20.0%) is under [truncated]", text)
+
+    def test_other_units(self):
+        for unit, value, shown in [("microseconds", 300000, "300 ms"), ("ms", 1500, "1.50 s"),
+                                   ("Seconds", 2**60, r"\d{28} s"), ("kilobytes", 2048, "2.00 MiB"),
+                                   ("cycles", 300000, "300000 cycles")]:
+            profile = Pprof()
+            profile.parts[0] = message(1, profile.text("cpu"), profile.text(unit))
+            profile.add("main", value).save("p")
+            self.assertRegex(profrt("report", "p"), rf"(?s)^sampled {shown} .* {shown} +100.0%")
+
+    def test_shares_of_values_with_both_signs(self):
+        profile = Pprof().add("main grew", 300 * MS, pid=1).add("main shrank", -200 * MS, pid=2)
+        text = profrt("report", profile.add("other", 100 * MS, pid=3).save("p"), "--calls", "main")
+        self.assertIn("shares are of 600 ms", text)
+        self.assertRegex(text, r"300 ms +50.0% .* grew\n +-200 ms +-33.3% .* shrank\n")
+        self.assertRegex(text, r"300 ms +60.0% +calls grew\n +-200 ms +-40.0% +calls shrank\n")
+        self.assertIn("\nselected 300 ms\n", profrt("report", "p", "-f", "grew"))
+        self.assertIn("-200 ms is in negative values", profrt("flamegraph", "p", "-o", "-"))
 
     def test_selectors(self):
         for selectors, expected in [

@@ -4,7 +4,7 @@ import random
 import unittest
 
 from browser import Browser
-from support import HOSTILE, MS, Case, Pprof, hostile_profile, profrt, server_profile
+from support import HOSTILE, MS, Case, Pprof, hostile_profile, message, profrt, server_profile
 
 ROW = 19
 
@@ -46,6 +46,12 @@ class Page(Case):
         self.assertEqual(self.zoom(4, 0.6), "walk: 300 ms (30.0%)")
         self.browser.hover("#graph", 0.1, 3 * ROW + 9)
         self.assertIn("serve900 ms (90.0%), self 100 ms", self.browser.text("#tip"))
+
+    def test_another_unit_of_time(self):
+        profile = Pprof()
+        profile.parts[0] = message(1, profile.text("cpu"), profile.text("microseconds"))
+        self.show(profile.add("main", 300000))
+        self.assertEqual(self.zoom(1, 0.5), "main: 300 ms (100.0%)")
 
     def test_search(self):
         self.show(server_profile())

@@ -125,6 +125,7 @@
     }
     const {step, units} = scales[data.unit];
     let unit = 0;
+    value *= data.unitFactor;
     for (; Math.abs(value) >= 999.5 && unit + 1 < units.length; unit++) value /= step;
     return `${unit && Math.abs(value) < 100 ? value.toPrecision(3) : Math.round(value)} ${
         units[unit]}`;
