@@ -122,6 +122,42 @@ class Push(Case):
         self.assertEqual(store.profiles[0].request, store.profiles[1].request)
         self.assertEqual(store.total() - store.profiles[0].total, shown("p").total)
 
+    def test_a_422_after_storing_neither_loses_nor_doubles(self):
+        store, host = self.store(), self.churn()
+        store.fault = Handler.time_out_in_the_flush
+        push = self.push(store)
+        until(lambda: len(store.refusals) >= 6, "tries that later windows could have joined")
+        store.fault = None
+        push.says("accepts windows again")
+        host.stop()
+        push.stop()
+        self.assertEqual(store.queried(), shown("p").total)
+
+    def test_a_series_limit_holds_up_only_the_series_that_it_refuses(self):
+        store = self.store()
+        store.max_series = 2
+        hosts = [self.churn(microseconds=500, PROFRT_LABELS=f"shard={i}") for i in range(3)]
+        until(lambda: len(report("p")["labels"]) == 3, "three series")
+        push = self.push(store)
+        push.says("series limit exceeded")
+        until(lambda: all(len(times) >= 3 for times in store.series.values()), "later windows")
+        for host in hosts:
+            host.stop()
+        push.stop()
+        self.fail_once("series limit(.|\n)*wait in p.push", store)
+        store.max_series = 5000
+        self.push(store, "--once").finish()
+        self.assertEqual(store.queried(), shown("p").total)
+
+    def test_a_samples_own_service_and_host_are_not_hidden(self):
+        store = self.store()
+        self.churn(20, PROFRT_LABELS="service_name=cart,host=db").finish()
+        self.push(store, "--once", "--service", "shop", "--label", "host=web").finish()
+        for _, labels in store.series:
+            self.assertLessEqual({("service_name", "shop"), ("label_service_name", "cart"),
+                                  ("host", "web"), ("label_host", "db")}, labels)
+        self.assertEqual(store.queried(), shown("p").total)
+
     def test_keeps_to_the_stores_limits(self):
         store = self.store()
         self.churn(200).finish()
@@ -132,7 +168,7 @@ class Push(Case):
         push = self.push(store)
         until(lambda: store.total() == shown("p").total, "all windows")
         self.assertEqual(len({p.time_ns // 10**6 for p in store.profiles}), len(store.profiles))
-        self.assertRegex(push.log(), "(?s)samples count limit.*ingestion window")
+        self.assertRegex(push.log(), "(?s)ingestion window.*samples count limit")
 
     def test_waits_as_long_as_the_store_asks(self):
         store = self.store()

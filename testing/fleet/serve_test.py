@@ -72,6 +72,21 @@ class Serve(Case):
         self.assertEqual(Profile(server.get(f"{PROFILE}?seconds=0.01")[1]).samples, [])
         server.process.stop()
 
+    def test_a_scrape_is_trimmed_for_a_store_unless_it_asks_for_all(self):
+        self.churn(PROFRT_LABELS="service_name=cart,span_id=00f067aa0ba902b7")
+        server = self.serve()
+
+        def scrape(query):
+            return until(lambda: Profile(server.get(f"{PROFILE}?seconds=0.2{query}")[1]).samples,
+                         "a sample")
+
+        for sample in scrape(""):
+            self.assertEqual(sample.labels, {"process": "churn", "thread": "churn",
+                                             "label_service_name": "cart",
+                                             "span_id": "00f067aa0ba902b7"})
+        self.assertLessEqual({"pid", "tid", "service_name"}, set(scrape("&detail=full")[0].labels))
+        self.assertEqual(server.get(f"{PROFILE}?detail=some")[0], 400)
+
     def test_pages_and_selectors(self):
         self.churn(100).finish()
         server = self.serve("--ignore", "One")

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_set.h"
+#include "tools/fleet/coarsen.h"
 #include "tools/profile/encode.h"
 #include "tools/profile/gzip.h"
 
@@ -12,34 +12,9 @@ namespace {
 // The store tells the profiles of a series apart by their times, in milliseconds.
 constexpr int64_t kTimeStepNs = 1'000'000;
 
-void Coarsen(size_t max_samples, Merger& sum) {
+void Bound(size_t max_samples, Merger& sum) {
   if (sum.sum().samples.size() <= max_samples) return;
-  Profile profile = sum.Take();
-  const size_t kept = max_samples / 2;
-  const auto overflow = static_cast<uint32_t>(profile.locations.size());
-  profile.locations.push_back({kNone, 0, {{static_cast<uint32_t>(profile.functions.size()), 0}}});
-  profile.functions.push_back(
-      {profile.strings.Intern(format::kFixedStrings[format::kOverflowText])});
-  const auto no_labels = static_cast<uint32_t>(profile.label_sets.size());
-  profile.label_sets.emplace_back();
-  std::ranges::sort(profile.samples, std::greater(),
-                    [&](const Sample& sample) { return profile.Value(sample); });
-  // Half as many different leaves keep their names, and the rest are counted together.
-  absl::flat_hash_set<std::pair<uint32_t, uint32_t>> leaves;
-  for (Sample& sample : std::span(profile.samples).subspan(kept)) {
-    const uint32_t leaf = sample.depth == 0 ? overflow : profile.Stack(sample).front();
-    const std::pair key(leaf, sample.label_set);
-    const bool has_room = leaves.size() < kept / 2 || leaves.contains(key);
-    const bool is_marker = profile.locations[leaf].mapping == kNone && sample.depth <= 1;
-    if (has_room) leaves.insert(key);
-    if (has_room && is_marker) continue;
-    sample.first_frame = profile.frames.size();
-    sample.depth = has_room ? 2 : 1;
-    if (has_room) profile.frames.push_back(leaf);
-    if (!has_room) sample.label_set = no_labels;
-    profile.frames.push_back(overflow);
-  }
-  sum.Add(profile).IgnoreError();
+  sum.Add(Coarsen(sum.Take(), max_samples / 2)).IgnoreError();
 }
 
 }  // namespace
@@ -52,11 +27,11 @@ void Backlog::Add(const Profile& window) {
   if (window.samples.empty()) return;
   Merger& sum = sums_[window.sample_types.back().type];
   sum.Add(window).IgnoreError();  // The types are the same, and 2^61 ns are 73 years.
-  Coarsen(kMaxSamples, sum);
+  Bound(kMaxSamples, sum);
 }
 
 void Backlog::Shrink() {
-  for (auto& [type, sum] : sums_) Coarsen(kSamplesInOutage, sum);
+  for (auto& [type, sum] : sums_) Bound(kSamplesInOutage, sum);
 }
 
 bool Backlog::is_large() const {

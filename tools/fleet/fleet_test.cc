@@ -3,14 +3,17 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/str_cat.h"
 #include "tools/fleet/backlog.h"
+#include "tools/fleet/coarsen.h"
 #include "tools/fleet/collector_lock.h"
 #include "tools/fleet/recycler.h"
 #include "tools/fleet/series.h"
 #include "tools/profile/decode.h"
+#include "tools/profile/encode.h"
 #include "tools/profile/fake_run.h"
 #include "tools/profile/gzip.h"
 #include "tools/profile/read.h"
@@ -94,6 +97,55 @@ TEST(SeriesLabels, StayFewOverManyWindows) {
   EXPECT_EQ(values["process"], std::set<std::string>{"postgres: app shop"});
   EXPECT_EQ(values["request_id"].size(), SeriesLabels::kMaxValues + 1);
   EXPECT_TRUE(values["request_id"].contains("250") && values["request_id"].contains("[other]"));
+}
+
+TEST(SeriesLabels, KeepEverySpanAndStepAsideForTheRequestsOwn) {
+  Profile window = Window(1, 300);
+  for (Sample& sample : window.samples) {
+    const std::string id = absl::StrCat(window.Value(sample));
+    std::vector<std::pair<std::string, std::string>> labels = {
+        {"service_name", "mine"}, {"host", "db"}, {"env", "prod"}, {"a-b", "1"}, {"a.b", "2"}};
+    for (int i = 0; i < 20; ++i) labels.emplace_back(absl::StrCat("key", i), "x");
+    for (const char* key : {"span_id", "trace_id"}) labels.emplace_back(key, id);
+    sample.label_set = window.label_sets.size();
+    LabelSet& set = window.label_sets.emplace_back();
+    for (const auto& [key, text] : labels) {
+      set.push_back({window.strings.Intern(key), window.strings.Intern(text)});
+    }
+  }
+  SeriesLabels({"shop", {{"host", "web1"}, {"env", "prod"}}}).Apply(window);
+  for (const Sample& sample : window.samples) {
+    const std::string id = absl::StrCat(window.Value(sample));
+    const std::map<std::string, std::string> expected = {
+        {"span_id", id}, {"trace_id", id}, {"label_service_name", "mine"}, {"label_host", "db"},
+        {"a_b", "1"},    {"host", ""},     {"service_name", ""},           {"env", ""}};
+    for (const auto& [key, text] : expected) ASSERT_EQ(window.LabelText(sample, key), text) << key;
+    ASSERT_EQ(window.label_sets[sample.label_set].size(), 16 + 2);
+  }
+  EXPECT_EQ(SplitBySeries(std::move(window)).size(), 1);
+}
+
+TEST(ShrinkToFit, KeepsAllTimeAndTheHeaviestStacks) {
+  constexpr int64_t kCount = 3000;
+  for (const auto& [samples, bytes] : {std::pair<size_t, size_t>(1000, 1 << 20), {kCount, 30'000}}) {
+    const Profile fitted = ShrinkToFit(Window(1, kCount), samples, bytes);
+    EXPECT_LE(fitted.samples.size(), samples);
+    EXPECT_LE(EncodePprof(fitted).size(), bytes);
+    EXPECT_GT(fitted.samples.size(), 300);
+    EXPECT_EQ(fitted.Total(), kCount * (kCount + 1) / 2);
+    EXPECT_TRUE(std::ranges::any_of(fitted.samples, [&](const Sample& sample) {
+      return sample.depth == 2 && fitted.FunctionNames(sample) == std::vector<std::string>{"a_long_name_3000"};
+    }));
+  }
+}
+
+TEST(ShrinkToFit, GivesUpLinesBeforeCallers) {
+  Profile window = Window(1, 100);
+  window.mappings.emplace_back();
+  for (uint32_t i = 1; i <= 100; ++i) window.locations[i] = {0, i, {{i % 2, i}}};
+  const Profile fitted = ShrinkToFit(std::move(window), 10, 1 << 20);
+  ASSERT_EQ(fitted.samples.size(), 2);
+  EXPECT_EQ(fitted.FunctionNames(fitted.samples[0]), std::vector<std::string>{"a_long_name_2"});
 }
 
 class RecyclerTest : public ::testing::Test {

@@ -66,15 +66,23 @@ bool IsAcknowledgement(absl::string_view answer) {
          (absl::StartsWith(answer, "{") && absl::EndsWith(answer, "}"));
 }
 
-// Pyroscope answers 422 for most causes, so only the text tells them apart.
+bool HasAny(const std::string& answer, std::initializer_list<const char*> texts) {
+  return std::ranges::any_of(texts, [&](const char* text) { return absl::StrContains(answer, text); });
+}
+
+// Pyroscope answers 429 for any limit and 422 for all else, so only the text tells causes apart.
+// Its checks come before it writes. Any other failure may come after, as a flush that timed out.
 Kind Classify(CurlLong code, const std::string& answer) {
   if (code / 100 == 2) return IsAcknowledgement(answer) ? Kind::kStored : Kind::kInDoubt;
   if (code / 100 == 5 && code != 503) return Kind::kInDoubt;
-  if (absl::StrContains(answer, "outside of ingestion window")) return Kind::kTooOld;
-  const bool is_too_large = code == 413 || absl::StrContains(answer, "exceeds the size limit") ||
-                            absl::StrContains(answer, "exceeds the samples count limit") ||
-                            absl::StrContains(answer, "decompressed size exceeds");
-  return is_too_large ? Kind::kTooLarge : Kind::kNotStored;
+  if (HasAny(answer, {"outside of ingestion window"})) return Kind::kTooOld;
+  if (code == 413 || HasAny(answer, {"exceeds the size limit", "exceeds the samples count limit",
+                                     "decompressed size exceeds"})) {
+    return Kind::kTooLarge;
+  }
+  if (HasAny(answer, {"series limit exceeded"})) return Kind::kSeriesLimit;
+  const bool failed_a_check = HasAny(answer, {"invalid_argument: ", "parsing IngestInput"});
+  return code == 422 && !failed_a_check ? Kind::kInDoubt : Kind::kNotStored;
 }
 
 const char* Advice(CurlLong code) {

@@ -18,6 +18,7 @@ struct Reply {
   enum class Kind {
     kStored,
     kInDoubt,  // It was sent, and no answer says what became of it.
+    kSeriesLimit,  // The store has kept some of its series, or none, and refused another.
     kNotStored,
     kTooLarge,
     kTooOld,

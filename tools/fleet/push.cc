@@ -1,25 +1,22 @@
-// `profrt push`. A window goes from the collector to the symbolizer, the backlog and the store.
+// `profrt push`. A window goes from the collector to the symbolizer, the outbox and the store.
 //
 // One thread owns all state and never waits, so that the file is watched whatever else is slow.
 // Naming and sending each work on a copy, in a thread of their own.
 #include <algorithm>
 #include <future>
-#include <optional>
 #include <random>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/time/clock.h"
 #include "tools/cli/output.h"
-#include "tools/fleet/backlog.h"
 #include "tools/fleet/collector.h"
 #include "tools/fleet/daemon.h"
 #include "tools/fleet/ingest_client.h"
 #include "tools/fleet/options.h"
+#include "tools/fleet/outbox.h"
 #include "tools/fleet/push_state.h"
 #include "tools/fleet/series.h"
 #include "tools/profile/decode.h"
 #include "tools/profile/encode.h"
-#include "tools/profile/read.h"
 #include "tools/profile/status.h"
 
 namespace profrt::tools {
@@ -39,28 +36,24 @@ bool IsReady(const std::future<T>& job) {
 
 class Pusher : public Collector::Sink {
  public:
-  Pusher(const Query& query, const PushOptions& options, IngestClient& client, StateFolder& folder)
+  Pusher(const Query& query, const PushOptions& options, const Series& series, IngestClient& client, StateFolder& folder)
       : interval_(options.interval),
         client_(client),
         folder_(folder),
         pipeline_(query),
+        labels_(series),
         sending_trouble_("keeping the windows and trying again",
                          client.shown_url() + " accepts windows again"),
+        limit_trouble_("keeping the series that it refuses and trying again",
+                       client.shown_url() + " accepts all series again"),
         saving_trouble_("if push restarts now, it will send some samples twice",
-                        folder.path() + " can be written again") {}
+                        folder.path() + " can be written again"),
+        outbox_(options.interval) {}
 
   absl::Status Restore(PushState state) {
     bookmark_ = std::move(state.bookmark);
     unnamed_ = std::move(state.unnamed);
-    for (const std::string& bytes : state.backlog) {
-      PROFRT_ASSIGN_OR_RETURN(sum, DecodePprof(bytes));
-      backlog_.Add(sum);
-    }
-    if (state.upload.empty()) return absl::OkStatus();
-    PROFRT_ASSIGN_OR_RETURN(sent, ParseProfile(state.upload));
-    upload_ = Upload::Of(sent, std::move(state.upload));
-    is_in_doubt_ = true;
-    return absl::OkStatus();
+    return outbox_.Restore(state);
   }
 
   void Add(const Profile& window, const WindowReader& reader) override {
@@ -72,8 +65,9 @@ class Pusher : public Collector::Sink {
 
   void Secure() override {
     if (is_saved_) return;
-    const absl::Status status =
-        folder_.Save({bookmark_, unnamed_, backlog_.Encode(), upload_ ? upload_->body : ""});
+    PushState state = {bookmark_, unnamed_, {}, {}};
+    outbox_.SaveTo(state);
+    const absl::Status status = folder_.Save(state);
     saving_trouble_.Update(status);
     is_saved_ = status.ok();
   }
@@ -94,7 +88,7 @@ class Pusher : public Collector::Sink {
     }
     if (IsReady(sending_)) FinishSending();
     if (!is_due_ || sending_.valid() || Clock::now() < retry_at_) return;
-    if (upload_ || !backlog_.empty()) {
+    if (outbox_.HasNext()) {
       StartSending();
     } else if (unnamed_.empty()) {
       is_due_ = false;
@@ -102,8 +96,8 @@ class Pusher : public Collector::Sink {
   }
 
   const std::vector<uint64_t>& bookmark() const { return bookmark_; }
-  bool is_done() const { return unnamed_.empty() && backlog_.empty() && !upload_; }
-  bool has_failed() const { return failures_ > 0; }
+  bool is_done() const { return unnamed_.empty() && outbox_.empty(); }
+  bool can_go_on() const { return failures_ == 0 && (!unnamed_.empty() || outbox_.HasNext()); }
   bool is_saved() const { return is_saved_; }
   const absl::Status& naming_status() const { return naming_status_; }
 
@@ -123,54 +117,33 @@ class Pusher : public Collector::Sink {
     const absl::StatusOr<std::vector<Profile>> named = naming_.get();
     naming_status_ = named.status();
     if (!named.ok()) return;
-    for (const Profile& window : *named) backlog_.Add(window);
+    for (const Profile& window : *named) outbox_.Add(window);
     // A failure or two is no outage.
-    if (failures_ >= kMaxDoublings) backlog_.Shrink();
-    is_due_ |= backlog_.is_large();
+    if (failures_ >= kMaxDoublings) outbox_.Shrink();
+    is_due_ |= outbox_.is_large();
     unnamed_.erase(unnamed_.begin(), unnamed_.begin() + naming_count_);
     is_saved_ = false;
   }
 
   void StartSending() {
-    if (!upload_) {
-      upload_ = backlog_.TakeUpload(limits_, absl::GetCurrentTimeNanos());
-      is_saved_ = false;
-    }
+    const Upload& upload = outbox_.Next();
+    is_saved_ = false;
     Secure();
-    sending_ = std::async(std::launch::async, &IngestClient::Send, &client_, *upload_);
+    sending_ = std::async(std::launch::async, &IngestClient::Send, &client_, upload);
   }
 
   void FinishSending() {
     const Reply reply = sending_.get();
-    sending_trouble_.Update(reply.status);
-    if (reply.kind == Kind::kStored) {
+    if (outbox_.Settle(reply.kind)) {
       ForgetFailures();
     } else {
       BackOff(reply.retry_after);
-      // The same bytes under the same time are all that lets a store see a repeat for what it is.
-      is_in_doubt_ |= reply.kind == Kind::kInDoubt;
-      if (is_in_doubt_ && reply.kind != Kind::kTooLarge && reply.kind != Kind::kTooOld) return;
-      TakeBack(reply.kind);
     }
-    upload_.reset();
-    is_in_doubt_ = false;
+    const bool is_limit = reply.kind == Kind::kSeriesLimit;
+    (is_limit ? limit_trouble_ : sending_trouble_).Update(reply.status);
+    if (!outbox_.is_limited()) limit_trouble_.Update(absl::OkStatus());
     is_saved_ = false;
     Secure();
-  }
-
-  // Returns a refused upload to the backlog, and learns the store's limits from it.
-  void TakeBack(Kind refusal) {
-    constexpr size_t kFewestSamples = 16;
-    const Profile refused = ParseProfile(upload_->body).value();
-    backlog_.Add(refused);
-    if (refusal == Kind::kTooOld && !is_in_doubt_) {
-      const std::chrono::nanoseconds age(absl::GetCurrentTimeNanos() - refused.time_ns);
-      limits_.age = std::max<std::chrono::nanoseconds>(std::min(age, limits_.age) / 2, interval_);
-    }
-    if (refusal == Kind::kTooLarge && refused.samples.size() > kFewestSamples) {
-      limits_.samples = refused.samples.size() / 2;
-      ForgetFailures();
-    }
   }
 
   // At random, so that a fleet does not come back all at once.
@@ -188,17 +161,15 @@ class Pusher : public Collector::Sink {
   Pipeline pipeline_;    // The naming thread's.
   SeriesLabels labels_;  // Likewise.
   Trouble sending_trouble_;
+  Trouble limit_trouble_;
   Trouble saving_trouble_;
 
   std::vector<uint64_t> bookmark_;
   std::vector<std::string> unnamed_;
-  Backlog backlog_;
-  std::optional<Upload> upload_;
-  bool is_in_doubt_ = false;
+  Outbox outbox_;
   bool is_saved_ = true;
 
   bool is_due_ = false;
-  Backlog::Limits limits_;
   int failures_ = 0;
   Clock::time_point retry_at_;
   std::minstd_rand random_{std::random_device()()};
@@ -234,7 +205,7 @@ absl::Status Finish(Clock::time_point deadline, Pusher& pusher) {
     pusher.Flush();
     pusher.Advance();
     PROFRT_RETURN_IF_ERROR(pusher.naming_status());
-  } while (!pusher.is_done() && !pusher.has_failed() && Clock::now() < deadline &&
+  } while (pusher.can_go_on() && Clock::now() < deadline &&
            !AwaitStop(std::chrono::milliseconds(2)));
   pusher.Secure();
   return absl::OkStatus();
@@ -246,12 +217,13 @@ absl::Status RunPush(const Query& query, const FleetOptions& fleet_options) {
   HoldStopSignals();
   const PushOptions& options = fleet_options.push;
   const std::string& path = query.paths.front();
-  PROFRT_ASSIGN_OR_RETURN(name, SeriesName(path, options));
+  PROFRT_ASSIGN_OR_RETURN(series, Series::Of(path, options));
+  const std::string name = series.Name();
   PROFRT_ASSIGN_OR_RETURN(client, IngestClient::Create(options, name));
   PROFRT_RETURN_IF_ERROR(Collector::Check(path));
   PROFRT_ASSIGN_OR_RETURN(folder, StateFolder::Open(path, options.state_dir));
 
-  Pusher pusher(query, options, *client, *folder);
+  Pusher pusher(query, options, series, *client, *folder);
   const absl::Cleanup cancel = [&] { client->Cancel(); };
   absl::StatusOr<PushState> state = folder->Load();
   if (const absl::Status status = state.ok() ? pusher.Restore(*std::move(state)) : state.status();

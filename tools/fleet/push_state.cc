@@ -47,7 +47,7 @@ absl::StatusOr<PushState> Parse(std::string_view bytes) try {
     const std::string value = in.get_bytes();
     if (field == kUnnamed) state.unnamed.push_back(value);
     if (field == kBacklog) state.backlog.push_back(value);
-    if (field == kUpload) state.upload = value;
+    if (field == kUpload && !value.empty()) state.uploads.push_back(value);
   }
   return state;
 } catch (const protozero::exception&) {
@@ -122,7 +122,7 @@ absl::Status StateFolder::Save(const PushState& state) {
   out.add_packed_uint64(kBookmark, state.bookmark.begin(), state.bookmark.end());
   for (const std::string& window : state.unnamed) out.add_bytes(kUnnamed, window);
   for (const std::string& sum : state.backlog) out.add_bytes(kBacklog, sum);
-  out.add_bytes(kUpload, state.upload);
+  for (const std::string& body : state.uploads) out.add_bytes(kUpload, body);
 
   return About(path_, ReplaceFile(folder_->fd(), kFileName, absl::StrCat(kFileName, ".new"),
                                   S_IRUSR | S_IWUSR, Gzip(bytes)));

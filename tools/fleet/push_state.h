@@ -16,7 +16,7 @@ struct PushState {
   std::vector<uint64_t> bookmark;
   std::vector<std::string> unnamed;  // Windows as they were read, in pprof.
   std::vector<std::string> backlog;
-  std::string upload;  // A request's body, which the store may or may not have.
+  std::vector<std::string> uploads;  // Requests' bodies, which the store may or may not have.
 };
 
 // A private folder that one `push` at a time may use.

@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "tools/profile/merge.h"
 #include "tools/profile/roles.h"
 #include "tools/profile/text.h"
 
@@ -47,7 +48,7 @@ std::string HostName() {
 
 }  // namespace
 
-absl::StatusOr<std::string> SeriesName(const std::string& path, const PushOptions& options) {
+absl::StatusOr<Series> Series::Of(const std::string& path, const PushOptions& options) {
   const std::string given = Trimmed(options.service);
   const std::string service =
       KeepOnlyWordsAnd("-./", given.empty() ? std::filesystem::path(path).stem().string() : given);
@@ -81,7 +82,46 @@ absl::StatusOr<std::string> SeriesName(const std::string& path, const PushOption
     return absl::InvalidArgumentError(
         absl::StrCat("--label: the limit is ", kMaxFixedLabels, " labels, host included"));
   }
+  return Series{service, labels};
+}
+
+std::string Series::Name() const {
   return absl::StrCat(service, "{", absl::StrJoin(labels, ",", absl::PairFormatter("=")), "}");
+}
+
+bool IsSpanLabel(std::string_view key) {
+  return key == "span_id" || key == "trace_id" || key == "profile_id";
+}
+
+std::vector<Profile> SplitBySeries(Profile profile) {
+  std::map<LabelSet, std::vector<Sample>> by_series;
+  for (const Sample& sample : profile.samples) {
+    LabelSet labels = profile.label_sets[sample.label_set];
+    std::erase_if(labels, [&](const Label& label) { return IsSpanLabel(profile.strings[label.key]); });
+    std::sort(labels.begin(), labels.end());
+    by_series[labels].push_back(sample);
+  }
+  std::vector<Profile> parts;
+  for (auto& [labels, samples] : by_series) {
+    profile.samples = std::move(samples);
+    parts.push_back(Compact(profile));
+  }
+  return parts;
+}
+
+SeriesLabels::SeriesLabels(const Series& series)
+    : fixed_{{"service_name", series.service}, {"pyroscope_spy", "profrt"}} {
+  for (const auto& [key, value] : series.labels) fixed_[LabelName(key)] = value;
+}
+
+// Empty for a label that the request has already.
+std::string SeriesLabels::KeyFor(const std::string& key, const std::string& value) const {
+  std::string name = LabelName(key);
+  for (auto same = fixed_.find(name); same != fixed_.end(); same = fixed_.find(name)) {
+    if (same->second == value) return "";
+    name.insert(0, "label_");
+  }
+  return name;
 }
 
 bool SeriesLabels::Admit(const std::string& key, const std::string& value, Clock::time_point now) {
@@ -111,13 +151,18 @@ void SeriesLabels::Apply(Profile& profile) {
       return IsIdentityLabel(profile.strings[label.key]);
     });
     LabelSet& kept = profile.label_sets[set];
+    size_t in_series = 0;
     for (const Label& label : labels) {
-      if (label.text == 0 || kept.size() == kMaxSampleLabels) continue;
-      const std::string key = LabelName(profile.strings[label.key]);
+      if (label.text == 0) continue;
+      const std::string& given = profile.strings[label.key];
       std::string value =
-          key == "process" ? roles.Name(roles.Of(set)) : profile.strings[label.text];
-      if (value.empty()) continue;
-      if (!Admit(key, value, now)) value = format::kOtherValue;
+          given == "process" ? roles.Name(roles.Of(set)) : profile.strings[label.text];
+      const std::string key = KeyFor(given, value);
+      if (key.empty() || value.empty() || profile.FindLabel(set, key) != nullptr) continue;
+      if (!IsSpanLabel(key)) {
+        if (++in_series > kMaxSampleLabels) continue;
+        if (!Admit(key, value, now)) value = format::kOtherValue;
+      }
       kept.push_back({profile.strings.Intern(key), profile.strings.Intern(value)});
     }
   }

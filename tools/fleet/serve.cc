@@ -10,9 +10,12 @@
 #include "absl/strings/numbers.h"
 #include "tools/cli/output.h"
 #include "tools/fleet/address.h"
+#include "tools/fleet/backlog.h"
+#include "tools/fleet/coarsen.h"
 #include "tools/fleet/daemon.h"
 #include "tools/fleet/live_windows.h"
 #include "tools/fleet/options.h"
+#include "tools/fleet/series.h"
 #include "tools/profile/encode.h"
 #include "tools/profile/status.h"
 #include "tools/profile/text.h"
@@ -82,6 +85,10 @@ class Site {
   }
 
   absl::Status AnswerWithProfile(const Request& request, Response& response) {
+    const bool is_full = request.has_param("detail");
+    if (is_full && request.get_param_value("detail") != "full") {
+      return absl::InvalidArgumentError("detail must be full, or left out");
+    }
     PROFRT_ASSIGN_OR_RETURN(window, Window(request));
     const std::lock_guard lock(mutex_);
     PROFRT_ASSIGN_OR_RETURN(view, pipeline_.Refine(std::move(window)));
@@ -89,15 +96,24 @@ class Site {
       response.set_content(FlameGraphPage(view.profile, view.coverage, title_),
                            "text/html; charset=utf-8");
     } else {
+      if (!is_full) TrimForStore(view.profile);
       response.set_header("Content-Disposition", "attachment; filename=\"profile\"");
       response.set_content(ExportPprof(view.profile), "application/octet-stream");
     }
     return absl::OkStatus();
   }
 
+  // A scraper hands the answer to its store as it is, and cannot send it in parts.
+  void TrimForStore(Profile& profile) {
+    constexpr size_t kMaxBytes = 1'900'000;  // Just under Pyroscope's burst.
+    labels_.Apply(profile);
+    profile = ShrinkToFit(std::move(profile), Backlog::Limits().samples, kMaxBytes);
+  }
+
   LiveWindows& windows_;
-  std::mutex mutex_;  // Guards the pipeline.
+  std::mutex mutex_;  // Guards the next two.
   Pipeline pipeline_;
+  SeriesLabels labels_;
   std::chrono::nanoseconds default_window_;
   std::string title_;
 };
