@@ -9,6 +9,13 @@ cc_binary(
 )
 
 cc_binary(
+    name = "titled",
+    testonly = True,
+    srcs = ["titled.cc"],
+    deps = ["//testing/support:burn"],
+)
+
+cc_binary(
     name = "libdie.so",
     testonly = True,
     srcs = ["die.cc"],
@@ -32,6 +39,7 @@ cc_binary(
         ":churn",
         ":libdie.so",
         ":libspoil.so",
+        ":titled",
         "//:libprofrt.so",
         "//tools/cli:completion.bash",
         "//tools/cli:profrt",
@@ -43,5 +51,6 @@ cc_binary(
     "generations_test",
     "manual_test",
     "push_test",
+    "roles_test",
     "serve_test",
 ]]

@@ -86,8 +86,8 @@ def generation(path):
                for bank in (selector + 8, len(data) // 4 * 3))
 
 
-def report(path):
-    return json.loads(subprocess.check_output([PROFRT, "report", "--json", path]))
+def report(path, *options):
+    return json.loads(subprocess.check_output([PROFRT, "report", "--json", path, *options]))
 
 
 def until(condition, what):

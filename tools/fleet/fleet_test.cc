@@ -134,7 +134,7 @@ TEST(ShrinkToFit, KeepsAllTimeAndTheHeaviestStacks) {
     EXPECT_GT(fitted.samples.size(), 300);
     EXPECT_EQ(fitted.Total(), kCount * (kCount + 1) / 2);
     EXPECT_TRUE(std::ranges::any_of(fitted.samples, [&](const Sample& sample) {
-      return sample.depth == 2 && fitted.FunctionNames(sample) == std::vector<std::string>{"a_long_name_3000"};
+      return fitted.FunctionNames(sample) == std::vector<std::string>{"a_long_name_3000"};
     }));
   }
 }

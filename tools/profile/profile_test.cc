@@ -268,6 +268,7 @@ TEST(RolesTest, DropsDetails) {
       {"redis-rdb-bgsave 127.0.0.1:6379", "redis-rdb-bgsave"},
       {"/usr/lib/chromium/chromium --type=renderer --id=7", "chromium --type=renderer"},
       {"app: GET /a?b=1", "app"},
+      {"Job 2 v.py: grandchild", "Job 2 v.py: grandchild"},
       {"python3.11", "python3.11"},
       {"", ""},
   };

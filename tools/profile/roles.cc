@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -61,7 +62,20 @@ std::string MaskNumbers(const std::string& word) {
   return masked;
 }
 
+// The runtime's title for a process that a script has forked. A script's name may have any words.
+std::optional<Stem> StemOfForkedScript(const std::string& title) {
+  const size_t colon = title.rfind(": ");
+  if (colon == std::string::npos) return std::nullopt;
+  const std::string lineage = title.substr(colon + 2);
+  if (lineage != "child" && !lineage.ends_with("grandchild") && lineage != "descendant") {
+    return std::nullopt;
+  }
+  const Words words = {title.substr(0, colon + 1), lineage};
+  return Stem{words, {MaskNumbers(words[0]), lineage}, 1, 2};
+}
+
 Stem StemOf(const std::string& title) {
+  if (std::optional<Stem> forked = StemOfForkedScript(title)) return *std::move(forked);
   Stem stem;
   const std::vector<absl::string_view> pieces = absl::StrSplit(title, ' ', absl::SkipEmpty());
   for (size_t index = 0; index < pieces.size(); ++index) {
