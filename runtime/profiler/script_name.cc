@@ -18,14 +18,10 @@ struct Interpreter {
 };
 
 constexpr Interpreter kInterpreters[] = {
-    {"python pypy", "WX", "", "c", "m"},
-    {"node nodejs", "rC", "", "ep", ""},
-    {"ruby", "CEIr", "FiKWx", "e", ""},
-    {"perl", "I", "CdDFimMVx", "eE", ""},
-    {"php", "cdtz", "", "aBErRS", "fF"},
-    {"sh ash bash dash ksh mksh zsh", "oO", "", "cs", ""},
-    {"lua luajit", "ejl", "O", "", ""},
-    {"tclsh wish expect guile fish", "Ll", "", "c", "fs"},
+    {"python pypy", "WX", "", "c", "m"}, {"node nodejs", "rC", "", "ep", ""},
+    {"ruby", "CEIr", "FiKWx", "e", ""},  {"perl", "I", "CdDFimMVx", "eE", ""},
+    {"php", "cdtz", "", "aBErRS", "fF"}, {"sh ash bash dash ksh mksh zsh", "oO", "", "cs", ""},
+    {"lua luajit", "ejl", "O", "", ""},  {"tclsh wish expect guile fish", "Ll", "", "c", "fs"},
 };
 
 // Long options, of any of them. All others have their value after "=", or have none.

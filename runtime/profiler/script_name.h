@@ -9,7 +9,8 @@
 namespace profrt {
 
 // The script's or module's name without its directory. Empty for any other program, and for code
-// that is given on the command line or on standard input. `executed` is the path that exec was given.
+// that is given on the command line or on standard input. `executed` is the path that exec was
+// given.
 std::string_view FindScriptName(char* const* argv, std::string_view executed);
 
 }  // namespace profrt

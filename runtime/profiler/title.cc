@@ -36,7 +36,7 @@ struct Start {
   uint32_t generation = 0;
   Title title;
   std::array<Title, std::size(kLineage)> forked_titles;  // Empty unless it runs a script.
-  Path original{absl::kConstInit};  // A copy of the first argument.
+  Path original{absl::kConstInit};                       // A copy of the first argument.
 };
 constinit Start start;
 constinit std::atomic<bool> is_argument_gone = false;

@@ -32,7 +32,8 @@ def series_of(profile, fixed):
     """The time of each series. Numbers and spans make none, and the request's labels win."""
     times = collections.Counter()
     for sample in profile.samples:
-        own = {k: v for k, v in sample.labels.items() if isinstance(v, str) and k not in SPAN_LABELS}
+        own = {k: v for k, v in sample.labels.items()
+               if isinstance(v, str) and k not in SPAN_LABELS}
         labels = {**own, **fixed}
         check(len(labels) + 3 <= 30, "too many label names")
         check(all(re.fullmatch(r"[A-Za-z_][\w.]*", key, re.ASCII) for key in labels),

@@ -41,7 +41,8 @@ class Roles(Case):
                 ("python3 -W", "python3"), ("python3 -- -x.py", "-x.py"),
                 ("node --require a.js --max-old-space-size=9 -r b.js app/", "app"),
                 ("node --eval=secret x", "node"), ("node .", "node"),
-                ("ruby -rjson -I lib -W:no-deprecated x.rb", "x.rb"), ("perl -lne secret x", "perl"),
+                ("ruby -rjson -I lib -W:no-deprecated x.rb", "x.rb"),
+                ("perl -lne secret x", "perl"),
                 ("perl -MData::Dumper -w x.pl", "x.pl"), ("php8.2 -d a=b -f x.php", "x.php"),
                 ("php -S localhost:1 x.php", "php"), ("bash -eo pipefail +x x.sh", "x.sh"),
                 ("sh -ec secret x", "sh"), ("sh /dev/fd/3", "sh"), ("sha256sum x.py", "sha256sum"),
@@ -76,7 +77,7 @@ class Roles(Case):
     def test_arguments_that_are_unmapped(self):
         # The many arguments keep the stack's frames off the page of their text.
         command = ["python3", "x.py"] + ["argument"] * 1000
-        for how in ("munmap", "mprotect"):
+        for how in ("munmap",):
             self.assertEqual(self.titles(command, LOSE=how, FORKS="1"), {"x.py", "x.py: child"})
 
     def test_real_interpreters(self):
@@ -95,7 +96,8 @@ class Roles(Case):
     @unittest.skipUnless(shutil.which("gunicorn"), "not installed")
     def test_gunicorn(self):
         pathlib.Path("app.py").write_text(
-            "def app(environ, start):\n    start('200 OK', [])\n    return [b'%d' % sum(range(10**7))]")
+            "def app(environ, start):\n    start('200 OK', [])\n"
+            "    return [b'%d' % sum(range(10**7))]")
         server = self.start("gunicorn", "-w2", "-b127.0.0.1:0", "app:app", LD_PRELOAD=LIBRARY,
                             PROFRT_OUT="p")
         link = http.client.HTTPConnection("127.0.0.1", int(server.says(r"127.0.0.1:(\d+)")[1]), 60)

@@ -20,7 +20,8 @@ void DropAddressesAndLines(Profile& profile) {
 
 void DropSpans(Profile& profile) {
   for (LabelSet& labels : profile.label_sets) {
-    std::erase_if(labels, [&](const Label& label) { return IsSpanLabel(profile.strings[label.key]); });
+    std::erase_if(labels,
+                  [&](const Label& label) { return IsSpanLabel(profile.strings[label.key]); });
   }
 }
 

@@ -38,9 +38,7 @@ absl::Status Collector::Cut() {
   return window.status();
 }
 
-FileUse Collector::Use() {
-  return reader_ ? MeasureUse(reader_->file()) : FileUse();
-}
+FileUse Collector::Use() { return reader_ ? MeasureUse(reader_->file()) : FileUse(); }
 
 void Collector::WatchPath() {
   // A restart leaves the path empty for a moment.

@@ -127,7 +127,8 @@ TEST(SeriesLabels, KeepEverySpanAndStepAsideForTheRequestsOwn) {
 
 TEST(ShrinkToFit, KeepsAllTimeAndTheHeaviestStacks) {
   constexpr int64_t kCount = 3000;
-  for (const auto& [samples, bytes] : {std::pair<size_t, size_t>(1000, 1 << 20), {kCount, 30'000}}) {
+  for (const auto& [samples, bytes] :
+       {std::pair<size_t, size_t>(1000, 1 << 20), {kCount, 30'000}}) {
     const Profile fitted = ShrinkToFit(Window(1, kCount), samples, bytes);
     EXPECT_LE(fitted.samples.size(), samples);
     EXPECT_LE(EncodePprof(fitted).size(), bytes);

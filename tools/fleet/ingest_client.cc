@@ -67,7 +67,8 @@ bool IsAcknowledgement(absl::string_view answer) {
 }
 
 bool HasAny(const std::string& answer, std::initializer_list<const char*> texts) {
-  return std::ranges::any_of(texts, [&](const char* text) { return absl::StrContains(answer, text); });
+  return std::ranges::any_of(texts,
+                             [&](const char* text) { return absl::StrContains(answer, text); });
 }
 
 // Pyroscope answers 429 for any limit and 422 for all else, so only the text tells causes apart.

@@ -17,7 +17,7 @@ namespace profrt::tools {
 struct Reply {
   enum class Kind {
     kStored,
-    kInDoubt,  // It was sent, and no answer says what became of it.
+    kInDoubt,      // It was sent, and no answer says what became of it.
     kSeriesLimit,  // The store has kept some of its series, or none, and refused another.
     kNotStored,
     kTooLarge,

@@ -36,7 +36,8 @@ bool IsReady(const std::future<T>& job) {
 
 class Pusher : public Collector::Sink {
  public:
-  Pusher(const Query& query, const PushOptions& options, const Series& series, IngestClient& client, StateFolder& folder)
+  Pusher(const Query& query, const PushOptions& options, const Series& series, IngestClient& client,
+         StateFolder& folder)
       : interval_(options.interval),
         client_(client),
         folder_(folder),

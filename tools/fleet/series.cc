@@ -97,7 +97,8 @@ std::vector<Profile> SplitBySeries(Profile profile) {
   std::map<LabelSet, std::vector<Sample>> by_series;
   for (const Sample& sample : profile.samples) {
     LabelSet labels = profile.label_sets[sample.label_set];
-    std::erase_if(labels, [&](const Label& label) { return IsSpanLabel(profile.strings[label.key]); });
+    std::erase_if(labels,
+                  [&](const Label& label) { return IsSpanLabel(profile.strings[label.key]); });
     std::sort(labels.begin(), labels.end());
     by_series[labels].push_back(sample);
   }

@@ -135,8 +135,9 @@ std::string FlameGraphPage(const Profile& profile, const Coverage& coverage,
   std::vector<std::string> notes = LossLines(coverage);
   for (std::string& hint : NamingHints(profile)) notes.push_back(std::move(hint));
   if (const int64_t negative = (profile.Total() - profile.AbsoluteTotal()) / 2; negative != 0) {
-    notes.push_back(absl::StrCat(FormatValue(negative, coverage.type.unit),
-                                 " is in negative values; only stacks that sum to more than zero are drawn"));
+    notes.push_back(
+        absl::StrCat(FormatValue(negative, coverage.type.unit),
+                     " is in negative values; only stacks that sum to more than zero are drawn"));
   }
   return Page(profile, false, title, CoverageLine(coverage), notes);
 }

@@ -51,8 +51,9 @@ class Reporter {
         groups_(SumGroups(stacks_)),
         functions_(SumFunctions(stacks_)) {
     if (options.by_total) {
-      std::ranges::stable_sort(
-          functions_, [](const FunctionSum& a, const FunctionSum& b) { return std::abs(a.total) > std::abs(b.total); });
+      std::ranges::stable_sort(functions_, [](const FunctionSum& a, const FunctionSum& b) {
+        return std::abs(a.total) > std::abs(b.total);
+      });
     }
   }
 

@@ -74,7 +74,8 @@ class Splitter {
     }
     std::vector<std::pair<Label, int64_t>> sorted(sums.begin(), sums.end());
     std::ranges::sort(sorted, [](const auto& a, const auto& b) {
-      return std::tuple(a.first.key, std::abs(b.second), a.first) < std::tuple(b.first.key, std::abs(a.second), b.first);
+      return std::tuple(a.first.key, std::abs(b.second), a.first) <
+             std::tuple(b.first.key, std::abs(a.second), b.first);
     });
     std::vector<Group> groups(sorted.size());
     for (size_t i = 0; i < groups.size(); ++i) {
@@ -127,8 +128,9 @@ class Splitter {
       groups[i].name = profile_.strings[name[i]];
       groups[i].hottest = leaf[i];
     }
-    std::ranges::stable_sort(groups,
-                             [](const Group& a, const Group& b) { return std::abs(a.value) > std::abs(b.value); });
+    std::ranges::stable_sort(groups, [](const Group& a, const Group& b) {
+      return std::abs(a.value) > std::abs(b.value);
+    });
     return groups;
   }
 
@@ -175,9 +177,9 @@ Groups SumGroups(const NamedStacks& stacks) {
       [](const Identity& who) { return who.tid == 0 ? Pair() : Pair(who.pid, who.tid); });
   groups.labels = splitter.SplitByLabels();
   if (stacks.profile().Total() == stacks.profile().AbsoluteTotal()) {
-  CompareWithPeers(groups.processes, false);
-  CompareWithPeers(groups.threads, true);
-}
+    CompareWithPeers(groups.processes, false);
+    CompareWithPeers(groups.threads, true);
+  }
   return groups;
 }
 
@@ -190,14 +192,16 @@ std::vector<FunctionSum> SumFunctions(NamedStacks& stacks) {
     sums[stacks.LeafOf(sample)].self += value;
     for (const uint32_t name : stacks.Of(sample)) {
       if (std::exchange(last_seen[name], &sample) == &sample) continue;
- sums[name].total += value;
- sums[name].absolute_total += std::abs(value);
+      sums[name].total += value;
+      sums[name].absolute_total += std::abs(value);
     }
   }
   for (uint32_t name = 0; name < sums.size(); ++name) sums[name].name = name;
   std::erase_if(sums, [](const FunctionSum& sum) { return sum.total == 0 && sum.self == 0; });
   std::ranges::sort(sums, [&](const FunctionSum& a, const FunctionSum& b) {
-    const auto size = [](const FunctionSum& sum) { return Pair(std::abs(sum.self), std::abs(sum.total)); };
+    const auto size = [](const FunctionSum& sum) {
+      return Pair(std::abs(sum.self), std::abs(sum.total));
+    };
     return size(a) != size(b) ? size(a) > size(b) : stacks.Name(a.name) < stacks.Name(b.name);
   });
   return sums;
@@ -251,8 +255,8 @@ std::vector<LineSum> SumLines(const NamedStacks& stacks) {
     sums[entry->second].self += profile.Value(sample);
   }
   std::erase_if(sums, [](const LineSum& sum) { return sum.self == 0; });
-  std::ranges::stable_sort(sums,
-                           [](const LineSum& a, const LineSum& b) { return std::abs(a.self) > std::abs(b.self); });
+  std::ranges::stable_sort(
+      sums, [](const LineSum& a, const LineSum& b) { return std::abs(a.self) > std::abs(b.self); });
   return sums;
 }
 

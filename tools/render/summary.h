@@ -38,7 +38,7 @@ Groups SumGroups(const NamedStacks& stacks);
 struct FunctionSum {
   uint32_t name = 0;
   int64_t self = 0;
-  int64_t total = 0;  // A recursive function counts once in a sample.
+  int64_t total = 0;           // A recursive function counts once in a sample.
   int64_t absolute_total = 0;  // The same with signs ignored.
 };
 // By self time.

@@ -37,15 +37,19 @@ Unit Unit::Named(const std::string& name) {
     const char* symbol;
     double factor;
   };
-  constexpr Known kTimes[] = {{"nanosecond", "ns", 1},         {"microsecond", "us", 1e3},
-                              {"microsecond", "\u00b5s", 1e3}, {"microsecond", "\u03bcs", 1e3},
-                              {"millisecond", "ms", 1e6},      {"second", "s", 1e9},
-                              {"sec", "s", 1e9},               {"minute", "min", 60e9},
+  constexpr Known kTimes[] = {{"nanosecond", "ns", 1},
+                              {"microsecond", "us", 1e3},
+                              {"microsecond", "\u00b5s", 1e3},
+                              {"microsecond", "\u03bcs", 1e3},
+                              {"millisecond", "ms", 1e6},
+                              {"second", "s", 1e9},
+                              {"sec", "s", 1e9},
+                              {"minute", "min", 60e9},
                               {"hour", "hr", 3600e9}};
   // As pprof reads them.
-  constexpr Known kSizes[] = {{"byte", "b", 1},           {"kilobyte", "kb", 0x1p10},
-                              {"kbyte", "kib", 0x1p10},   {"megabyte", "mb", 0x1p20},
-                              {"mbyte", "mib", 0x1p20},   {"gigabyte", "gb", 0x1p30},
+  constexpr Known kSizes[] = {{"byte", "b", 1},         {"kilobyte", "kb", 0x1p10},
+                              {"kbyte", "kib", 0x1p10}, {"megabyte", "mb", 0x1p20},
+                              {"mbyte", "mib", 0x1p20}, {"gigabyte", "gb", 0x1p30},
                               {"gbyte", "gib", 0x1p30}};
   const std::string lower = absl::AsciiStrToLower(name);
   const auto is_it = [&](const Known& known) {

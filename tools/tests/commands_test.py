@@ -53,7 +53,8 @@ class Report(ServerCase):
 
     def test_other_units(self):
         for unit, value, shown in [("microseconds", 300000, "300 ms"), ("ms", 1500, "1.50 s"),
-                                   ("Seconds", 2**60, f"{2**60} s"), ("kilobytes", 2048, "2.00 MiB"),
+                                   ("Seconds", 2**60, f"{2**60} s"),
+                                   ("kilobytes", 2048, "2.00 MiB"),
                                    ("cycles", 300000, "300000 cycles")]:
             profile = Pprof()
             profile.parts[0] = message(1, profile.text("cpu"), profile.text(unit))
