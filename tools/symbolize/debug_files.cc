@@ -110,8 +110,10 @@ std::unique_ptr<ElfFile> DebugFiles::FindByDebugLink() {
   return nullptr;
 }
 
-std::unique_ptr<ElfFile> DebugFiles::Fetch(const std::string& build_id) const {
-  return network_ == Network::kOn ? FetchFromDebuginfod(build_id) : nullptr;
+std::unique_ptr<ElfFile> DebugFiles::Fetch(const std::string& build_id) {
+  std::unique_ptr<ElfFile> file =
+      network_ == Network::kOn ? FetchFromDebuginfod(build_id) : nullptr;
+  return file && Trusts(*file) ? std::move(file) : nullptr;  // Its cache may be another's.
 }
 
 std::unique_ptr<ElfFile> DebugFiles::FindDebugFile() {

@@ -48,7 +48,7 @@ class DebugFiles {
   std::unique_ptr<ElfFile> FirstWithBuildId(const std::vector<std::string>& places,
                                             const std::string& build_id);
   std::unique_ptr<ElfFile> FindByDebugLink();
-  std::unique_ptr<ElfFile> Fetch(const std::string& build_id) const;
+  std::unique_ptr<ElfFile> Fetch(const std::string& build_id);
   std::shared_ptr<ElfFile> OpenSplitFile(const std::string& place);
   std::vector<std::shared_ptr<ElfFile>> OpenPackages(const ElfFile& dwarf);
 

@@ -82,14 +82,16 @@ absl::StatusOr<std::unique_ptr<ElfFile>> ElfFile::Open(const std::string& path) 
   auto file = std::make_unique<ElfFile>();
   file->path_ = path;
   file->file_ = std::move(input);
-  // A mapping raises SIGBUS if the file is cut, as `cp` over it does. Only a file whose sections
-  // would take much memory is worth that risk.
-  constexpr off_t kLargestRead = off_t{128} << 20;
-  const bool is_large = file->file_->info().st_size > kLargestRead;
-  if (!file->Load(
-          elf_begin(file->file_->fd(), is_large ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, nullptr))) {
-    return absl::InvalidArgumentError("not an ELF file");
+  bool is_elf = file->Load(elf_begin(file->file_->fd(), ELF_C_READ, nullptr));
+  // A mapping raises SIGBUS if the file is cut, as `cp` over it does. Only DWARF that would take
+  // much memory is worth that risk.
+  constexpr uint64_t kLargestRead = 128 << 20;
+  const Section* entries = file->FindSection(".debug_info");
+  if (entries == nullptr) entries = file->FindSection(".debug_info.dwo");
+  if (entries != nullptr && entries->header.sh_size > kLargestRead) {
+    is_elf = file->Load(elf_begin(file->file_->fd(), ELF_C_READ_MMAP_PRIVATE, nullptr));
   }
+  if (!is_elf) return absl::InvalidArgumentError("not an ELF file");
   return file;
 }
 
@@ -157,7 +159,9 @@ std::unique_ptr<ElfFile> ElfFile::OwnVdso() {
 }
 
 bool ElfFile::Load(Elf* elf) {
-  elf_ = elf;
+  elf_end(std::exchange(elf_, elf));
+  sections_.clear();
+  code_segments_.clear();
   if (elf_kind(elf_) != ELF_K_ELF) return false;
   const void* id = nullptr;
   const ssize_t id_size = dwelf_elf_gnu_build_id(elf_, &id);
