@@ -1,11 +1,14 @@
 #include "runtime/base/sandbox.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <optional>
 
 #include "runtime/base/bpf.h"
+#include "runtime/base/syscall.h"
 
 namespace profrt::sandbox {
 
@@ -18,10 +21,13 @@ struct Filter {
 
 namespace {
 
-// Static, because an earlier filter may forbid mmap. The kernel allows a thread this many steps.
-constinit std::array<sock_filter, 32768> steps = {};
+struct Room {
+  std::array<sock_filter, 32768> steps;  // The kernel allows a thread this many.
+  std::array<Filter, 16384> filters;
+};
+// Mapped for the first filter, which may forbid mmap. A host with none need not lock it.
+constinit std::atomic<Room*> room = nullptr;
 constinit std::atomic<size_t> steps_used = 0;
-constinit std::array<Filter, 16384> filters = {};
 constinit std::atomic<size_t> filters_used = 0;
 constinit std::atomic<bool> out_of_room = false;
 
@@ -49,8 +55,19 @@ int ChainDenial(const Filter* filter, int64_t number, const SyscallArgs& args) {
   return error;
 }
 
+bool HasRoom() {
+  if (room != nullptr) return true;
+  auto* const mapped = static_cast<Room*>(MapPages(sizeof(Room), MAP_PRIVATE));
+  Room* none = nullptr;
+  if (mapped != nullptr && !room.compare_exchange_strong(none, mapped))
+    Syscall(SYS_munmap, mapped, sizeof(Room));
+  return room != nullptr;
+}
+
 // Servers that confine each new thread install the same program many times, so copies are shared.
 std::optional<std::span<const sock_filter>> CopyProgram(std::span<const sock_filter> program) {
+  if (!HasRoom()) return std::nullopt;
+  auto& steps = room.load()->steps;
   const auto same = [&](const sock_filter& a, const sock_filter& b) {
     return a.code == b.code && a.jt == b.jt && a.jf == b.jf && a.k == b.k;
   };
@@ -65,6 +82,7 @@ std::optional<std::span<const sock_filter>> CopyProgram(std::span<const sock_fil
 
 // A filter that another thread put on top of the same ones as this thread has, or null.
 Filter* ShareFilter(std::span<const sock_filter> copy) {
+  auto& filters = room.load()->filters;
   for (Filter& filter : std::span(filters).first(std::min(filters_used.load(), filters.size()))) {
     int64_t owners = filter.owners;
     if (owners == 0 || filter.older != thread_filters || filter.program.data() != copy.data() ||
@@ -79,6 +97,7 @@ Filter* ShareFilter(std::span<const sock_filter> copy) {
 }
 
 Filter* NewFilter(std::span<const sock_filter> copy) {
+  auto& filters = room.load()->filters;
   const size_t slot = filters_used++;
   if (slot >= filters.size()) return nullptr;
   filters[slot].older = thread_filters;

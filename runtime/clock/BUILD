@@ -24,3 +24,8 @@ runtime_library(
         "//third_party:absl_headers",
     ],
 )
+
+runtime_test(
+    name = "clock_test",
+    deps = [":clock"],
+)

@@ -3,6 +3,7 @@
 #include "runtime/clock/signal_quota.h"
 #include "runtime/profiler/cpu_time.h"
 #include "runtime/profiler/file_use.h"
+#include "runtime/profiler/libc_threads.h"
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/thread_life.h"
 #include "runtime/profiler/unseen_threads.h"
@@ -55,7 +56,9 @@ void FollowSession(Thread& thread) {
   if (process.is_confined) CountRefusal(thread, format::kSandboxRefused, EPERM);
   if (config.mode == format::Mode::kWall) JoinWallClock(thread);
   const int error = thread.timer.Follow([&] { return WantedSetting(thread); });
-  if (error != 0) CountRefusal(thread, format::kTimerRefused, error);
+  // An adopted thread may have ended unseen.
+  if (error != 0 && (error != EINVAL || !HasEnded(thread.tid)))
+    CountRefusal(thread, format::kTimerRefused, error);
 }
 
 void FollowSessionInAllThreads() {

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <filesystem>
+#include <sstream>
 
 #include "testing/support/run.h"
 
@@ -97,6 +98,24 @@ TEST(Debugger, DoesNotStopAtSamples) {
   if (outcome.err.find("ptrace") != std::string::npos) GTEST_SKIP() << outcome.err;
   EXPECT_THAT(outcome.out, ::testing::ContainsRegex("received signal SIGSEGV[^\n]*\n[^\n]*Crash"));
   EXPECT_GT(ReadRecording(path).SecondsIn("Burn"), 0);
+}
+
+TEST(LockedMemory, LeavesOutTheProfile) {
+  for (const std::string how : {"root", "user", "later"}) {
+    SCOPED_TRACE(how);
+    const std::string path = FreshPath("profile");
+    const Outcome outcome = Execute(
+        {Victim(), "lock", how},
+        {{"LD_PRELOAD", LibraryPath()}, {how == "later" ? "VICTIM_DATA" : "PROFRT_OUT", path}});
+    if (outcome.status == W_EXITCODE(77, 0)) GTEST_SKIP() << "the limit is lower than usual";
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    double seconds = 0;
+    int locked_kib = 0;
+    std::istringstream(outcome.out) >> seconds >> locked_kib;
+    EXPECT_THAT(locked_kib, ::testing::AllOf(::testing::Gt(0), ::testing::Le(8 << 10)));
+    const Recording recording = ReadRecording(path);
+    EXPECT_NEAR(recording.SecondsIn("Burn"), seconds, 3 * recording.period_seconds());
+  }
 }
 
 // The loader itself needs about 12 KiB, and the kernel starts the stack up to 8 KiB down.

@@ -4,15 +4,23 @@
 //   the
 //                          shell runs the command, unprofiled. Prints "done" if all is well.
 //   victim crash           works, and then writes to address 0x1234 in Crash
+//   victim lock HOW        locks its memory as `root`, as a `user`, or as one before it has a
+//                          `later` profile. Prints the CPU seconds of Burn and the locked KiB.
 //   victim nothing
 
+#include <dlfcn.h>
 #include <err.h>
 #include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <string>
 #include <string_view>
 #include <thread>
 
@@ -54,6 +62,25 @@ void Work() {
   other.join();
 }
 
+void Lock(std::string_view how) {
+  constexpr rlimit kUsualLimit = {8 << 20, 8 << 20};
+  if (setrlimit(RLIMIT_MEMLOCK, &kUsualLimit) != 0) exit(77);
+  // Unlike setuid, this leaves the profile within reach.
+  __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+  __user_cap_data_struct none[2] = {};
+  if (how != "root" && syscall(SYS_capset, &header, none) != 0) err(1, "capset");
+  if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0) err(1, "mlockall");
+  const auto start = reinterpret_cast<int (*)(const char*)>(dlsym(RTLD_DEFAULT, "profrt_start"));
+  if (how == "later" && start(getenv("VICTIM_DATA")) != 0) errx(1, "cannot start");
+  printf("%f ", Burn(0.2));
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmLck:";) {
+  }
+  int kib = 0;
+  status >> kib;
+  printf("%d\n", kib);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -62,6 +89,7 @@ int main(int argc, char** argv) {
     Crash(reinterpret_cast<char*>(0x1234));
   }
   if (argc != 3) return 0;
+  if (std::string_view(argv[1]) == "lock") return Lock(argv[2]), 0;
   TakeUp(argv[1]);
   Burn(0.02);
   for (int i = 0; i < 2; ++i) {

@@ -59,6 +59,7 @@ cc_test(
     deps = ["//testing/support:burn"],
 ) for name in [
     "clocks_host",
+    "rhythm_host",
     "runtime_host",
     "soak",
 ]]
@@ -90,6 +91,17 @@ cc_test(
         "//:libprofrt.so.0",
         "//testing/faults:libprofrt_drill.so",
         "//testing/support:burn.h",
+    ],
+    deps = ["//testing/support"],
+)
+
+cc_test(
+    name = "rhythm_test",
+    size = "medium",
+    srcs = ["rhythm_test.cc"],
+    data = [
+        ":clocks_host",
+        ":rhythm_host",
     ],
     deps = ["//testing/support"],
 )

@@ -53,7 +53,7 @@ TEST(WallTest, SeesEveryStateInParentAndChild) {
   ExpectElapsedTimes(Profile({Host(), "states"}, {{"PROFRT_MODE", "wall"}}), 8);
 }
 
-TEST(WallTest, GoesOnWhenTheElectedThreadExits) {
+TEST(WallTest, GoesOnAsThreadsExit) {
   ExpectElapsedTimes(Profile({Host(), "relay"}, {{"PROFRT_MODE", "wall"}}), 1);
 }
 

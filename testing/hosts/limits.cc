@@ -2,35 +2,12 @@
 
 #include <sys/resource.h>
 
-#include <fstream>
 #include <vector>
 
 #include "testing/hosts/harness.h"
 
 namespace profrt::hosts {
 namespace {
-
-// In bytes.
-int64_t StatusField(const std::string& key) {
-  std::ifstream status("/proc/self/status");
-  int64_t kib = 0;
-  for (std::string word; status >> word && word != key;) {
-  }
-  CHECK(status >> kib);
-  return kib << 10;
-}
-
-// Of the profile and the cache, which are shared and writable.
-int64_t SharedBytes() {
-  std::ifstream maps("/proc/self/maps");
-  int64_t total = 0;
-  for (std::string line; std::getline(maps, line);) {
-    uint64_t begin = 0, end = 0;
-    CHECK(sscanf(line.c_str(), "%lx-%lx", &begin, &end) == 2);
-    if (line.find(" rw-s ") != line.npos) total += static_cast<int64_t>(end - begin);
-  }
-  return total;
-}
 
 // Its limits are then its own, and so is its count of queued signals.
 void BecomeUnusedUser() {
@@ -53,24 +30,6 @@ void AmongThreads(int count, Body body) {
 }
 
 }  // namespace
-
-// The limit has room for what the host has mapped, and none for the profile. Then as root, where
-// the call succeeds anyway, the profile is not locked.
-CASE(locks_memory) {
-  for (const bool is_limited : {true, false}) {
-    InChild([=] {
-      const int64_t own = StatusField("VmSize:") - SharedBytes();
-      const rlimit limit = {static_cast<rlim_t>(own) + (1 << 20), RLIM_INFINITY};
-      if (setrlimit(RLIMIT_MEMLOCK, &limit) != 0) Skip("cannot raise the limit");
-      if (is_limited) BecomeUnusedUser();
-      Burn(0.05);
-      CHECK(is_limited ? mlockall(MCL_CURRENT | MCL_FUTURE) == 0
-                       : syscall(SYS_mlockall, MCL_CURRENT | MCL_FUTURE) == 0);
-      Burn(0.1), InChild([] { Burn(0.1); });
-      CHECK(StatusField("VmLck:") > own / 2 && StatusField("VmLck:") < own + (1 << 20));
-    });
-  }
-}
 
 // Memory is locked again and again while other threads are sampled, start and fork.
 CASE(locks_memory_at_any_moment) {

@@ -1,0 +1,174 @@
+// Programs for rhythm_test.cc, whose work has a rhythm that a sampler could keep step with.
+//
+//   rhythm_host periodic WAIT MILLISECONDS   wakes every 20 ms, by `sleep`, `condition` or
+//   `timerfd`,
+//                                            and runs First and Second for that long each
+//   rhythm_host stuck                        a thread works and naps, while another is in a wait
+//   that
+//                                            no signal cuts short
+//   rhythm_host crowd                        a thread works and rests, among idle ones
+//   rhythm_host dodgers                      brief threads, of which only some meet a tick
+//
+// Each prints "FUNCTION CPU ELAPSED CALLS" for the functions that it times.
+
+#include <err.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "testing/support/burn.h"
+
+using profrt::testing::ClockSeconds;
+using profrt::testing::ThreadCpuSeconds;
+
+namespace {
+
+struct Total {
+  double cpu = 0;
+  double elapsed = 0;
+  int calls = 0;
+};
+std::mutex totals_lock;
+std::map<std::string, Total> totals;
+std::mutex never_free;
+std::atomic<int> idlers;
+
+[[gnu::always_inline]] inline void Spin(double seconds) {
+  for (const double end = ClockSeconds(CLOCK_MONOTONIC) + seconds;
+       ClockSeconds(CLOCK_MONOTONIC) < end;) {
+  }
+}
+
+void Time(const char* name, void (*function)(double), double seconds) {
+  const double cpu_start = ThreadCpuSeconds();
+  const double start = ClockSeconds(CLOCK_MONOTONIC);
+  function(seconds);
+  const double elapsed = ClockSeconds(CLOCK_MONOTONIC) - start;
+  const double cpu = ThreadCpuSeconds() - cpu_start;
+  const std::scoped_lock lock(totals_lock);
+  Total& total = totals[name];
+  total = {total.cpu + cpu, total.elapsed + elapsed, total.calls + 1};
+}
+#define TIME(function, seconds) Time(#function, function, seconds)
+
+}  // namespace
+
+// A weak function is never inlined or cloned.
+#define NAMED extern "C" [[gnu::weak]] void
+
+NAMED First(double seconds) { Spin(seconds); }
+NAMED Second(double seconds) { Spin(seconds); }
+NAMED Naps(double seconds) {
+  if (usleep(static_cast<useconds_t>(seconds * 1e6)) != 0) err(1, "usleep");
+}
+NAMED Stuck(double seconds) {
+  const timespec time = {static_cast<time_t>(seconds),
+                         static_cast<int64_t>(seconds * 1e9) % 1'000'000'000};
+  if (vfork() == 0) syscall(SYS_nanosleep, &time, nullptr), _exit(0);
+  if (wait(nullptr) < 0) err(1, "wait");
+}
+NAMED IdlesInHook() {
+  for (++idlers;;) pause();
+}
+NAMED IdlesOnLock() { ++idlers, never_free.lock(), abort(); }
+
+namespace {
+
+void Periodic(const std::string& kind, double seconds) {
+  constexpr int64_t kPeriodNs = 20'000'000;
+  const int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+  auto next_ns = static_cast<int64_t>(ClockSeconds(CLOCK_MONOTONIC) * 1e9);
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable never;
+  for (int i = 0; i < 300; ++i) {
+    next_ns += kPeriodNs;
+    const itimerspec next = {{}, {next_ns / 1'000'000'000, next_ns % 1'000'000'000}};
+    uint64_t expiries = 0;
+    if (kind == "sleep") {
+      clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next.it_value, nullptr);
+    } else if (kind == "condition") {
+      never.wait_until(lock,
+                       std::chrono::steady_clock::time_point(std::chrono::nanoseconds(next_ns)));
+    } else if (timerfd_settime(timer, TFD_TIMER_ABSTIME, &next, nullptr) != 0 ||
+               read(timer, &expiries, sizeof expiries) < 0) {
+      err(1, "timerfd");
+    }
+    TIME(First, seconds), TIME(Second, seconds);
+  }
+}
+
+void WorkAndNap(double work_seconds, double nap_seconds, int rounds) {
+  for (int i = 0; i < rounds; ++i) TIME(First, work_seconds), TIME(Naps, nap_seconds);
+}
+
+void BesideStuck() {
+  std::thread other(WorkAndNap, 0.05, 0.05, 10);
+  TIME(Stuck, 1.2);
+  other.join();
+  // Shorter than a period, like most reads from a disk.
+  for (int i = 0; i < 300; ++i) TIME(Stuck, 0.002), TIME(Second, 0.002);
+}
+
+void InCrowd() {
+  constexpr int kIdlers = 50;
+  never_free.lock();
+  for (int i = 0; i < kIdlers; ++i)
+    std::thread(IdlesInHook).detach(), std::thread(IdlesOnLock).detach();
+  while (idlers < 2 * kIdlers) usleep(1000);
+  const double start = ClockSeconds(CLOCK_MONOTONIC);
+  WorkAndNap(0.01, 0.15, 12);
+  totals["IdlesInHook"] =
+      totals["IdlesOnLock"] = {0, kIdlers * (ClockSeconds(CLOCK_MONOTONIC) - start), kIdlers};
+}
+
+void AwaitTick() {
+  for (const double now = ClockSeconds(CLOCK_MONOTONIC_COARSE);
+       ClockSeconds(CLOCK_MONOTONIC_COARSE) == now;) {
+  }
+}
+
+void Dodgers() {
+  timespec resolution;
+  clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+  const double tick = static_cast<double>(resolution.tv_nsec) / 1e9;
+  for (int i = 0; i < 240; ++i) {
+    const bool dodges = i % 8 != 0;
+    AwaitTick();
+    std::thread([=] {
+      pthread_setname_np(pthread_self(), dodges ? "dodger" : "meeter");
+      dodges ? TIME(First, tick / 2) : TIME(Second, tick * 1.2);
+    }).join();
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string kind = argc > 1 ? argv[1] : "";
+  if (kind == "periodic" && argc == 4) {
+    Periodic(argv[2], atof(argv[3]) / 1000);
+  } else if (kind == "stuck") {
+    BesideStuck();
+  } else if (kind == "crowd") {
+    InCrowd();
+  } else if (kind == "dodgers") {
+    Dodgers();
+  } else {
+    errx(2, "usage: rhythm_host periodic WAIT MILLISECONDS | stuck | crowd | dodgers");
+  }
+  for (const auto& [name, total] : totals) {
+    dprintf(STDOUT_FILENO, "%s %f %f %d\n", name.c_str(), total.cpu, total.elapsed, total.calls);
+  }
+}
