@@ -13,7 +13,10 @@ cc_binary(
     name = "libhandler_timer.so",
     srcs = ["handler_timer.cc"],
     linkshared = True,
-    deps = [":shared"],
+    deps = [
+        ":shared",
+        "//testing/support:unseen_action",
+    ],
 )
 
 # The driver is not what is timed, so it is compiled for a short build.

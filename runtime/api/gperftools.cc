@@ -39,7 +39,7 @@ constinit Switch toggle;
 constinit std::atomic<bool> is_overruled = false;
 
 // A real gperftools that we cannot see (linked statically, loaded later, or in a program that we
-// execute) would truncate the file in CPUPROFILE, and so kill every process that has it mapped. We
+// execute) would truncate the file in CPUPROFILE, and so end our profile. We
 // leave it a path with this ending, which descendants that load us take off again.
 constexpr std::string_view kDiversion = ".by-gperftools";
 constinit bool owns_path = false;

@@ -285,6 +285,18 @@ TEST_F(Gperftools, ASignalSwitchesBetweenNumberedFiles) {
   ExpectBurners(path_ + ".1", {"burn_in_child"});
 }
 
+// The signal may interrupt the loader or malloc, so its handler must need neither.
+TEST_F(Gperftools, TheSwitchLoadsNothingInItsHandler) {
+  const std::string log =
+      Relinked({"switch", "burn"}, {{"CPUPROFILE", path_},
+                                    {"CPUPROFILESIGNAL", std::to_string(SIGUSR2)},
+                                    {"PROFRT_UNWINDER", "libunwind"},
+                                    {"LD_DEBUG", "files"}})
+          .err;
+  EXPECT_LT(log.rfind("file=libunwind"), log.find("transferring control")) << log;
+  ExpectBurners(path_ + ".0", {"burn_in_main"});
+}
+
 TEST_F(Gperftools, ABadSignalIsNamedAndTheHostRunsOn) {
   for (const std::string signal : {"9", "0", "99", "many"}) {
     const Outcome outcome = Relinked({}, {{"CPUPROFILE", path_}, {"CPUPROFILESIGNAL", signal}});

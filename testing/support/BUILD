@@ -28,5 +28,10 @@ cc_library(
 
 cc_library(
     name = "unseen_action",
+    testonly = False,
     hdrs = ["unseen_action.h"],
+    visibility = [
+        "//benchmarks:__pkg__",
+        "//testing:__subpackages__",
+    ],
 )

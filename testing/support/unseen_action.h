@@ -20,16 +20,21 @@ inline constexpr int kHasRestorer = 0x04000000;
 
 [[gnu::naked]] inline void ReturnFromSignal() { asm("movq $15, %rax; syscall"); }
 
+// Either may be null.
+inline void SwapActionUnseen(int signo, const KernelAction* action, KernelAction* old) {
+  int64_t number = SYS_rt_sigaction;
+  register int64_t mask_size asm("r10") = sizeof action->mask;
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(int64_t{signo}), "S"(action), "d"(old), "r"(mask_size)
+               : "rcx", "r11", "memory");
+}
+
 // Returns the action that the kernel had.
 inline KernelAction SetActionUnseen(int signo, sighandler_t handler, uint32_t flags = 0) {
   const KernelAction action = {handler, flags | kHasRestorer, ReturnFromSignal, 0};
   KernelAction old = {};
-  int64_t number = SYS_rt_sigaction;
-  register int64_t mask_size asm("r10") = sizeof action.mask;
-  asm volatile("syscall"
-               : "+a"(number)
-               : "D"(int64_t{signo}), "S"(&action), "d"(&old), "r"(mask_size)
-               : "rcx", "r11", "memory");
+  SwapActionUnseen(signo, &action, &old);
   return old;
 }
 
