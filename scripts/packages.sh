@@ -26,6 +26,7 @@ BUILD_PACKAGES=(
   libre2-dev
   libssl-dev
   libunwind-dev
+  libzstd-dev
   rapidjson-dev
   zlib1g-dev
 )
@@ -52,6 +53,8 @@ TEST_PACKAGES=(
   libjemalloc2
   libxml2-utils
   lld
+  llvm
+  mold
   nginx
   nodejs
   openssl
