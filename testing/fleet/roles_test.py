@@ -77,7 +77,7 @@ class Roles(Case):
     def test_arguments_that_are_unmapped(self):
         # The many arguments keep the stack's frames off the page of their text.
         command = ["python3", "x.py"] + ["argument"] * 1000
-        for how in ("munmap",):
+        for how in ("munmap", "mprotect"):
             self.assertEqual(self.titles(command, LOSE=how, FORKS="1"), {"x.py", "x.py: child"})
 
     def test_real_interpreters(self):
