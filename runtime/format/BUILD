@@ -2,10 +2,15 @@ load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 
 runtime_library(
     name = "format",
-    srcs = ["blank.cc"],
+    srcs = [
+        "blank.cc",
+        "ledger_table.cc",
+    ],
     hdrs = [
         "blank.h",
         "layout.h",
+        "ledger_table.h",
+        "unsampled.h",
         "wire.h",
     ],
     visibility = [
@@ -13,6 +18,11 @@ runtime_library(
         "//testing:__subpackages__",
         "//tools:__subpackages__",
     ],
+)
+
+runtime_test(
+    name = "ledger_table_test",
+    deps = [":format"],
 )
 
 runtime_test(

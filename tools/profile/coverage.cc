@@ -2,10 +2,37 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "runtime/format/unsampled.h"
 
 namespace profrt::tools {
 namespace {
+
+std::string TextOf(const Profile& profile, uint32_t label_set, std::string_view key) {
+  const Label* label = profile.FindLabel(label_set, key);
+  return label != nullptr ? profile.LabelText(*label) : "";
+}
+
+// `values` is by label set.
+void MeasureCaveats(const Profile& profile, const std::vector<int64_t>& values,
+                    Coverage& coverage) {
+  absl::flat_hash_map<std::string, int64_t> biased;
+  for (uint32_t set = 0; set < values.size(); ++set) {
+    if (values[set] == 0) continue;
+    const auto* const kind = std::ranges::find(kImputedKinds, TextOf(profile, set, "imputed"));
+    if (kind != kImputedKinds.end()) coverage.imputed[kind - kImputedKinds.begin()] += values[set];
+    if (TextOf(profile, set, "bias") != "tick") continue;
+    coverage.tick_biased += values[set];
+    if (std::string name = TextOf(profile, set, "thread"); !name.empty()) {
+      biased[std::move(name)] += values[set];
+    }
+  }
+  for (const auto& [name, value] : biased) coverage.tick_biased_threads.push_back(name);
+  std::ranges::sort(coverage.tick_biased_threads, {}, [&](const std::string& name) {
+    return std::pair(-biased.at(name), std::string_view(name));
+  });
+}
 
 // The header counts an exec anew, so it serves only where samples lack their ids.
 uint64_t CountIds(const Profile& profile, const std::vector<bool>& used, std::string_view key,
@@ -16,7 +43,8 @@ uint64_t CountIds(const Profile& profile, const std::vector<bool>& used, std::st
     if (!used[set]) continue;
     const Label* id = profile.FindLabel(set, key);
     if (id != nullptr) ids.insert(id->number);
-    missing |= id == nullptr;
+    // Time that is no one thread's never had them.
+    missing |= id == nullptr && profile.FindLabel(set, "imputed") == nullptr;
   }
   return std::max<uint64_t>(ids.size(), missing ? in_header : 0);
 }
@@ -28,6 +56,10 @@ Coverage MeasureCoverage(const Profile& profile) {
   coverage.type = profile.sample_types[profile.shown_type];
   coverage.duration_ns = profile.duration_ns;
   coverage.header = profile.header;
+  if (coverage.header) {
+    coverage.known_cpu_ns = coverage.header->real_cpu_ns;
+    if (format::UnaccountedProcesses(*coverage.header) != 0) coverage.header->real_cpu_ns = 0;
+  }
   std::vector<uint8_t> markers(profile.locations.size());
   for (size_t i = 0; i < markers.size(); ++i) {
     const std::vector<Line>& lines = profile.locations[i].lines;
@@ -36,6 +68,7 @@ Coverage MeasureCoverage(const Profile& profile) {
     if (const std::optional<format::Marker> marker = MarkerNamed(name)) markers[i] = *marker;
   }
   std::vector<bool> used(profile.label_sets.size());
+  std::vector<int64_t> by_label_set(profile.label_sets.size());
   for (const Sample& sample : profile.samples) {
     uint8_t marker = 0;
     for (const uint32_t location : profile.Stack(sample))
@@ -43,7 +76,9 @@ Coverage MeasureCoverage(const Profile& profile) {
     (marker == 0 ? coverage.whole : coverage.marked[marker]) += profile.Value(sample);
     coverage.total += profile.Value(sample);
     used[sample.label_set] = true;
+    by_label_set[sample.label_set] += profile.Value(sample);
   }
+  MeasureCaveats(profile, by_label_set, coverage);
   coverage.processes =
       CountIds(profile, used, "pid", profile.header ? profile.header->processes : 0);
   coverage.threads = CountIds(profile, used, "tid", profile.header ? profile.header->threads : 0);

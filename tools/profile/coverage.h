@@ -5,10 +5,17 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "tools/profile/profile.h"
 
 namespace profrt::tools {
+
+// The values of the label `imputed`, which is on time that was read from a clock and not sampled.
+inline constexpr std::array<std::string_view, 4> kImputedKinds = {"load", "exit", "overdue",
+                                                                  "pooled"};
 
 // Values are of the profile's shown type.
 struct Coverage {
@@ -19,7 +26,13 @@ struct Coverage {
   uint64_t processes = 0;                                     // 0 if unknown, as is the next.
   uint64_t threads = 0;
   int64_t duration_ns = 0;
+  std::array<int64_t, kImputedKinds.size()> imputed = {};  // Parts of `total`.
+  // The time with the label bias=tick, and the names of its threads, the largest share first.
+  int64_t tick_biased = 0;
+  std::vector<std::string> tick_biased_threads;
+  // Its real_cpu_ns is 0 unless that is the whole tree's.
   std::optional<format::Header> header;
+  uint64_t known_cpu_ns = 0;  // That figure, or the part of it that is known.
 };
 
 // Needs no names.

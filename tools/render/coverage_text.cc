@@ -1,10 +1,14 @@
 #include "tools/render/coverage_text.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
+#include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "runtime/format/unsampled.h"
 #include "tools/profile/status.h"
 #include "tools/profile/text.h"
 #include "tools/render/table.h"
@@ -13,6 +17,9 @@ namespace profrt::tools {
 namespace {
 
 using Lines = std::vector<std::string>;
+
+// Those for which the threads' CPU time is known.
+constexpr std::array kTimedRefusals = {format::kTimerRefused, format::kSandboxRefused};
 
 bool IsCpuTime(const Coverage& coverage) {
   return coverage.type == ValueType{"cpu", "nanoseconds"};
@@ -53,8 +60,16 @@ void AddRefusals(const format::Header& header, Lines& lines) {
                                                ? FormatCount(loss.count, "attempt", "attempts")
                                                : FormatCount(loss.count, "thread", "threads"));
     line += kEffects[i];
-    if (loss.error != 0) absl::StrAppend(&line, " (", ErrorText(static_cast<int>(loss.error)), ")");
-    if (loss.unseen_ns != 0) absl::StrAppend(&line, "; ", FormatTime(loss.unseen_ns), " of CPU");
+    const auto error = static_cast<int>(loss.error);
+    if (error == EAGAIN && (i == format::kTimerRefused || i == format::kFastClockRefused)) {
+      line += " (RLIMIT_SIGPENDING is used up; raise it with ulimit -i)";
+    } else if (error != 0) {
+      absl::StrAppend(&line, " (", ErrorText(error), ")");
+    }
+    // The others' words have the meanings of unsampled.h.
+    if (loss.unseen_ns != 0 && std::ranges::count(kTimedRefusals, i) != 0) {
+      absl::StrAppend(&line, "; ", FormatTime(loss.unseen_ns), " of CPU");
+    }
   }
 }
 
@@ -86,27 +101,110 @@ void AddRate(const format::Header& header, Lines& lines) {
                                " Hz asked for: the kernel's tick sets the rate here"));
 }
 
-// A gap that neither chance nor a recorded loss explains.
-void AddGap(const Coverage& coverage, Lines& lines) {
-  const format::Header& header = *coverage.header;
-  if (!IsCpuTime(coverage)) return;
-  auto gap = static_cast<double>(header.real_cpu_ns) - static_cast<double>(coverage.total);
-  for (size_t i = 0; i < format::kFastClockRefused; ++i) {
-    gap -= static_cast<double>(header.losses[i].unseen_ns);
+bool HasMet(const format::Header& header, format::Obstacle obstacle) {
+  return (format::Obstacles(header) & format::BitOf(obstacle)) != 0;
+}
+
+// With the obstacles that the run is known to have met.
+std::string UnjoinedPrograms(const format::Header& header) {
+  constexpr std::array<const char*, static_cast<size_t>(format::Obstacle::kCount)> kCauses = {
+      "statically linked",
+      "setuid or otherwise privileged",
+      "with an environment that does not load profrt or ask for this profile",
+      "unable to open the profile or the library",
+  };
+  std::vector<const char*> causes;
+  for (size_t i = 0; i < kCauses.size(); ++i) {
+    if (HasMet(header, static_cast<format::Obstacle>(i))) causes.push_back(kCauses[i]);
   }
-  const auto real = static_cast<double>(header.real_cpu_ns);
-  const double chance = 3 * std::sqrt(real * static_cast<double>(header.period_ns));
-  if (gap <= chance + 0.05 * real) return;
-  lines.push_back(absl::StrCat(
-      FormatTime(static_cast<uint64_t>(std::min(gap, 9e18))),
-      " of CPU has no samples: the usual causes are children that are static or setuid or that "
-      "cleared their environment, and the kernel's work in exec and exit"));
+  return absl::StrCat(
+      "programs that did not join the profile",
+      causes.empty() ? "" : absl::StrCat(" (", absl::StrJoin(causes, ", or "), ")"));
+}
+
+// CPU time with no samples, by its cause where that is known.
+void AddGaps(const Coverage& coverage, Lines& lines) {
+  const format::Header& header = *coverage.header;
+  const auto real = static_cast<double>(coverage.known_cpu_ns);
+  const auto period = static_cast<double>(header.period_ns);
+  const auto add = [&](double nanoseconds, const std::string& cause) {
+    lines.push_back(absl::StrCat(FormatTime(static_cast<uint64_t>(std::min(nanoseconds, 9e18))),
+                                 " of CPU has no samples", cause));
+  };
+  // Elapsed time cannot be compared with it.
+  double gap = real - (IsCpuTime(coverage) ? static_cast<double>(coverage.total) : 0);
+  for (const format::Refusal refusal : kTimedRefusals) {
+    gap -= static_cast<double>(header.losses[refusal].unseen_ns);
+  }
+  const double chance = 3 * std::sqrt(real * period);
+  const auto explain = [&](uint64_t used_ns, const std::string& user) {
+    // A thread's figure may hold time from before the run.
+    const double part = std::min({static_cast<double>(used_ns), real, gap + chance});
+    gap -= part;
+    const bool matters = part >= std::max(period, 0.01 * real);
+    if (matters) add(part, ": it was used by " + user);
+    return matters;
+  };
+  const bool names_programs = explain(format::UnjoinedProgramsNs(header), UnjoinedPrograms(header));
+  explain(format::IoUringThreadsNs(header), "io_uring's kernel threads, which take no signals");
+  explain(format::MissedThreadsNs(header),
+          "threads that profrt cannot follow, such as those of a bare clone");
+  if (IsCpuTime(coverage) && gap > chance + 0.05 * real) add(gap, ", and the cause is not known");
+
+  if (format::UnaccountedProcesses(header) != 0) {
+    lines.push_back(absl::StrCat("the real CPU time is at least ",
+                                 FormatTime(coverage.known_cpu_ns),
+                                 ": nothing has reported that of ", UnjoinedPrograms(header)));
+  } else if (!names_programs && HasMet(header, format::Obstacle::kNoAccess)) {
+    lines.push_back("not sampled: " + UnjoinedPrograms(header));
+  }
+}
+
+std::string AmountAndShare(const Coverage& coverage, int64_t value) {
+  return absl::StrCat(FormatValue(value, coverage.type.unit), " (",
+                      FormatShare(value, coverage.total), ")");
+}
+
+void AddImputed(const Coverage& coverage, Lines& lines) {
+  constexpr std::array<const char*, kImputedKinds.size()> kMeanings = {
+      "executing and loading programs, before profrt could start",
+      "the kernel's work in ending processes",
+      "threads' time that no tick met, put under a stack of the same thread",
+      "brief threads that had no sample, put under a like thread's stack",
+  };
+  for (size_t kind = 0; kind < kMeanings.size(); ++kind) {
+    if (coverage.imputed[kind] == 0) continue;
+    lines.push_back(absl::StrCat(AmountAndShare(coverage, coverage.imputed[kind]),
+                                 " is imputed, not sampled: ", kMeanings[kind],
+                                 " (select it with -l imputed=", std::string(kImputedKinds[kind]),
+                                 ")"));
+  }
+}
+
+void AddTickBias(const Coverage& coverage, Lines& lines) {
+  if (coverage.tick_biased == 0) return;
+  constexpr size_t kMaxNames = 3;
+  const std::vector<std::string>& threads = coverage.tick_biased_threads;
+  std::string names;
+  for (size_t i = 0; i < std::min(threads.size(), kMaxNames); ++i) {
+    absl::StrAppend(&names, i == 0 ? " in " : ", ", Printable(threads[i]));
+  }
+  if (threads.size() > kMaxNames)
+    absl::StrAppend(&names, " and ", threads.size() - kMaxNames, " more");
+  lines.push_back(absl::StrCat("the split of ", AmountAndShare(coverage, coverage.tick_biased),
+                               " between functions is unsure", names,
+                               ": the work is in step with the kernel's tick, and perf events are "
+                               "denied (select it with -l bias=tick)"));
 }
 
 }  // namespace
 
 std::string CoverageLine(const Coverage& coverage) {
   std::string line = "sampled " + Amount(coverage);
+  if (const int64_t imputed = std::reduce(coverage.imputed.begin(), coverage.imputed.end());
+      imputed != 0) {
+    absl::StrAppend(&line, " (", FormatValue(imputed, coverage.type.unit), " of it imputed)");
+  }
   if (coverage.duration_ns != 0) absl::StrAppend(&line, " in ", FormatTime(coverage.duration_ns));
   if (coverage.processes != 0)
     line += ", " + FormatCount(coverage.processes, "process", "processes");
@@ -130,16 +228,18 @@ std::vector<std::string> LossLines(const Coverage& coverage) {
   Lines lines;
   if (coverage.header) {
     AddRefusals(*coverage.header, lines);
-    AddGap(coverage, lines);
+    AddGaps(coverage, lines);
     AddRate(*coverage.header, lines);
     AddSteps(*coverage.header, lines);
   }
+  AddImputed(coverage, lines);
+  AddTickBias(coverage, lines);
   for (size_t marker = format::kTruncated; marker < kCauses.size(); ++marker) {
     const int64_t value = coverage.marked[marker];
     if (value == 0) continue;
-    lines.push_back(absl::StrCat(
-        FormatValue(value, coverage.type.unit), " (", FormatShare(value, coverage.total),
-        ") is under ", std::string(format::kFixedStrings[marker]), ": ", kCauses[marker]));
+    lines.push_back(absl::StrCat(AmountAndShare(coverage, value), " is under ",
+                                 std::string(format::kFixedStrings[marker]), ": ",
+                                 kCauses[marker]));
   }
   return lines;
 }

@@ -5,11 +5,16 @@
 
 #include <cerrno>
 
+#include "runtime/format/unsampled.h"
+
 namespace profrt::tools {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+using ::testing::Not;
 using ::testing::StartsWith;
 
 constexpr int64_t kMs = 1'000'000;
@@ -56,10 +61,73 @@ TEST(LossLinesTest, ReportsAGapOnlyBeyondChanceAndKnownLosses) {
   Profile profile = OneThread(9000, 12000);
   EXPECT_THAT(Losses(profile), ElementsAre(StartsWith("3.00 s of CPU has no samples")));
   profile.header->losses[format::kTimerRefused] = {2, EAGAIN, 3000 * kMs};
+  EXPECT_THAT(Losses(profile), ElementsAre("2 threads not sampled: no timer (RLIMIT_SIGPENDING is "
+                                           "used up; raise it with ulimit -i); 3.00 s of CPU"));
+  profile.header->losses[format::kTimerRefused].error = EPERM;
+  EXPECT_THAT(Losses(profile), ElementsAre(HasSubstr("no timer (Operation not permitted);")));
+}
+
+TEST(LossLinesTest, NamesOnlyTheCausesThatWereMeasured) {
+  Profile profile = OneThread(6000, 12000);
+  format::Header& header = *profile.header;
+  format::Obstacles(header) = format::BitOf(format::Obstacle::kStatic);
+  EXPECT_THAT(Losses(profile),
+              ElementsAre("6.00 s of CPU has no samples, and the cause is not known"));
+  format::UnjoinedProgramsNs(header) = 1000 * kMs;
+  format::IoUringThreadsNs(header) = 2000 * kMs;
+  EXPECT_THAT(Losses(profile),
+              ElementsAre("1.00 s of CPU has no samples: it was used by programs that did not join "
+                          "the profile (statically linked)",
+                          StartsWith("2.00 s of CPU has no samples: it was used by io_uring's"),
+                          "3.00 s of CPU has no samples, and the cause is not known"));
+  format::MissedThreadsNs(header) = 3000 * kMs;
+  EXPECT_THAT(Losses(profile).back(),
+              StartsWith("3.00 s of CPU has no samples: it was used by threads"));
+}
+
+TEST(CoverageLineTest, StatesNoTotalWhileAProcessIsUnaccountedFor) {
+  Profile profile = OneThread(4, 3);
+  format::UnaccountedProcesses(*profile.header) = 1;
+  EXPECT_THAT(Line(profile), StartsWith("sampled 4.00 ms of CPU (real CPU time unknown),"));
+  EXPECT_THAT(Losses(profile), ElementsAre(StartsWith("the real CPU time is at least 3.00 ms")));
+}
+
+void AddLabelled(Profile& profile, int64_t ms,
+                 std::initializer_list<std::pair<const char*, const char*>> labels) {
+  LabelSet& set = profile.label_sets.emplace_back();
+  for (const auto& [key, value] : labels) {
+    set.push_back({profile.strings.Intern(key), profile.strings.Intern(value)});
+  }
+  profile.AddSample({}, std::array{ms * kMs}, profile.label_sets.size() - 1);
+}
+
+TEST(LossLinesTest, ShowsImputedTimeAsSuch) {
+  Profile profile = OneThread(9000, 10000);
+  AddLabelled(profile, 100, {{"imputed", "load"}});
+  AddLabelled(profile, 200, {{"imputed", "exit"}});
+  AddLabelled(profile, 300, {{"imputed", "overdue"}});
+  AddLabelled(profile, 400, {{"imputed", "pooled"}});
   EXPECT_THAT(
-      Losses(profile),
-      ElementsAre(
-          "2 threads not sampled: no timer (Resource temporarily unavailable); 3.00 s of CPU"));
+      Line(profile),
+      StartsWith("sampled 10.0 s of 10.0 s of CPU (1.00 s of it imputed), 1 process, 1 thread,"));
+  const auto tells = [](const std::string& amount, const std::string& kind) {
+    return AllOf(StartsWith(amount + " is imputed, not sampled"), HasSubstr("-l imputed=" + kind));
+  };
+  EXPECT_THAT(Losses(profile),
+              ElementsAre(tells("100 ms (1.0%)", "load"), tells("200 ms (2.0%)", "exit"),
+                          tells("300 ms (3.0%)", "overdue"), tells("400 ms (4.0%)", "pooled")));
+}
+
+TEST(LossLinesTest, NamesTheThreadsWhoseSplitIsUnsure) {
+  Profile profile = OneThread(9000, 10000);
+  AddLabelled(profile, 100, {{"bias", "tick"}, {"thread", "a"}});
+  AddLabelled(profile, 200, {{"bias", "tick"}, {"thread", "video"}});
+  AddLabelled(profile, 300, {{"bias", "tick"}, {"thread", "\x1b[m"}});
+  AddLabelled(profile, 400, {{"bias", "tick"}, {"thread", "audio"}});
+  EXPECT_THAT(Losses(profile),
+              ElementsAre(AllOf(StartsWith("the split of 1.00 s (10.0%)"), HasSubstr(" in audio, "),
+                                HasSubstr(", video and 1 more: "), Not(HasSubstr("\x1b")),
+                                HasSubstr("in step with the kernel's tick"))));
 }
 
 TEST(LossLinesTest, ReportsALowerRateAndAFillingFile) {
