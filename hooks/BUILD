@@ -35,6 +35,7 @@ runtime_library(
         "//runtime/loader",
         "//runtime/profiler",
         "//runtime/signals",
+        "//runtime/store",
         "//runtime/unwind",
     ],
     alwayslink = True,

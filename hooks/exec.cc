@@ -1,5 +1,5 @@
-// The kernel discards our timers and handlers at an exec by itself. These hooks see to a wake that
-// is on its way, and to the mask. A spawned child has no clock, so only its mask matters.
+// The kernel discards our timers and handlers at an exec by itself. These hooks see to the mask,
+// and to the next program's way into the profile.
 
 #include "hooks/exec.h"
 
@@ -8,6 +8,8 @@
 #include <cstdarg>
 
 #include "hooks/next.h"
+#include "runtime/profiler/handover.h"
+#include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {
 namespace {
@@ -27,64 +29,114 @@ int WithArguments(const char* first, va_list rest, const Run& run) {
   return run(argv);
 }
 
-template <typename Function, typename... Args>
-int Spawn(Function next, Args... args) {
-  signals::RevealMask();
-  const int error = next(args...);
-  signals::ConcealMask();
+// `call` takes the environment.
+template <typename Call>
+int ExecProgram(const ProgramName& name, char* const* envp, const Call& call) {
+  return static_cast<int>(HandOverByExec(name, envp, [&](char* const* environment) {
+    if (IsInVfork()) signals::RevealToExecInVfork();
+    PrepareExec();
+    const int64_t result = call(environment);
+    ResumeAfterFailedExec();
+    return result;
+  }));
+}
+
+int ExecNamed(const char* path, char* const* argv, char* const* envp) {
+  return ExecProgram({path}, envp,
+                     [&](char* const* env) { return Next().execve(path, argv, env); });
+}
+
+// For execv and execvp. Another library may hook those, so they are called where they can be.
+int ExecInOwnEnvironment(const char* file, bool is_searched, char* const* argv) {
+  char* const* const own = environ;
+  return ExecProgram({.path = file, .is_searched = is_searched}, own, [&](char* const* env) {
+    if (env == own) return (is_searched ? Next().execvp : Next().execv)(file, argv);
+    return (is_searched ? Next().execvpe : Next().execve)(file, argv, env);
+  });
+}
+
+int Spawn(decltype(&::posix_spawn) next, const ProgramName& name, pid_t* pid,
+          const posix_spawn_file_actions_t* files, const posix_spawnattr_t* attributes,
+          char* const* argv, char* const* envp) {
+  pid_t own_pid = 0;
+  if (pid == nullptr) pid = &own_pid;
+  int error = 0;
+  HandOverBySpawn(name, envp, [&](char* const* env) {
+    signals::RevealMask();
+    error = next(pid, name.path, files, attributes, argv, env);
+    signals::ConcealMask();
+    return error == 0 ? *pid : 0;
+  });
   return error;
 }
 
 }  // namespace
 
+int64_t Exec(SyscallForwarder forward, int64_t number, SyscallArgs args) {
+  const bool is_at = number == SYS_execveat;
+  const ProgramName name = is_at ? ProgramName{reinterpret_cast<const char*>(args[1]),
+                                               static_cast<int>(args[0]), static_cast<int>(args[4])}
+                                 : ProgramName{reinterpret_cast<const char*>(args[0])};
+  uint64_t& envp = args[is_at ? 3 : 2];
+  return ExecProgram(name, reinterpret_cast<char* const*>(envp), [&](char* const* env) {
+    envp = SyscallArg(env);
+    return forward(number, args);
+  });
+}
+
 PROFRT_EXPORT int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* files,
                               const posix_spawnattr_t* attributes, char* const* argv,
                               char* const* envp) {
-  return Spawn(Next().posix_spawn, pid, path, files, attributes, argv, envp);
+  return Spawn(Next().posix_spawn, {path}, pid, files, attributes, argv, envp);
 }
 
 PROFRT_EXPORT int posix_spawnp(pid_t* pid, const char* file,
                                const posix_spawn_file_actions_t* files,
                                const posix_spawnattr_t* attributes, char* const* argv,
                                char* const* envp) {
-  return Spawn(Next().posix_spawnp, pid, file, files, attributes, argv, envp);
+  return Spawn(Next().posix_spawnp, {.path = file, .is_searched = true}, pid, files, attributes,
+               argv, envp);
 }
 
 PROFRT_EXPORT int execve(const char* path, char* const* argv, char* const* envp) noexcept {
-  return Exec(Next().execve, path, argv, envp);
+  return ExecNamed(path, argv, envp);
 }
 
 PROFRT_EXPORT int execveat(int directory, const char* path, char* const* argv, char* const* envp,
                            int flags) noexcept {
-  return Exec(Next().execveat, directory, path, argv, envp, flags);
+  return ExecProgram({path, directory, flags}, envp, [&](char* const* env) {
+    return Next().execveat(directory, path, argv, env, flags);
+  });
 }
 
 PROFRT_EXPORT int fexecve(int fd, char* const* argv, char* const* envp) noexcept {
-  return Exec(Next().fexecve, fd, argv, envp);
+  return ExecProgram({"", fd, AT_EMPTY_PATH}, envp,
+                     [&](char* const* env) { return Next().fexecve(fd, argv, env); });
 }
 
 PROFRT_EXPORT int execv(const char* path, char* const* argv) noexcept {
-  return Exec(Next().execv, path, argv);
+  return ExecInOwnEnvironment(path, /*is_searched=*/false, argv);
 }
 
 PROFRT_EXPORT int execvp(const char* file, char* const* argv) noexcept {
-  return Exec(Next().execvp, file, argv);
+  return ExecInOwnEnvironment(file, /*is_searched=*/true, argv);
 }
 
 PROFRT_EXPORT int execvpe(const char* file, char* const* argv, char* const* envp) noexcept {
-  return Exec(Next().execvpe, file, argv, envp);
+  return ExecProgram({.path = file, .is_searched = true}, envp,
+                     [&](char* const* env) { return Next().execvpe(file, argv, env); });
 }
 
-#define PROFRT_EXEC_WITH_LIST(name, ...)                                                           \
-  PROFRT_EXPORT int name(const char* path, const char* first, ...) noexcept {                      \
-    va_list rest;                                                                                  \
-    va_start(rest, first);                                                                         \
-    const int result = WithArguments(first, rest, [&](char** argv) { return Exec(__VA_ARGS__); }); \
-    va_end(rest);                                                                                  \
-    return result;                                                                                 \
+#define PROFRT_EXEC_WITH_LIST(name, call)                                             \
+  PROFRT_EXPORT int name(const char* path, const char* first, ...) noexcept {         \
+    va_list rest;                                                                     \
+    va_start(rest, first);                                                            \
+    const int result = WithArguments(first, rest, [&](char** argv) { return call; }); \
+    va_end(rest);                                                                     \
+    return result;                                                                    \
   }
-PROFRT_EXEC_WITH_LIST(execl, Next().execv, path, argv)
-PROFRT_EXEC_WITH_LIST(execlp, Next().execvp, path, argv)
-PROFRT_EXEC_WITH_LIST(execle, Next().execve, path, argv, va_arg(rest, char**))
+PROFRT_EXEC_WITH_LIST(execl, ExecInOwnEnvironment(path, /*is_searched=*/false, argv))
+PROFRT_EXEC_WITH_LIST(execlp, ExecInOwnEnvironment(path, /*is_searched=*/true, argv))
+PROFRT_EXEC_WITH_LIST(execle, ExecNamed(path, argv, va_arg(rest, char**)))
 
 }  // namespace profrt::hooks

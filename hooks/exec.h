@@ -4,19 +4,17 @@
 #ifndef PROFRT_HOOKS_EXEC_H_
 #define PROFRT_HOOKS_EXEC_H_
 
+#include <cstdint>
+
+#include "runtime/base/syscall.h"
 #include "runtime/profiler/process_life.h"
-#include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {
 
-template <typename Function, typename... Args>
-auto Exec(Function next, Args... args) {
-  if (IsInVfork()) signals::RevealToExecInVfork();
-  PrepareExec();
-  const auto result = next(args...);
-  ResumeAfterFailedExec();
-  return result;
-}
+using SyscallForwarder = int64_t (*)(int64_t number, const SyscallArgs& args);
+
+// For SYS_execve and SYS_execveat.
+int64_t Exec(SyscallForwarder forward, int64_t number, SyscallArgs args);
 
 }  // namespace profrt::hooks
 

@@ -3,10 +3,14 @@
 #include <sys/resource.h>
 
 #include "hooks/next.h"
+#include "hooks/next_access.h"
+#include "runtime/profiler/handover.h"
 #include "runtime/profiler/process_life.h"
 
 namespace profrt::hooks {
 namespace {
+
+[[gnu::constructor]] void PrepareReaping() { NoteExitFunction(Next()._exit); }
 
 // glibc's wait, waitpid and wait3 are all wait4.
 pid_t Reap(pid_t pid, int* status, int options, rusage* usage) {
@@ -17,7 +21,7 @@ pid_t Reap(pid_t pid, int* status, int options, rusage* usage) {
   if (usage == nullptr) usage = &own_usage;
   const pid_t child = Next().wait4(pid, status, options, usage);
   if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
-    NoteReaped(child, Ledger::UsedNs(*usage));
+    NoteReaped(child, format::UsedNs(*usage));
   return child;
 }
 
@@ -38,30 +42,42 @@ PROFRT_EXPORT pid_t wait4(pid_t pid, int* status, int options, rusage* usage) no
 }
 
 PROFRT_EXPORT int system(const char* command) {
-  const int status = Next().system(command);
-  NoteReapedByLibc();
+  int status = 0;
+  HandOverToShell(ShellCall::kReturnsAtItsEnd, [&] { status = Next().system(command); });
+  NoteShellReaped();
   return status;
+}
+
+PROFRT_EXPORT FILE* popen(const char* command, const char* mode) {
+  FILE* stream = nullptr;
+  HandOverToShell(ShellCall::kReturnsAtOnce, [&] { stream = NextAccess().popen(command, mode); });
+  if (stream == nullptr) NoteShellReaped();
+  return stream;
 }
 
 PROFRT_EXPORT int pclose(FILE* stream) {
   const int status = Next().pclose(stream);
-  NoteReapedByLibc();
+  NoteShellReaped();
   return status;
 }
 
 PROFRT_EXPORT int waitid(idtype_t kind, id_t id, siginfo_t* info, int options) {
-  const bool may_reap = info != nullptr && (options & (WEXITED | WNOWAIT)) == WEXITED;
+  const bool may_reap = (options & (WEXITED | WNOWAIT)) == WEXITED;
   if (!process.is_profiling || !may_reap) return Next().waitid(kind, id, info, options);
-  // libc's call can be cancelled, and only the raw one gives the child's usage.
-  const int result = Next().waitid(kind, id, info, options | WNOWAIT);
-  if (result != 0 || info->si_pid == 0) return result;
+  siginfo_t own_info;
+  if (info == nullptr) info = &own_info;
   rusage usage;
-  // Another thread may have taken the child meanwhile.
-  if (Syscall(SYS_waitid, P_PID, info->si_pid, info, options | WNOHANG, &usage) != 0 ||
-      info->si_pid == 0) {
-    return Next().waitid(kind, id, info, options);
+  // Until a child is still there at the second call: another thread may take it meanwhile.
+  for (;;) {
+    // libc's call can be cancelled, and only the raw one gives the child's usage.
+    const int result = Next().waitid(kind, id, info, options | WNOWAIT);
+    if (result != 0 || info->si_pid == 0) return result;
+    const int error =
+        ErrorOf(Syscall(SYS_waitid, P_PID, info->si_pid, info, options | WNOHANG, &usage));
+    if (error == 0 && info->si_pid != 0) break;
+    if (error != 0 && error != ECHILD) return Next().waitid(kind, id, info, options);
   }
-  if (info->si_code <= CLD_DUMPED) NoteReaped(info->si_pid, Ledger::UsedNs(usage));
+  if (info->si_code <= CLD_DUMPED) NoteReaped(info->si_pid, format::UsedNs(usage));
   return 0;
 }
 

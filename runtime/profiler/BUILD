@@ -6,12 +6,16 @@ runtime_library(
         ["*.cc"],
         exclude = [
             "config.cc",
+            "next_program.cc",
             "*_test.cc",
         ],
     ),
     hdrs = glob(
         ["*.h"],
-        exclude = ["config.h"],
+        exclude = [
+            "config.h",
+            "next_program.h",
+        ],
     ),
     visibility = [
         "//hooks:__pkg__",
@@ -20,6 +24,7 @@ runtime_library(
     ],
     deps = [
         ":config",
+        ":next_program",
         "//runtime/base",
         "//runtime/clock",
         "//runtime/format",
@@ -40,6 +45,17 @@ runtime_library(
         "//runtime/base",
         "//runtime/format",
         "//runtime/threads",
+    ],
+)
+
+runtime_library(
+    name = "next_program",
+    srcs = ["next_program.cc"],
+    hdrs = ["next_program.h"],
+    visibility = ["//tools/cli:__pkg__"],
+    deps = [
+        ":config",
+        "//runtime/base",
     ],
 )
 

@@ -6,7 +6,8 @@
 // After the last instruction the kernel frees the process, which for a PostgreSQL backend rivals
 // the rest of a short life. A process that has been sampled leaves the stack of its exit in the
 // file, with no time. The parent that reaps it learns how much it used after that, and counts it
-// there.
+// there. For one that was never sampled, a stack of its own would be much of its cost, so the
+// parent counts that time under _exit alone, with no process or thread.
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_PROFILER_EDGE_TIME_H_
@@ -27,6 +28,9 @@ struct ExitCall {
   void (*function)(int) = nullptr;  // libc's _exit; null if the stack is not to be kept.
   const void* frame = nullptr;      // Of the hook that stands in for it.
 };
+
+// Call at load, with libc's _exit.
+void NoteExitFunction(void (*function)(int));
 
 void LeaveExitStack(const Session& session, ExitCall call);
 void CountExitTime(const Session& session, pid_t child, int64_t nanoseconds);

@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include "runtime/profiler/clocks.h"
+#include "runtime/profiler/handover.h"
 #include "runtime/profiler/inheritance.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/session.h"
 #include "runtime/profiler/title.h"
 #include "runtime/profiler/watched_call.h"
 #include "runtime/signals/host_signals.h"
+#include "runtime/store/kept_descriptor.h"
 
 namespace profrt {
 namespace {
@@ -26,6 +28,22 @@ void StartFirst(std::string_view path_variable, std::string_view path) {
   AnnounceRun({TreeToken(), UINT64_MAX, ""});
 }
 
+void Join(const InheritedRun& run, OpenResult opened) {
+  if (opened.error != 0) {
+    // The file is another run's now, or has been damaged, which those who wrote to it have said.
+    if (run.path.empty() || run.is_quiet || opened.error == ESTALE) return;
+    Complain({"cannot join ", run.path, ": ", opened.cause, ". Not profiling."});
+    return AnnounceRun({run.tree, run.filters, run.path, /*is_quiet=*/true});
+  }
+  if (config.ReportProblem()) return opened.store.Unmap();
+  const StartResult result = JoinInheritedFile(opened.store, run.path);
+  if (result.error == 0) return RememberRun(run);
+  // The file itself tells of a sandbox's refusal.
+  if (!sandbox::IsActive()) {
+    Complain({"cannot join ", run.path, ": ", result.cause, ". Not profiling."});
+  }
+}
+
 void FollowSignal() {
   EnsureCurrent();
   FollowSessionInAllThreads();
@@ -40,7 +58,10 @@ void Load(char** argv, std::string_view path_variable) {
   config.Read(environment);
   const std::string_view path =
       path_variable.empty() ? "" : FindVariable(environment, path_variable).value_or("");
-  const std::optional<InheritedRun> run = FindInheritedRun(environment, path);
+  const std::optional<InheritedRun> run = FindInheritedRun(environment, path_variable, path);
+  NotePreloading(environment);
+  // Also one that is of no use here is found, so that it goes no further.
+  if (FindVariable(environment, kRunVariable)) kept_descriptor::FindInherited();
   OpenResult inherited = {{}, ENOENT, {}};
   if (run) inherited = OpenInheritedFile(*run);
 
@@ -52,17 +73,12 @@ void Load(char** argv, std::string_view path_variable) {
   signals::Prefer(process.is_hooked ? config.signo : signals::kReserved,
                   {TakeSignal, FollowSignal, EndWatchedCall});
 
-  if (inherited.error == 0 && config.ReportProblem()) {
-    inherited.store.Unmap();
-  } else if (inherited.error == 0) {
-    const StartResult result = JoinInheritedFile(inherited.store, run->path);
-    // The file itself tells of a sandbox's refusal.
-    if (result.error != 0 && !sandbox::IsActive()) {
-      Complain({"cannot join ", run->path, ": ", result.cause, ". Not profiling."});
-    }
-  } else if (!path.empty() && !run) {
+  if (run) {
+    Join(*run, inherited);
+  } else if (!path.empty()) {
     StartFirst(path_variable, path);
   }
+  ReviewAccess();
 }
 
 }  // namespace profrt

@@ -4,6 +4,7 @@ runtime_library(
     name = "store",
     srcs = [
         "generation.cc",
+        "kept_descriptor.cc",
         "ledger.cc",
         "profile_file.cc",
         "record_table.cc",
@@ -11,12 +12,14 @@ runtime_library(
     ],
     hdrs = [
         "generation.h",
+        "kept_descriptor.h",
         "ledger.h",
         "profile_file.h",
         "record_table.h",
         "store.h",
     ],
     visibility = [
+        "//hooks:__pkg__",
         "//runtime/profiler:__pkg__",
         "//testing:__subpackages__",
     ],

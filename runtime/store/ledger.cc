@@ -1,70 +1,85 @@
 #include "runtime/store/ledger.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <optional>
 #include <utility>
 
+#include "runtime/base/files.h"
 #include "runtime/base/syscall.h"
 
 namespace profrt {
 namespace {
 
-// An entry is a pid above a time in units of 8 us, which wraps after a year.
-constexpr int kTimeBits = 42;
-constexpr int kUnitShift = 13;
-// The time's lowest bit says instead that the process has gone on to a program that may be
-// unprofiled.
-constexpr uint64_t kHasExecuted = 1;
-constexpr uint64_t kTimeMask = (uint64_t{1} << kTimeBits) - 1 - kHasExecuted;
+using format::LedgerEntry;
+using format::LedgerTable;
 
-constexpr int64_t kMaxIntervalNs = 100'000'000;
+LedgerTable TableOf(const Store& store) { return {store.header(), store.ledger()}; }
 
-uint64_t Entry(pid_t pid, int64_t nanoseconds) {
-  return static_cast<uint64_t>(pid) << kTimeBits | (nanoseconds >> kUnitShift & kTimeMask);
-}
-pid_t PidOf(uint64_t entry) { return static_cast<pid_t>(entry >> kTimeBits); }
-
-// `total_ns` less the entry's time; negative if the entry is ahead.
-int64_t Unreported(uint64_t entry, int64_t total_ns) {
-  constexpr int kUnusedBits = 64 - kTimeBits - kUnitShift;
-  return static_cast<int64_t>((total_ns - ((entry & kTimeMask) << kUnitShift)) << kUnusedBits) >>
-         kUnusedBits;
+// 0 if unknown.
+int64_t ReapedChildrenNs() {
+  rusage usage = {};
+  Syscall(SYS_getrusage, RUSAGE_CHILDREN, &usage);
+  return format::UsedNs(usage);
 }
 
-std::atomic_ref<uint64_t> EntryOf(const Store& store, pid_t pid) {
-  const std::span<uint64_t> entries = store.ledger().subspan(2);
-  return Shared(entries[pid % entries.size()]);
-}
+pid_t ParentPid() { return static_cast<pid_t>(Syscall(SYS_getppid)); }
 
-// Time reported by processes whose entries no reaper will find: it knows them under another pid, or
-// reaps an unprofiled process that reaped them.
-std::atomic_ref<uint64_t> Pool(const Store& store) { return Shared(store.ledger()[0]); }
-
-int64_t TakeFromPool(const Store& store, int64_t wanted_ns) {
-  uint64_t pooled = Pool(store);
-  for (int attempt = 0; attempt < kMaxAttempts && pooled != 0 && wanted_ns > 0; ++attempt) {
-    const uint64_t taken = std::min<uint64_t>(pooled, wanted_ns);
-    if (Pool(store).compare_exchange_strong(pooled, pooled - taken)) {
-      return static_cast<int64_t>(taken);
-    }
-  }
-  return 0;
-}
-
-// The first to ask is the process that began the run.
-bool BeganTheRun(const Store& store, pid_t pid) {
-  const std::atomic_ref<uint64_t> first_pid = Shared(store.ledger()[1]);
-  if (uint64_t none = 0; first_pid == none) first_pid.compare_exchange_strong(none, pid);
-  return first_pid == static_cast<uint64_t>(pid);
+bool ParentAwaitsShell(const LedgerTable& table) {
+  const pid_t parent = ParentPid();
+  return parent > 0 &&
+         table.Find(parent).value_or(LedgerEntry{}).state == LedgerEntry::State::kAwaitsShell;
 }
 
 // Such as a shell between two programs that are linked with the library.
-bool HasUnprofiledParent(const Store& store) {
-  const auto parent = static_cast<pid_t>(Syscall(SYS_getppid));
+bool HasUnprofiledParent(const LedgerTable& table) {
+  const pid_t parent = ParentPid();
   if (parent <= 1) return false;
-  const uint64_t entry = EntryOf(store, parent);
-  return PidOf(entry) != parent || (entry & kHasExecuted) != 0;
+  const std::optional<LedgerEntry> entry = table.Find(parent);
+  return !entry || entry->state == LedgerEntry::State::kExecuted;
+}
+
+// What wait4 would give for another process, were it to end now. Empty if it is gone.
+std::optional<int64_t> UsedSoFarNs(pid_t pid) {
+  constexpr unsigned kProcessScheduler = 2;
+  const int64_t own_ns =
+      ReadClock(static_cast<clockid_t>(~static_cast<unsigned>(pid) << 3 | kProcessScheduler));
+  if (own_ns < 0) return std::nullopt;
+  uint64_t children_ticks = 0;
+  FixedText<32> path = {"/proc/"};
+  FindLine(path.AppendNumber(pid).Append("/stat").c_str(), [&](std::string_view line) {
+    // The program's name, which may hold anything, is followed by 13 fields before cutime and
+    // cstime.
+    line.remove_prefix(std::min(line.rfind(") ") + 2, line.size()));
+    for (int field = 0; field < 13; ++field) ConsumeUntil(line, ' ');
+    children_ticks = ConsumeNumber(line).value_or(0);
+    ConsumeUntil(line, ' ');
+    children_ticks += ConsumeNumber(line).value_or(0);
+    return false;
+  });
+  constexpr int64_t kUserTickNs = kNanosPerSecond / 100;
+  return own_ns + static_cast<int64_t>(children_ticks) * kUserTickNs;
+}
+
+// Gives each child an entry as if it had reported its time so far, which is not of this run.
+void ExcuseChildren(const LedgerTable& table) {
+  ForEachProcEntry("/proc/self/task", [&](pid_t tid) {
+    FixedText<48> path = {"/proc/self/task/"};
+    FindLine(path.AppendNumber(tid).Append("/children").c_str(), [&](std::string_view line) {
+      // Each pid ends in a space, which one that was cut lacks.
+      for (std::optional<uint64_t> number; (number = ConsumeNumber(line)) && !line.empty();) {
+        const auto child = static_cast<pid_t>(*number);
+        if (const std::optional<int64_t> used_ns = UsedSoFarNs(child)) {
+          table.PutIfAbsent({child, *used_ns});
+        }
+        line.remove_prefix(1);
+      }
+      return true;
+    });
+  });
 }
 
 // Raises `value` to `to`, and returns by how much.
@@ -77,116 +92,152 @@ int64_t Raise(std::atomic<int64_t>& value, int64_t to) {
 
 }  // namespace
 
-int64_t Ledger::UsedNs(const rusage& usage) {
-  const auto nanos = [](timeval time) {
-    return time.tv_sec * kNanosPerSecond + time.tv_usec * 1000;
-  };
-  return nanos(usage.ru_utime) + nanos(usage.ru_stime);
-}
-
-int64_t Ledger::ReapedChildrenNs() {
-  rusage usage = {};
-  Syscall(SYS_getrusage, RUSAGE_CHILDREN, &usage);
-  return UsedNs(usage);
-}
-
 void Ledger::Reset(pid_t pid, int64_t reported_ns, int64_t children_ns) {
   pid_ = pid;
+  earlier_children_ns_ = -1;
   due_in_ns_.store(0, std::memory_order_relaxed);
   reported_ns_.store(reported_ns, std::memory_order_relaxed);
   children_ns_.store(children_ns, std::memory_order_relaxed);
+  accounted_children_ns_.store(children_ns, std::memory_order_relaxed);
+  shells_.store(0, std::memory_order_relaxed);
+  state_.store(State::kRunning, std::memory_order_relaxed);
 }
 
 int64_t Ledger::StartAtLoad(const Store& store, pid_t pid) {
-  const bool is_descendant = !BeganTheRun(store, pid) && store.is_inherited();
-  feeds_pool_ = is_descendant && pid == 1;
-  was_executed_ = is_descendant;
+  const LedgerTable table = TableOf(store);
+  const bool is_descendant = !table.BeganTheRun(pid) && store.is_inherited();
   const int64_t children_ns = ReapedChildrenNs();
   const int64_t own_ns = ReadClock(CLOCK_PROCESS_CPUTIME_ID);
-  const uint64_t entry = EntryOf(store, pid);
-  const int64_t unreported_ns = Unreported(entry, own_ns + children_ns);
-  // An entry that is ahead of us was left by an earlier owner of this pid.
-  const bool is_ours = PidOf(entry) == pid && unreported_ns >= 0;
+  const std::optional<LedgerEntry> entry = table.Find(pid);
+  // An entry that is ahead of us, or whose process has ended, was left by an earlier owner of this
+  // pid.
+  const int64_t unreported_ns = entry ? entry->Unreported(own_ns + children_ns) : -1;
+  const bool is_ours = unreported_ns >= 0 && entry->state != State::kExited;
+  was_executed_ = is_descendant;
+  feeds_pool_ =
+      is_descendant && (pid == 1 || (is_ours ? entry->feeds_pool : ParentAwaitsShell(table)));
   Reset(pid, is_ours ? std::max<int64_t>(own_ns - unreported_ns, 0) : 0, children_ns);
+  if (!is_descendant) earlier_children_ns_ = children_ns;
   // Children can then tell that their parent is profiled.
-  Publish(store, 0, 0, 0);
+  Publish(store, 0, 0);
   return is_descendant ? own_ns - reported_ns_ : 0;
 }
 
 void Ledger::StartNow(const Store& store, pid_t pid) {
-  BeganTheRun(store, pid);
+  TableOf(store).BeganTheRun(pid);
   feeds_pool_ = was_executed_ = false;
+  ExcuseChildren(TableOf(store));
   Reset(pid, std::max<int64_t>(ReadClock(CLOCK_PROCESS_CPUTIME_ID), 0), ReapedChildrenNs());
-  Publish(store, 0, 0, 0);
+  Publish(store, 0, 0);
 }
 
 void Ledger::StartInChild(pid_t pid) {
   feeds_pool_ = pid == 1;
   was_executed_ = false;
   Reset(pid, 0, 0);
-  parent_reaps_ = has_reaped_.load(std::memory_order_relaxed);
-  has_reaped_.store(false, std::memory_order_relaxed);
+  has_brief_siblings_ = has_reaped_brief_child_.load(std::memory_order_relaxed);
+  has_reaped_brief_child_.store(false, std::memory_order_relaxed);
 }
 
-int64_t Ledger::Publish(const Store& store, int64_t own_ns, int64_t children_ns,
-                        int64_t from_child_ns) {
+void Ledger::Publish(const Store& store, int64_t own_ns, int64_t children_ns) {
+  const LedgerTable table = TableOf(store);
   const int64_t own_added_ns = Raise(reported_ns_, own_ns);
   const int64_t children_added_ns = Raise(children_ns_, children_ns);
-  Shared(store.header().real_cpu_ns) += own_added_ns + from_child_ns;
-  EntryOf(store, pid_) = Entry(pid_, reported_ns_ + children_ns_);
-  if (feeds_pool_) Pool(store) += own_added_ns + children_added_ns;
-  return children_added_ns;
+  table.AddToTotal(own_added_ns);
+  const State state =
+      state_ == State::kRunning && shells_ != 0 ? State::kAwaitsShell : state_.load();
+  table.Put({pid_, reported_ns_ + children_ns_, state, feeds_pool_});
+  if (feeds_pool_) table.AddToPool(own_added_ns + children_added_ns);
 }
 
 bool Ledger::Settle(const Store& store, size_t thread_count) {
   const int64_t own_ns = ReadClock(CLOCK_PROCESS_CPUTIME_ID);
   // Lagging by a thirty-second keeps the total right for a young process that is killed. Reading
   // the clock visits every thread, so a process with many reads it less often.
-  const auto max_interval_ns = kMaxIntervalNs * static_cast<int64_t>(1 + thread_count / 256);
+  const auto max_interval_ns =
+      format::kMaxReportIntervalNs * static_cast<int64_t>(1 + thread_count / 256);
   due_in_ns_ = own_ns < 0 ? max_interval_ns : std::min(own_ns / 32, max_interval_ns);
-  if (own_ns >= 0) Publish(store, own_ns, 0, 0);
-  // Hooks see nearly every reaping, so frequent readings skip this.
-  if (due_in_ns_ == max_interval_ns) SettleChildren(store);
+  if (own_ns >= 0) Publish(store, own_ns, 0);
+  // Hooks see nearly every reaping, so frequent readings skip this. It must not take a shell that
+  // libc has just reaped for one that has reported.
+  if (due_in_ns_ == max_interval_ns && shells_ == 0) SettleChildren(store);
   return own_ns >= 0;
 }
 
 void Ledger::SettleChildren(const Store& store) {
-  // Children that libc reaped for us, as in system(), have reported for themselves.
   const int64_t children_ns = ReapedChildrenNs();
-  if (children_ns > children_ns_) TakeFromPool(store, Publish(store, 0, children_ns, 0));
+  if (children_ns > children_ns_) Publish(store, 0, children_ns);
+  TableOf(store).TakeFromPool(Raise(accounted_children_ns_, children_ns));
 }
 
 void Ledger::SettleAtExec(const Store& store) {
   SettleChildren(store);
-  Settle(store, 0);
-  EntryOf(store, pid_) |= kHasExecuted;
+  state_ = State::kExecuted;
+  if (!Settle(store, 0)) Publish(store, 0, 0);
+}
+
+void Ledger::ResumeAfterFailedExec(const Store& store) {
+  state_ = State::kRunning;
+  Publish(store, 0, 0);
 }
 
 bool Ledger::SettleAtExit(const Store& store) {
   SettleChildren(store);
+  state_ = State::kExited;
   // Touching the file costs a brief child page faults, and its parent will add its time anyway.
-  if ((parent_reaps_ && reported_ns_ == 0) || !Settle(store, 0)) return false;
-  if (!std::exchange(was_executed_, false) || !HasUnprofiledParent(store)) return true;
-  EntryOf(store, pid_) = 0;
-  Pool(store) += reported_ns_ + children_ns_;
+  if ((has_brief_siblings_ && reported_ns_ == 0) || !Settle(store, 0)) return false;
+  const LedgerTable table = TableOf(store);
+  // This shows children that were reaped behind the hooks' back and had not reported, as in Go.
+  if (earlier_children_ns_ >= 0) {
+    table.RaiseTotalTo(reported_ns_ + children_ns_ - earlier_children_ns_);
+  }
+  if (!std::exchange(was_executed_, false) || feeds_pool_ || !HasUnprofiledParent(table)) {
+    return true;
+  }
+  table.Take(pid_);
+  table.AddToPool(reported_ns_ + children_ns_);
   return false;
 }
 
+void Ledger::NoteSpawned(const Store& store, pid_t child) {
+  TableOf(store).PutIfAbsent({child, 0, State::kExecuted});
+}
+
+void Ledger::NoteFailedSpawn(const Store& store, pid_t child) { TableOf(store).Take(child); }
+
 int64_t Ledger::NoteReaped(const Store& store, pid_t child, int64_t used_ns) {
-  has_reaped_ = true;
-  const uint64_t entry = EntryOf(store, child);
-  int64_t unreported_ns = used_ns;
-  if (PidOf(entry) == child) {
-    EntryOf(store, child) = 0;
-    unreported_ns = std::clamp<int64_t>(Unreported(entry, used_ns), 0, used_ns);
-    if ((entry & kHasExecuted) != 0) unreported_ns -= TakeFromPool(store, unreported_ns);
+  // Beside this much, a child's report at its exit costs about a hundredth.
+  constexpr int64_t kBriefNs = 1'000'000;
+  has_reaped_brief_child_ = used_ns < kBriefNs;
+  const int64_t exit_ns = TableOf(store).Reap(child, used_ns);
+  const int64_t children_ns = ReapedChildrenNs();
+  Raise(accounted_children_ns_, std::min(accounted_children_ns_ + used_ns, children_ns));
+  Publish(store, 0, children_ns);
+  return exit_ns;
+}
+
+void Ledger::ExpectShell(const Store& store, bool will_join) {
+  if (shells_++ == 0) SettleChildren(store);
+  if (!will_join) has_unjoined_shell_ = true;
+  Publish(store, 0, 0);
+}
+
+void Ledger::NoteShellReaped(const Store& store) {
+  // It was started before the session, or by our parent.
+  if (shells_ == 0) return SettleChildren(store);
+  const LedgerTable table = TableOf(store);
+  const int64_t children_ns = ReapedChildrenNs();
+  const int64_t used_ns = Raise(accounted_children_ns_, children_ns);
+  const int64_t unreported_ns = used_ns - table.TakeFromPool(used_ns);
+  const bool has_executed =
+      table.TakeExecutedShells([](pid_t pid) { return Syscall(SYS_kill, pid, 0) == -ESRCH; });
+  if (has_unjoined_shell_.exchange(false) || has_executed) {
+    table.AddUnjoined(unreported_ns);
   } else {
-    unreported_ns -= TakeFromPool(store, used_ns);
-    // It has most likely reported, and lost its entry to another process.
-    if (entry != 0 && used_ns > kMaxIntervalNs) unreported_ns = 0;
+    table.AddToTotal(unreported_ns);
   }
-  Publish(store, 0, ReapedChildrenNs(), unreported_ns);
-  return PidOf(entry) == child ? unreported_ns : 0;
+  --shells_;
+  Publish(store, 0, children_ns);
 }
 
 }  // namespace profrt

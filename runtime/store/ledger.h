@@ -3,6 +3,9 @@
 // A process reports its own time as it runs. What it has not reported when it dies is added by the
 // parent that reaps it: the child's usage, less the figure that the child left in the file.
 //
+// system() and pclose() reap a shell without telling its pid. Such a shell therefore puts what it
+// reports in a pool too, and its parent adds the growth of its children's usage, less the pool.
+//
 // Signal safety: every method may be called in a handler or a fresh child.
 // Fork: call StartInChild().
 #ifndef PROFRT_RUNTIME_STORE_LEDGER_H_
@@ -14,6 +17,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "runtime/format/ledger_table.h"
 #include "runtime/store/store.h"
 
 namespace profrt {
@@ -23,7 +27,7 @@ class Ledger {
   // Counts from the start of the process, less what an earlier image of it has reported.
   // Returns the time that this leaves; 0 for the process that began the run.
   int64_t StartAtLoad(const Store& store, pid_t pid);
-  // Counts from now.
+  // Counts from now, also for the children that there are.
   void StartNow(const Store& store, pid_t pid);
   void StartInChild(pid_t pid);
 
@@ -35,36 +39,56 @@ class Ledger {
   }
   // False if the clock cannot be read.
   bool Settle(const Store& store, size_t thread_count);
-  // Notes children that were reaped with no call to NoteReaped(), so that whoever takes over, our
-  // parent or our next image, does not count them again.
+  // Notes children that were reaped behind the hooks' back, which are taken to have reported for
+  // themselves, so that whoever takes over, our parent or our next image, does not count them
+  // again.
   void SettleChildren(const Store& store);
-  // Lets the next program tell its own time from ours.
+  // Lets the next program tell its own time from ours. Until it joins or is reaped, the total is
+  // not known.
   void SettleAtExec(const Store& store);
+  void ResumeAfterFailedExec(const Store& store);
   // Returns whether the parent will find an entry that is up to date.
   bool SettleAtExit(const Store& store);
 
-  // `used_ns` includes what the child reaped in turn. Returns the part that came after its entry,
-  // or 0 if it has none.
+  // For a child that runs none of our code before it executes a program that may not join.
+  static void NoteSpawned(const Store& store, pid_t child);
+  static void NoteFailedSpawn(const Store& store, pid_t child);
+
+  // `used_ns` includes what the child reaped in turn. Returns the kernel's work in ending it, or 0
+  // if that is not known.
   int64_t NoteReaped(const Store& store, pid_t child, int64_t used_ns);
 
-  static int64_t UsedNs(const rusage& usage);
-  // The time of all reaped children; 0 if unknown.
-  static int64_t ReapedChildrenNs();
+  // Before libc starts a shell that it will reap, and after it has reaped one or failed to start
+  // it.
+  void ExpectShell(const Store& store, bool will_join);
+  void NoteShellReaped(const Store& store);
+
+  static int64_t UsedNs(const rusage& usage) { return format::UsedNs(usage); }
+
+  // This process's own time, as last read.
+  int64_t reported_ns() const { return reported_ns_; }
 
  private:
+  using State = format::LedgerEntry::State;
+
   void Reset(pid_t pid, int64_t reported_ns, int64_t children_ns);
-  // The first two times are totals, or 0 if they were not read. Returns by how much that of reaped
-  // children has grown.
-  int64_t Publish(const Store& store, int64_t own_ns, int64_t children_ns, int64_t from_child_ns);
+  // The times are totals, or 0 if they were not read.
+  void Publish(const Store& store, int64_t own_ns, int64_t children_ns);
 
   std::atomic<int64_t> due_in_ns_ = 0;
   std::atomic<int64_t> reported_ns_ = 0;
+  // These three are readings of the usage of all reaped children.
   std::atomic<int64_t> children_ns_ = 0;
+  std::atomic<int64_t> accounted_children_ns_ = 0;  // Up to here, the total and the pool are right.
+  int64_t earlier_children_ns_ = -1;                // At load, in the process that began the run.
   pid_t pid_ = 0;
-  std::atomic<bool> has_reaped_ = false;
-  bool parent_reaps_ = false;
-  bool feeds_pool_ = false;    // The first of a pid namespace, and reaped by the tree outside it.
-  bool was_executed_ = false;  // By a descendant of the run's first process.
+  std::atomic<uint32_t> shells_ = 0;  // That libc has yet to reap.
+  std::atomic<State> state_ = State::kRunning;
+  std::atomic<bool> has_reaped_brief_child_ = false;  // The last one.
+  std::atomic<bool> has_unjoined_shell_ = false;
+  bool has_brief_siblings_ = false;  // Which the parent reaps.
+  bool feeds_pool_ = false;          // Its reaper knows it under another pid, or none.
+  bool was_executed_ = false;        // By a descendant of the run's first process.
 };
 
 }  // namespace profrt

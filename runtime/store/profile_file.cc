@@ -1,6 +1,7 @@
 #include "runtime/store/profile_file.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -16,6 +17,7 @@
 #include "runtime/base/syscall.h"
 #include "runtime/base/text.h"
 #include "runtime/format/blank.h"
+#include "runtime/store/kept_descriptor.h"
 
 namespace profrt {
 namespace {
@@ -27,9 +29,9 @@ OpenResult Failure(int error, std::string_view cause = {}) {
   return {{}, error, cause.empty() ? Describe(error) : cause};
 }
 
-struct stat Status(const File& file) {
+struct stat Status(int fd) {
   struct stat status = {};
-  Syscall(SYS_newfstatat, file.fd(), "", &status, AT_EMPTY_PATH);
+  Syscall(SYS_newfstatat, fd, "", &status, AT_EMPTY_PATH);
   return status;
 }
 
@@ -43,11 +45,11 @@ struct statfs FileSystem(const File& file) {
   return status;
 }
 
-std::optional<format::Header> ReadHeader(const File& file) {
+std::optional<format::Header> ReadHeader(int fd) {
   format::Header header = {};
-  const struct stat status = Status(file);
+  const struct stat status = Status(fd);
   const bool is_valid = S_ISREG(status.st_mode) &&
-                        Syscall(SYS_read, file.fd(), &header, sizeof header) == sizeof header &&
+                        Syscall(SYS_pread64, fd, &header, sizeof header, 0) == sizeof header &&
                         header.magic == format::kMagic && header.version == format::kVersion &&
                         header.mode <= format::Mode::kWall &&
                         format::IsValidFileSize(header.file_size) &&
@@ -56,10 +58,15 @@ std::optional<format::Header> ReadHeader(const File& file) {
   return is_valid ? std::optional(header) : std::nullopt;
 }
 
-OpenResult Map(const File& file, const format::Header& header, bool is_inherited = false) {
+std::optional<format::Header> ReadOwnHeader(int fd, uint64_t tree) {
+  const std::optional<format::Header> header = ReadHeader(fd);
+  return header && (header->run_token & kTreeMask) == tree ? header : std::nullopt;
+}
+
+OpenResult Map(int fd, const format::Header& header, bool is_inherited = false) {
   const bool grows = are_new_pages_locked;
   const int64_t address = Syscall(SYS_mmap, nullptr, grows ? kPageSize : header.file_size,
-                                  PROT_READ | PROT_WRITE, MAP_SHARED, file.fd(), 0);
+                                  PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
   if (address < 0) return Failure(ErrorOf(address));
   void* bytes = reinterpret_cast<void*>(address);
   if (grows) bytes = GrowUnlocked(bytes, header.file_size);
@@ -68,14 +75,12 @@ OpenResult Map(const File& file, const format::Header& header, bool is_inherited
 }
 
 // Writers hold a shared lock, which their mapping keeps after the descriptor is closed.
-int Lock(const File& file, int kind) {
-  return ErrorOf(Syscall(SYS_flock, file.fd(), kind | LOCK_NB));
-}
+int Lock(int fd, int kind) { return ErrorOf(Syscall(SYS_flock, fd, kind | LOCK_NB)); }
 
 // On overlayfs a mapping does not keep the lock, so look for the mapping itself.
 bool IsMappedByAnyone(const File& file) {
   FixedText<24> inode = {" "};
-  inode.AppendNumber(Status(file).st_ino).Append(" ");
+  inode.AppendNumber(Status(file.fd()).st_ino).Append(" ");
   bool is_mapped = false;
   ForEachProcEntry("/proc", [&](pid_t pid) {
     FixedText<32> maps = {"/proc/"};
@@ -94,6 +99,15 @@ int WriteAt(int fd, const void* bytes, size_t size, uint64_t offset) {
   return static_cast<size_t>(written) == size ? 0 : ENOSPC;
 }
 
+// btrfs copies a block at each write unless told otherwise while the file is empty. It would need
+// new space to write back a page, and on a full disk a sample would fault or wait for some.
+void ForbidCopyOnWrite(const File& file) {
+  int flags = 0;
+  if (Syscall(SYS_ioctl, file.fd(), FS_IOC_GETFLAGS, &flags) != 0) return;
+  flags = (flags & ~(FS_COMPR_FL | FS_NOCOMP_FL)) | FS_NOCOW_FL;
+  Syscall(SYS_ioctl, file.fd(), FS_IOC_SETFLAGS, &flags);
+}
+
 // Sizes the file, and sees to it that no write to its mapping will fail for lack of space.
 int Allocate(const File& file, format::Header& header) {
   rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
@@ -102,6 +116,7 @@ int Allocate(const File& file, format::Header& header) {
   const struct statfs system = FileSystem(file);
   if (system.f_blocks != 0 && system.f_bfree * system.f_frsize < header.file_size) return ENOSPC;
 
+  if (system.f_type == BTRFS_SUPER_MAGIC) ForbidCopyOnWrite(file);
   // On tmpfs, allocating means clearing every page, so writers do it as they go where they can.
   const bool can_defer = Syscall(SYS_madvise, nullptr, 0, MADV_POPULATE_WRITE) == 0;
   if (system.f_type != TMPFS_MAGIC || !can_defer) {
@@ -135,10 +150,10 @@ OpenResult Create(const char* path, format::Header header, bool replaces_earlier
   if (name.was_cut()) return Failure(ENAMETOOLONG);
   const File file = File::Open(name.c_str(), kOpenFlags | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
   if (file.error() != 0) return Failure(file.error());
-  Lock(file, LOCK_SH);
+  Lock(file.fd(), LOCK_SH);
   int error = Allocate(file, header);
   if (error == 0) error = format::WriteBlankFile(WriteAt, file.fd(), header);
-  OpenResult result = error == 0 ? Map(file, header) : Failure(error);
+  OpenResult result = error == 0 ? Map(file.fd(), header) : Failure(error);
   if (result.error == 0) {
     if (replaces_earlier) {
       error =
@@ -166,10 +181,10 @@ OpenResult TryJoinOrCreate(const char* path, absl::FunctionRef<format::Header()>
 
   const File file = File::Open(path, kOpenFlags);
   if (file.error() != 0) return Failure(file.error() == ENOENT ? EAGAIN : file.error());
-  const std::optional<format::Header> header = ReadHeader(file);
-  const bool is_locked = Lock(file, LOCK_EX) == EAGAIN;
-  if (is_locked && Lock(file, LOCK_SH) != 0) return Failure(EAGAIN, "it is locked");
-  const struct stat opened = Status(file);
+  const std::optional<format::Header> header = ReadHeader(file.fd());
+  const bool is_locked = Lock(file.fd(), LOCK_EX) == EAGAIN;
+  if (is_locked && Lock(file.fd(), LOCK_SH) != 0) return Failure(EAGAIN, "it is locked");
+  const struct stat opened = Status(file.fd());
   if (PathStatus(path, named) != 0 || named.st_ino != opened.st_ino) return Failure(EAGAIN);
 
   const bool is_in_use = is_locked || (header && FileSystem(file).f_type == OVERLAYFS_SUPER_MAGIC &&
@@ -179,22 +194,38 @@ OpenResult TryJoinOrCreate(const char* path, absl::FunctionRef<format::Header()>
   if (opened.st_uid != Syscall(SYS_geteuid))
     return Failure(EBUSY, "another user's run is using it");
   if (!header) return Failure(EBUSY, "another program is using it");
-  return Map(file, *header);
+  return Map(file.fd(), *header);
+}
+
+OpenResult JoinOpenFile(int fd, uint64_t tree, absl::FunctionRef<void(const Store&)> vet) {
+  const std::optional<format::Header> header = ReadOwnHeader(fd, tree);
+  if (!header) return Failure(ESTALE);
+  OpenResult result = Map(fd, *header, /*is_inherited=*/true);
+  if (result.error == 0) {
+    vet(result.store);
+    Lock(fd, LOCK_SH);
+  }
+  return result;
 }
 
 }  // namespace
 
 OpenResult JoinOwnFile(const char* path, uint64_t tree, absl::FunctionRef<void(const Store&)> vet) {
   const File file = File::Open(path, kOpenFlags);
-  if (file.error() != 0) return Failure(file.error());
-  const std::optional<format::Header> header = ReadHeader(file);
-  if (!header || (header->run_token & kTreeMask) != tree) return Failure(ESTALE);
-  OpenResult result = Map(file, *header, /*is_inherited=*/true);
-  if (result.error == 0) {
-    vet(result.store);
-    Lock(file, LOCK_SH);
-  }
-  return result;
+  return file.error() != 0 ? Failure(file.error()) : JoinOpenFile(file.fd(), tree, vet);
+}
+
+OpenResult JoinAncestorsFile(const char* path, uint64_t tree,
+                             absl::FunctionRef<void(const Store&)> vet) {
+  const std::optional<int> fd = kept_descriptor::Find();
+  return fd ? JoinOpenFile(*fd, tree, vet) : JoinOwnFile(path, tree, vet);
+}
+
+std::optional<int> KeepOwnFile(const char* path, uint64_t tree) {
+  if (const std::optional<int> fd = kept_descriptor::Find()) return fd;
+  const File file = File::Open(path, kOpenFlags);
+  if (file.error() != 0 || !ReadOwnHeader(file.fd(), tree)) return std::nullopt;
+  return kept_descriptor::Keep(file);
 }
 
 OpenResult JoinOrCreateFile(const char* path, absl::FunctionRef<format::Header()> settings) {

@@ -1,10 +1,12 @@
-// Joins the profile file at a path, or starts a new one there. No descriptor stays open.
+// Joins the profile file at a path, or starts a new one there. No descriptor stays open, unless
+// KeepOwnFile() is asked for one.
 //
-// Not for a fresh child, which opens nothing.
+// Unless marked, not for a fresh child, which opens nothing.
 #ifndef PROFRT_RUNTIME_STORE_PROFILE_FILE_H_
 #define PROFRT_RUNTIME_STORE_PROFILE_FILE_H_
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
@@ -25,6 +27,15 @@ struct OpenResult {
 // Joins a file that `tree` started; ESTALE if it is another's. Until `vet` has seen the store, and
 // so the tree's seccomp filters, it makes only system calls that the dynamic loader makes too.
 OpenResult JoinOwnFile(const char* path, uint64_t tree, absl::FunctionRef<void(const Store&)> vet);
+
+// The same for a program that the tree has executed, which may have been passed a descriptor
+// (kept_descriptor.h) and then needs no path.
+OpenResult JoinAncestorsFile(const char* path, uint64_t tree,
+                             absl::FunctionRef<void(const Store&)> vet);
+
+// Returns the kept descriptor, which it opens if there is none. Empty if that cannot be done. May
+// be called in a handler or a fresh child.
+std::optional<int> KeepOwnFile(const char* path, uint64_t tree);
 
 // Joins the file if some process still writes to it. Otherwise moves it to PATH.old and starts a
 // new one with the header that `settings()` gives. On failure the earlier file stays where it was.

@@ -26,6 +26,8 @@ cc_library(
         "commands.cc",
         "keeping.cc",
         "keeping.h",
+        "outside_tree.cc",
+        "outside_tree.h",
         "record.cc",
         "screen.cc",
         "screen.h",
@@ -38,7 +40,9 @@ cc_library(
     ],
     deps = [
         ":pipeline",
+        "//runtime/format",
         "//runtime/profiler:config",
+        "//runtime/profiler:next_program",
         "//third_party:absl",
         "//third_party:elfutils",
         "//third_party:ncurses",

@@ -1,0 +1,63 @@
+#include "runtime/profiler/preloading.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "runtime/base/files.h"
+#include "runtime/base/syscall.h"
+#include "runtime/profiler/config.h"
+#include "runtime/unwind/module.h"
+
+namespace profrt {
+namespace {
+
+std::string_view FileName(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path;
+}
+
+// The entry of `list` that names this library, which may have been given another name. Or empty.
+std::string_view EntryIn(std::string_view list) {
+  const std::optional<Module> own = Module::Containing(reinterpret_cast<uintptr_t>(&EntryIn));
+  while (!list.empty()) {
+    const std::string_view entry(list.data(), std::min(list.find_first_of(": \t"), list.size()));
+    const std::string_view name = FileName(entry);
+    if (name.starts_with(kLibraryStem) || (own && !name.empty() && name == FileName(own->name()))) {
+      return entry;
+    }
+    list.remove_prefix(std::min(entry.size() + 1, list.size()));
+  }
+  return {};
+}
+
+std::string_view EntryInVariable(char** environment) {
+  return EntryIn(FindVariable(environment, "LD_PRELOAD").value_or(""));
+}
+
+}  // namespace
+
+bool IsInPreloadVariable(char** environment) { return !EntryInVariable(environment).empty(); }
+
+bool IsPreloaded(char** environment) {
+  constexpr char kList[] = "/etc/ld.so.preload";
+  // Reading it takes more stack than asking for it.
+  return IsInPreloadVariable(environment) ||
+         (Syscall(SYS_faccessat, AT_FDCWD, kList, R_OK) == 0 &&
+          FindLine(kList, [](std::string_view line) { return !EntryIn(line).empty(); }));
+}
+
+std::optional<UnreadableFile> UnreadablePreload(char** environment) {
+  const std::string_view entry = EntryInVariable(environment);
+  const FixedText<511> path = {entry};
+  // The loader searches for a bare name, and expands one with $LIB in it.
+  if (entry == FileName(entry) || entry.find('$') != std::string_view::npos || path.was_cut()) {
+    return std::nullopt;
+  }
+  const int error = ErrorOf(Syscall(SYS_faccessat, AT_FDCWD, path.c_str(), R_OK));
+  if (error != EACCES && error != ENOENT) return std::nullopt;
+  return UnreadableFile{entry, error};
+}
+
+}  // namespace profrt
