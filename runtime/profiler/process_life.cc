@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "runtime/profiler/file_use.h"
+#include "runtime/profiler/missed_threads.h"
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/thread_life.h"
 #include "runtime/signals/host_signals.h"
@@ -177,19 +178,17 @@ void NoteReaped(pid_t child, int64_t used_ns) {
   });
 }
 
-void NoteReapedByLibc() {
-  if (!process.is_profiling || IsInVfork()) return;
-  EnsureCurrent();
-  WithFile([](const Session& session) { process.ledger.SettleChildren(session.store); });
-}
-
 void NoteExit(ExitCall call) {
   if (IsInVfork() || !process.is_profiling) return;
   EnsureCurrent();
   SettleAllThreads(Ending::kProcessExits);
   bool has_entry = false;
   WithFile([&](const Session& session) { has_entry = process.ledger.SettleAtExit(session.store); });
-  if (has_entry) WithFileOnOurStack([&](const Session& session) { LeaveExitStack(session, call); });
+  if (!has_entry) return;
+  WithFileOnOurStack([&](const Session& session) {
+    CountMissedThreads(session);
+    LeaveExitStack(session, call);
+  });
 }
 
 }  // namespace profrt

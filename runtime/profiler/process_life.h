@@ -60,7 +60,6 @@ void PrepareExec();
 void ResumeAfterFailedExec();
 
 void NoteReaped(pid_t child, int64_t used_ns);
-void NoteReapedByLibc();
 void NoteExit(ExitCall call = {});
 
 }  // namespace profrt

@@ -259,7 +259,7 @@ OpenResult OpenInheritedFile(const InheritedRun& run) {
   };
   const OpenResult opened = run.path.empty()
                                 ? OpenResult{{}, ENOENT, {}}
-                                : JoinOwnFile(Path({run.path}).c_str(), run.tree, obey_kept);
+                                : JoinAncestorsFile(Path({run.path}).c_str(), run.tree, obey_kept);
   if (opened.error != 0 && SeccompFilterCount().value_or(0) > run.filters) obey({});
   return opened;
 }

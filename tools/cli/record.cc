@@ -15,6 +15,7 @@
 #include "tools/cli/child.h"
 #include "tools/cli/keeping.h"
 #include "tools/cli/output.h"
+#include "tools/cli/outside_tree.h"
 #include "tools/profile/coverage.h"
 #include "tools/profile/read.h"
 #include "tools/profile/status.h"
@@ -176,15 +177,18 @@ absl::StatusOr<int> RunRecord(const RecordOptions& options) {
   PROFRT_ASSIGN_OR_RETURN(cache_limit, CacheLimit());
   Keeping keeping(output, cache_limit);
 
-  PROFRT_ASSIGN_OR_RETURN(ending, RunChild(options.command, [&] { keeping.Start(); }));
+  OutsideTree outside(options.command);
+  PROFRT_ASSIGN_OR_RETURN(ending, RunChild(outside.command(), [&] { keeping.Start(); }));
   keeping.Stop();
   if (ending.exec_error != 0) {
     Say(absl::StrCat("cannot run ", program, ": ", ErrorText(ending.exec_error)));
     return ending.exec_error == ENOENT ? kCommandNotFound : kCannotExecute;
   }
+  outside.Settle(output);
   absl::StatusOr<Profile> profile = ReadIfRegular(output);
-  if (profile.ok() && Fingerprint(profile) != before) {
-    if (!obstacle.empty()) Say("only programs that it ran were sampled: " + obstacle);
+  if (profile.ok() && Fingerprint(profile) != before && outside.HasProgramIn(*profile)) {
+    if (!obstacle.empty() && !outside.has_joined_later())
+      Say("only programs that it ran were sampled: " + obstacle);
     const Coverage coverage = MeasureCoverage(*profile);
     const bool is_empty = profile->samples.empty();
     keeping.Finish(*std::move(profile));
