@@ -27,5 +27,8 @@ cc_test(
     data = [
         "exports.txt",
     ],
-    deps = [":script"],
+    deps = [
+        ":script",
+        "//runtime/format",
+    ],
 )

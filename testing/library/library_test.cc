@@ -14,6 +14,7 @@
 #include <numeric>
 #include <set>
 
+#include "runtime/format/unsampled.h"
 #include "testing/library/script.h"
 
 namespace profrt::testing {
@@ -392,6 +393,11 @@ constexpr Tree kTrees[] = {
     {"KilledAfterSystem", "fork { spin 0.02 system { burn 0.06 } die } wait"},
     {"KilledChildren", "repeat 2 { fork { fork { burn 0.06 die } wait burn 0.06 die } } wait"},
     {"Waitid", "repeat 4 { fork { clearenv exec { burn 0.06 } } } waitid-in-two-threads"},
+    {"UnprofiledUnderSystem", "system { burn 0.06 clearenv exec { burn 0.06 } } burn 0.06"},
+    {"UnprofiledShell", "clearenv system { burn 0.06 } popen { burn 0.06 }"},
+    {"Popen", "popen { burn 0.06 popen { burn 0.06 clearenv exec { burn 0.06 } } }"},
+    {"ReapedBehindTheHooks",
+     "fork { burn 0.06 } fork { clearenv exec { burn 0.06 } } wait-behind-the-hooks"},
     {"UnprofiledChildren", "fork { clearenv exec { fork { burn 0.06 } wait burn 0.06 } } wait"},
     {"UnprofiledAfterExec", "fork { burn 0.06 clearenv exec { burn 0.06 } } wait"},
     {"BehindAnUnprofiledShell", "repeat 2 { fork { shell { burn 0.06 } } wait }"},
@@ -410,6 +416,22 @@ TEST_F(Library, RealTimeHasChildrenThatNobodyReaps) {
       RunScript("ignore-children repeat 3 { fork { burn 0.06 clock } } wait burn 0.06 clock").out);
   ASSERT_EQ(clocks.size(), 4);
   ExpectRealSeconds(std::accumulate(clocks.begin(), clocks.end(), 0.0));
+}
+
+// Either thread may find that the other has taken the child that woke it.
+TEST_F(Library, RealTimeHasEveryChildThatTwoThreadsRaceFor) {
+  RunScript("repeat 40 { repeat 8 { fork { clearenv exec { } } } waitid-in-two-threads }");
+  const Recording recording = ReadRecording(path_);
+  EXPECT_EQ(format::UnaccountedProcesses(recording.header), 0);
+}
+
+TEST_F(Library, RealTimeLeavesOutWhatAChildUsedBeforeTheStart) {
+  const Outcome outcome =
+      Execute(Script("fork { fork { burn 0.06 } wait burn 0.06 } await-ended-child start " + path_ +
+                     " wait burn 0.06"));
+  EXPECT_EQ(outcome.status, 0);
+  // The kernel tells the time of a child's own children in hundredths.
+  EXPECT_NEAR(RealSeconds(ReadRecording(path_)), 0.06, 0.03);
 }
 
 TEST_F(Library, RealTimeIsRightForAContainersFirstProcess) {

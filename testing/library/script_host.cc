@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -142,6 +143,16 @@ void RunThreads(int count) {
   PrintThreads();
 }
 
+// As Go does it.
+int64_t WaitByAssembly() {
+  int64_t result = SYS_wait4;
+  asm volatile("xor %%r10d, %%r10d; syscall"
+               : "+a"(result)
+               : "D"(-1), "S"(0), "d"(0)
+               : "rcx", "r10", "r11", "memory");
+  return result;
+}
+
 class Script {
  public:
   Script(std::string program, std::string text)
@@ -190,6 +201,11 @@ class Script {
       Check(chdir(Word().c_str()) == 0, "chdir");
     } else if (verb == "await") {
       for (const std::string path = Word(); access(path.c_str(), F_OK) != 0;) usleep(1000);
+    } else if (verb == "start") {
+      Check(profrt_start(Word().c_str()) == 0, "profrt_start");
+    } else if (verb == "await-ended-child") {
+      siginfo_t info;
+      Check(waitid(P_ALL, 0, &info, WEXITED | WNOWAIT) == 0, "waitid");
     } else if (verb == "pid") {
       printf("%d\n", getpid());
     } else if (verb == "clock") {
@@ -223,6 +239,12 @@ class Script {
       }
     } else if (verb == "system") {
       Check(system(("exec " + program_ + " '" + Block() + "'").c_str()) == 0, "system");
+    } else if (verb == "popen") {
+      FILE* const stream = popen(("exec " + program_ + " '" + Block() + "'").c_str(), "w");
+      Check(stream != nullptr && pclose(stream) == 0, "popen");
+    } else if (verb == "wait-behind-the-hooks") {
+      while (WaitByAssembly() > 0) {
+      }
     } else if (verb == "shell") {
       const std::string command = program_ + " '" + Block() + "'; exit";
       Check(execl("/bin/sh", "sh", "-c", command.c_str(), nullptr) == 0, "exec");

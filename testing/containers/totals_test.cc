@@ -1,0 +1,82 @@
+// The total is true or it is not stated, and time with no samples is given its own cause or none.
+
+#include <sys/wait.h>
+
+#include "testing/containers/container.h"
+
+namespace profrt::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+using Totals = Container;
+
+constexpr char kUnjoined[] = "of CPU has no samples: it was used by programs that did not join";
+
+struct Unjoined {
+  const char* command;
+  const char* cause;
+};
+constexpr Unjoined kUnjoinedPrograms[] = {
+    {"env -i ./server burn 0.2", "(with an environment that"},
+    {"env ./static_server burn 0.2", "(statically linked)"},
+};
+
+TEST_F(Totals, AreNotStatedOnceTheFirstProcessHasLeft) {
+  for (const auto& [command, cause] : kUnjoinedPrograms) {
+    Preloaded(command);
+    EXPECT_THAT(Summary(), AllOf(HasSubstr("of CPU (real CPU time unknown)"), HasSubstr(cause)));
+  }
+}
+
+TEST_F(Totals, AreNotStatedWithoutAChildThatNobodyReaped) {
+  Preloaded("sh -c './static_server burn 0.2 & sleep 0.1'");
+  EXPECT_THAT(Summary(), HasSubstr("of CPU (real CPU time unknown)"));
+}
+
+TEST_F(Totals, AreKnownToRecord) {
+  for (const auto& [command, cause] : kUnjoinedPrograms) {
+    const Outcome outcome = Recorded(command);
+    EXPECT_GE(RealSeconds(), 0.2);
+    EXPECT_LE(RealSeconds(), outcome.cpu_seconds + kRoundingSeconds);
+    const auto names_cause =
+        AllOf(Not(HasSubstr("unknown")), HasSubstr(kUnjoined), HasSubstr(cause));
+    EXPECT_THAT(outcome.err, names_cause);
+    EXPECT_THAT(Summary(), names_cause);
+  }
+}
+
+TEST_F(Totals, HoldAStaticChildHoweverItWasRun) {
+  for (const std::string how : {"fork", "vfork", "posix_spawn", "system", "popen"}) {
+    SCOPED_TRACE(how);
+    const Outcome outcome = Preloaded("./server times 2 by " + how + " ./static_server burn 0.1");
+    EXPECT_GE(RealSeconds(), 0.2);
+    EXPECT_LE(RealSeconds(), outcome.cpu_seconds + kRoundingSeconds);
+    EXPECT_THAT(Summary(), AllOf(Not(HasSubstr("unknown")), Not(HasSubstr("not known")),
+                                 HasSubstr(kUnjoined), HasSubstr("(statically linked)")));
+  }
+}
+
+TEST_F(Totals, BlameIoUringForItsThreads) {
+  if (Shell("./server io_uring 0").status != 0) GTEST_SKIP() << "io_uring is denied";
+  Preloaded("./server io_uring 0.3");
+  EXPECT_THAT(Summary(), AllOf(HasSubstr("of CPU has no samples: it was used by io_uring"),
+                               Not(HasSubstr("static")), Not(HasSubstr("not known"))));
+}
+
+TEST_F(Totals, AreMetByALoopOfBriefPrograms) {
+  Preloaded("sh -c 'for i in $(seq 3000); do /bin/true; done'");
+  const Recording recording = ReadRecording(ProfilePath());
+  const double exits = recording.Seconds([](const Sample& sample) {
+    return sample.Label("imputed") == "exit" && sample.Label("pid").empty() &&
+           sample.stack.size() == 1;
+  });
+  EXPECT_GT(exits, 0);
+  EXPECT_NEAR(recording.Seconds(), RealSeconds(),
+              SamplingTolerance(RealSeconds(), recording.period_seconds()));
+}
+
+}  // namespace
+}  // namespace profrt::testing
