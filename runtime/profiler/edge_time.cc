@@ -6,6 +6,7 @@
 #include "runtime/base/hash.h"
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/sampler.h"
+#include "runtime/profiler/title.h"
 #include "runtime/unwind/module.h"
 #include "runtime/unwind/registers_x86_64.h"
 
@@ -14,8 +15,13 @@ namespace {
 
 constinit uintptr_t exit_function = 0;
 
-// An entry is a sample's id, below a check that it is this process's and of this generation.
-uint64_t Entry(pid_t pid, SamplePlace place) { return Mix(place.salt, pid) << 32 | place.id; }
+// What a process leaves for its reaper: the id of a sample, or only that of its title.
+enum class Left { kStack, kTitle };
+
+// An entry is that id, below a check that it is this process's and of this generation.
+uint64_t Entry(pid_t pid, Left left, SamplePlace place) {
+  return Mix(place.salt + static_cast<uint64_t>(left), pid) << 32 | place.id;
+}
 
 std::atomic_ref<uint64_t> EntryOf(const Store& store, pid_t pid) {
   return Shared(store.exits()[pid % store.exits().size()]);
@@ -25,29 +31,35 @@ bool HasEdges(const Session& session) {
   return current_thread != nullptr && process.is_hooked && !session.is_wall();
 }
 
-// A record of _exit alone, with only the labels that the whole tree has.
-SamplePlace BareExit(const Generation& generation) {
-  constexpr uint32_t kPercent = 100;
+// 0 if there is no room.
+uint32_t InternExitFunction(const Generation& generation) {
   const std::optional<Module> libc = Module::Containing(exit_function);
   const std::optional<Module::Segment> code =
       libc ? libc->CodeSegment(exit_function) : std::nullopt;
-  if (!code) return {generation.salt(), 0};
+  if (!code) return 0;
   const Mapping mapping = {libc->name(), libc->BuildId(), code->file_offset,
                            code->range.end - code->range.begin};
-  const uint32_t location =
-      generation.InternLocation(&mapping, exit_function - code->range.begin, kPercent);
-  std::array<Label, 1 + Labels::kCapacity> labels;
+  return generation.InternLocation(&mapping, exit_function - code->range.begin, 100);
+}
+
+// A record of _exit alone. The thresholds are those of "When the file fills" in docs/format.md.
+uint32_t InternBareExit(const Generation& generation, pid_t child, uint32_t title) {
+  const uint32_t location = InternExitFunction(generation);
+  if (location == 0) return 0;
+  std::array<Label, 4 + Labels::kCapacity> labels;
   size_t count = 0;
   const auto add = [&](std::string_view key, std::string_view value) {
-    const Label label = {generation.InternString(key, kPercent),
-                         generation.InternString(value, kPercent), 0};
+    const Label label = {generation.InternString(key, 100), generation.InternString(value, 100), 0};
     if (label.key != 0 && label.text != 0) labels[count++] = label;
   };
   add("imputed", "exit");
   config.labels.ForEach(add);
-  return {generation.salt(), location == 0 ? 0
-                                           : generation.InternSample(
-                                                 {&location, 1}, {labels.data(), count}, kPercent)};
+  if (title != 0) labels[count++] = {format::kProcessText, title, 0};
+  labels[count] = {format::kPidText, 0, static_cast<uint32_t>(child)};
+  labels[count + 1] = {format::kTidText, 0, static_cast<uint32_t>(child)};
+  const uint32_t id =
+      config.has_ids ? generation.InternSample({&location, 1}, {labels.data(), count + 2}, 60) : 0;
+  return id != 0 ? id : generation.InternSample({&location, 1}, {labels.data(), count}, 100);
 }
 
 }  // namespace
@@ -65,33 +77,39 @@ void CountLoadTime(const Session& session, int64_t nanoseconds) {
   RecordSample(session, *current_thread, context, rounded_ns, format::kEmptyText, Origin::kLoad);
 }
 
+void NoteExitFunction(void (*function)(int)) {
+  exit_function = reinterpret_cast<uintptr_t>(function);
+}
+
 void LeaveExitStack(const Session& session, ExitCall call) {
-  if (call.function == nullptr || !HasEdges(session) ||
-      process.counted_in != session.store.run_token()) {
+  if (!HasEdges(session)) return;
+  if (call.function == nullptr || process.counted_in != session.store.run_token()) {
+    const Generation generation = session.store.Current();
+    // Most are never used, so they must not be what fills the file.
+    const uint32_t title = generation.InternString(CurrentTitle(), 20);
+    EntryOf(session.store, process.pid) =
+        Entry(process.pid, Left::kTitle, {generation.salt(), title});
     return;
   }
   const ucontext_t context = ContextAtEntry(reinterpret_cast<uintptr_t>(call.function), call.frame);
   const SamplePlace place =
       RecordSample(session, *current_thread, context, 0, format::kEmptyText, Origin::kExit);
-  EntryOf(session.store, process.pid) = Entry(process.pid, place);
-}
-
-void NoteExitFunction(void (*function)(int)) {
-  exit_function = reinterpret_cast<uintptr_t>(function);
+  EntryOf(session.store, process.pid) = Entry(process.pid, Left::kStack, place);
 }
 
 void CountExitTime(const Session& session, pid_t child, int64_t nanoseconds) {
   const uint64_t entry = EntryOf(session.store, child);
-  const SamplePlace place = {session.store.Current().salt(), static_cast<uint32_t>(entry)};
-  const bool has_stack = entry != 0 && entry == Entry(child, place);
-  if (has_stack) EntryOf(session.store, child) = 0;
+  const Generation generation = session.store.Current();
+  SamplePlace place = {generation.salt(), static_cast<uint32_t>(entry)};
+  const bool has_stack = entry == Entry(child, Left::kStack, place);
+  const bool has_title = entry == Entry(child, Left::kTitle, place);
+  if (has_stack || has_title) EntryOf(session.store, child) = 0;
   if (nanoseconds <= 0 || !HasEdges(session)) return;
   const int64_t rounded_ns = RoundAtRandom(nanoseconds, session.store.period_ns());
-  if (rounded_ns == 0) return;
   // The host's filter is there to judge each thread, and this one is gone.
-  if (!has_stack && session.filter.accepts != nullptr) return;
-  static_cast<void>(
-      RepeatSample(session, has_stack ? place : BareExit(session.store.Current()), rounded_ns));
+  if (rounded_ns == 0 || (!has_stack && session.filter.accepts != nullptr)) return;
+  if (!has_stack) place.id = InternBareExit(generation, child, has_title ? place.id : 0);
+  static_cast<void>(RepeatSample(session, place, rounded_ns));
 }
 
 }  // namespace profrt

@@ -6,8 +6,8 @@
 // After the last instruction the kernel frees the process, which for a PostgreSQL backend rivals
 // the rest of a short life. A process that has been sampled leaves the stack of its exit in the
 // file, with no time. The parent that reaps it learns how much it used after that, and counts it
-// there. For one that was never sampled, a stack of its own would be much of its cost, so the
-// parent counts that time under _exit alone, with no process or thread.
+// there. For one that was never sampled, a stack would be much of its cost, so it leaves only its
+// title, and the time goes under _exit alone.
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_PROFILER_EDGE_TIME_H_

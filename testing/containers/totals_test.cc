@@ -70,7 +70,7 @@ TEST_F(Totals, AreMetByALoopOfBriefPrograms) {
   Preloaded("sh -c 'for i in $(seq 3000); do /bin/true; done'");
   const Recording recording = ReadRecording(ProfilePath());
   const double exits = recording.Seconds([](const Sample& sample) {
-    return sample.Label("imputed") == "exit" && sample.Label("pid").empty() &&
+    return sample.Label("imputed") == "exit" && sample.Label("process") == "true" &&
            sample.stack.size() == 1;
   });
   EXPECT_GT(exits, 0);
