@@ -265,21 +265,28 @@ std::optional<UnwindIndex> ParseUnwindIndex(Bytes index) {
 
 std::optional<FrameDescription> FindFrameDescription(const UnwindTables& tables, uintptr_t pc) {
   const std::optional<UnwindIndex> index = ParseUnwindIndex(tables.index);
-  if (!index || index->table.empty()) return std::nullopt;
+  const Bytes table = index ? index->table : tables.own_table;
+  if (table.empty()) return std::nullopt;
   const auto entry = [&](size_t position) {
     UnwindIndex::Entry value;
-    std::memcpy(&value, &index->table[position * sizeof value], sizeof value);
+    std::memcpy(&value, &table[position * sizeof value], sizeof value);
     return value;
   };
-  const auto base = reinterpret_cast<uintptr_t>(tables.index.data());
+  const auto base = reinterpret_cast<uintptr_t>((index ? tables.index : tables.entries).data());
   size_t low = 0;
-  for (size_t count = index->table.size() / sizeof(UnwindIndex::Entry); count > 1;) {
+  for (size_t count = table.size() / sizeof(UnwindIndex::Entry); count > 1;) {
     const size_t half = count / 2;
     if (base + entry(low + half).function <= pc) low += half;
     count -= half;
   }
+  const std::optional<FrameDescription> description =
+      ParseFrameDescription(tables, base + entry(low).description);
+  return description && description->function.Contains(pc) ? description : std::nullopt;
+}
 
-  DwarfReader fde = EntryAt(tables, base + entry(low).description);
+std::optional<FrameDescription> ParseFrameDescription(const UnwindTables& tables,
+                                                      uintptr_t address) {
+  DwarfReader fde = EntryAt(tables, address);
   const uintptr_t link = fde.address();
   FrameDescription description = {};
   const std::optional<bool> has_data =
@@ -290,8 +297,7 @@ std::optional<FrameDescription> FindFrameDescription(const UnwindTables& tables,
       description.function.begin + fde.Number(description.pointer_encoding & encoding::kFormMask);
   if (*has_data) fde.Block();
   description.program = fde.rest();
-  if (!fde.ok() || !description.function.Contains(pc)) return std::nullopt;
-  return description;
+  return fde.ok() ? std::optional(description) : std::nullopt;
 }
 
 std::optional<FrameRow> FindFrameRow(const UnwindTables& tables,

@@ -18,6 +18,8 @@ namespace profrt {
 struct UnwindTables {
   Bytes index;    // .eh_frame_hdr.
   Bytes entries;  // The loaded segment that holds .eh_frame.
+  // For a file with no .eh_frame_hdr: UnwindIndex::Entry values, relative to `entries`.
+  Bytes own_table = {};
 };
 
 // What .eh_frame_hdr holds.
@@ -42,6 +44,9 @@ struct FrameDescription {
   bool is_signal_frame;
 };
 std::optional<FrameDescription> FindFrameDescription(const UnwindTables& tables, uintptr_t pc);
+// Empty unless an FDE starts at `address`.
+std::optional<FrameDescription> ParseFrameDescription(const UnwindTables& tables,
+                                                      uintptr_t address);
 
 // Where a caller's register is. The CFA is the stack pointer at the call.
 struct RegisterRule {

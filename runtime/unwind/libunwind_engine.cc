@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "runtime/base/files.h"
+#include "runtime/base/guard.h"
 #include "runtime/base/sandbox.h"
 
 // libunwind's headers rename each function for the target, by macro.
@@ -29,7 +30,7 @@ struct Library {
   unw_addr_space_t space;
 };
 constinit Library library = {};
-constinit std::atomic<int> walks_in_progress = 0;
+constinit std::atomic<int> calls_in_progress = 0;
 constinit bool may_be_locked = false;
 
 // The thread being walked.
@@ -44,13 +45,18 @@ bool Holds(Bytes bytes, uintptr_t address) {
   return DwarfReader::At(bytes, address).rest().size() >= sizeof(unw_word_t);
 }
 
+// A fault in a callback must end there: a jump out of libunwind would keep its locks and memory.
 int FindProcedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* procedure,
                   int needs_unwind_info, void* arg) {
   Target& target = *static_cast<Target*>(arg);
-  const std::optional<Module> module = target.sites->ReadableModule(pc);
-  target.tables = module ? module->Tables() : UnwindTables{};
-  const std::optional<UnwindIndex> index = ParseUnwindIndex(target.tables.index);
-  if (!module || !index) return -UNW_ENOINFO;
+  std::optional<Module> module;
+  std::optional<UnwindIndex> index;
+  const bool was_read = Guarded([&] {
+    module = target.sites->ReadableModule(pc);
+    target.tables = module ? module->Tables() : UnwindTables{};
+    index = ParseUnwindIndex(target.tables.index);
+  });
+  if (!was_read || !module || !index) return -UNW_ENOINFO;
   unw_dyn_info_t table = {};
   table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
   table.start_ip = module->range().begin;
@@ -64,11 +70,11 @@ int FindProcedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* proced
 int AccessMemory(unw_addr_space_t, unw_word_t address, unw_word_t* value, int writes, void* arg) {
   Target& target = *static_cast<Target*>(arg);
   if (writes != 0) return -UNW_EINVAL;
-  if (Holds(target.tables.entries, address) || Holds(target.tables.index, address)) {
-    std::memcpy(value, reinterpret_cast<const void*>(address), sizeof *value);
-    return 0;
-  }
-  const std::optional<uintptr_t> word = target.stack.Read(address);
+  const bool is_in_tables =
+      Holds(target.tables.entries, address) || Holds(target.tables.index, address);
+  std::optional<uintptr_t> word;
+  if (!Guarded([&] { word = is_in_tables ? Memory::At(address) : target.stack.Read(address); }))
+    return -UNW_EINVAL;
   *value = word.value_or(0);
   return word ? 0 : -UNW_EINVAL;
 }
@@ -102,26 +108,41 @@ void StartWithoutPipe() {
   for (const int fd : next_fds) Syscall(SYS_close, fd);
 }
 
-Walk Follow(Target& target, std::span<uint32_t> ids) {
+// Only for as long as the call lasts, since a fault may end the walk between two calls.
+template <typename Call>
+bool InLibrary(const Call& call) {
+  const int saved_errno = errno;
+  ++calls_in_progress;
+  const bool has_succeeded = call();
+  --calls_in_progress;
+  errno = saved_errno;
+  return has_succeeded;
+}
+
+// Empty at a frame that libunwind has no table for. It would follow the frame pointer unchecked.
+std::optional<Walk> Follow(Target& target, std::span<uint32_t> ids) {
   unw_word_t pc = target.registers.Get(kProgramCounter).value_or(0);
   Site site = target.sites->Find(pc, Sites::Use::kExecuting);
   ids[0] = site.id();
   unw_cursor_t cursor;
-  if (library.init(&cursor, library.space, &target) != 0) return {1, WalkEnd::kFailed};
+  if (!InLibrary([&] { return library.init(&cursor, library.space, &target) == 0; }))
+    return Walk{1, WalkEnd::kFailed};
   for (size_t depth = 1;; ++depth) {
     const Rule::Kind kind = site.rule().kind();
-    if (kind == Rule::kOutermost) return {depth, WalkEnd::kWhole};
-    if (kind == Rule::kNoTable || kind == Rule::kGenerated) target.stack.StartGuessing();
+    if (kind == Rule::kOutermost) return Walk{depth, WalkEnd::kWhole};
+    if (kind == Rule::kNoTable || kind == Rule::kGenerated) return std::nullopt;
     const uintptr_t callee_pc = pc;
-    if (library.step(&cursor) <= 0 || library.get_register(&cursor, UNW_REG_IP, &pc) != 0) {
-      return {depth, WalkEnd::kFailed};
-    }
+    const bool has_stepped = InLibrary([&] {
+      return library.step(&cursor) > 0 && library.get_register(&cursor, UNW_REG_IP, &pc) == 0;
+    });
+    if (!target.tables.own_table.empty()) return std::nullopt;
+    if (!has_stepped) return Walk{depth, WalkEnd::kFailed};
     const std::optional<FrameDescription> callee = FindFrameDescription(target.tables, callee_pc);
     if (!callee || !callee->is_signal_frame) --pc;
     site = target.sites->Find(pc, Sites::Use::kCaller);
-    if (site.rule().kind() == Rule::kNotCode) return {depth, WalkEnd::kFailed};
-    if (site.rule().kind() == Rule::kBottom) return {depth, WalkEnd::kWhole};
-    if (depth == ids.size()) return {depth, WalkEnd::kTruncated};
+    if (site.rule().kind() == Rule::kNotCode) return Walk{depth, WalkEnd::kFailed};
+    if (site.rule().kind() == Rule::kBottom) return Walk{depth, WalkEnd::kWhole};
+    if (depth == ids.size()) return Walk{depth, WalkEnd::kTruncated};
     ids[depth] = site.id();
   }
 }
@@ -159,16 +180,12 @@ Walk WalkStackWithLibunwind(const ucontext_t& context, AddressRange stack, Sites
   if (may_be_locked || sandbox::IsActive()) return WalkStack(context, stack, sites, ids);
   Target target = {&sites, Registers::Of(context), Memory(stack), {}};
   target.stack.EnterStack(target.registers.Get(kStackPointer).value_or(0));
-  const int saved_errno = errno;
-  ++walks_in_progress;
-  const Walk walk = Follow(target, ids);
-  --walks_in_progress;
-  errno = saved_errno;
-  return walk;
+  const std::optional<Walk> walk = Follow(target, ids);
+  return walk ? *walk : WalkStack(context, stack, sites, ids);
 }
 
 void CheckLibunwindInChild() {
-  if (walks_in_progress != 0) may_be_locked = true;
+  if (calls_in_progress != 0) may_be_locked = true;
 }
 
 }  // namespace profrt

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "runtime/base/hash.h"
+#include "runtime/unwind/own_index.h"
 
 // Weak, so that the library need not name the loader as a dependency.
 extern "C" [[gnu::weak]] void* __libc_stack_end;  // NOLINT(bugprone-reserved-identifier)
@@ -160,7 +161,17 @@ UnwindTables Module::Tables() const {
     const Elf64_Phdr* const segment = index ? LoadedAt(index->eh_frame, PF_R) : nullptr;
     if (segment != nullptr) return {Contents(header), Contents(*segment)};
   }
-  return {};
+  return TablesWithoutIndex(*this);
+}
+
+std::optional<Bytes> Module::ReadOnlySegment(size_t position) const {
+  for (const uint32_t flags : {PF_R, PF_R | PF_X}) {
+    for (const Elf64_Phdr& header : Headers()) {
+      if (header.p_type == PT_LOAD && header.p_flags == flags && position-- == 0)
+        return Contents(header);
+    }
+  }
+  return std::nullopt;
 }
 
 uint64_t Module::Identity() const {

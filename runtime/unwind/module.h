@@ -45,6 +45,8 @@ class Module {
   uint64_t Identity() const;
   Bytes BuildId() const;
   UnwindTables Tables() const;
+  // Those with no code come first. Empty past the last.
+  std::optional<Bytes> ReadOnlySegment(size_t position) const;
 
   struct Segment {
     AddressRange range;  // Starts at a page.

@@ -49,6 +49,12 @@ class Registers {
   }
   void Forget(size_t number) { known_ &= ~(1U << number); }
   void KeepOnly(uint32_t mask) { known_ &= mask; }
+  // Takes from `other` those that are not known.
+  void FillFrom(const Registers& other) {
+    for (size_t i = 0; i < kRegisterCount; ++i) {
+      if (!Get(i) && other.Get(i)) Set(i, other.values_[i]);
+    }
+  }
 
  private:
   std::array<uintptr_t, kRegisterCount> values_ = {};

@@ -9,50 +9,6 @@ namespace profrt {
 namespace {
 
 constexpr int64_t kWord = sizeof(uintptr_t);
-constexpr Rule kAtEntry = Rule::Plain(Rule::kFromStackPointer, kWord, 0);
-constexpr Rule kAfterPush = Rule::Plain(Rule::kFromStackPointer, 2 * kWord, 1);
-
-// Machine code in memory order, and which of its bytes matter.
-struct Pattern {
-  uint64_t bytes;
-  uint64_t mask;
-  Rule rule;
-  constexpr bool Matches(uint64_t code) const { return (code & mask) == bytes; }
-};
-
-constexpr std::array<Pattern, 8> kPatterns = {{
-    {0xc3, 0xff, kAtEntry},              // ret
-    {0xfa1e0ff3, 0xffffffff, kAtEntry},  // endbr64
-    {0x25ff, 0xffff, kAtEntry},          // jmp *x(%rip)
-    {0x25fff2, 0xffffff, kAtEntry},      // bnd jmp *x(%rip)
-    {0xe5894855, 0xffffffff, kAtEntry},  // push %rbp; mov %rsp, %rbp, in both encodings
-    {0xec8b4855, 0xffffffff, kAtEntry},
-    {0xe58948, 0xffffff, kAfterPush},  // mov %rsp, %rbp
-    {0xec8b48, 0xffffff, kAfterPush},
-}};
-
-// lld describes none of its PLT. A stub that is not bound yet pushes its number and jumps to the
-// PLT's header, which pushes once more. Each pattern starts `behind` bytes before the pc.
-struct LazyStep {
-  uintptr_t behind;
-  Pattern pattern;
-};
-constexpr Rule kWithOneWord = Rule::Plain(Rule::kFromStackPointer, 2 * kWord, 0);
-constexpr Rule kWithTwoWords = Rule::Plain(Rule::kFromStackPointer, 3 * kWord, 0);
-constexpr std::array<LazyStep, 6> kLazySteps = {{
-    {6, {0x00680000000025ff, 0x00ff00000000ffff, kAtEntry}},  // jmp *x(%rip); push $n
-    {11, {0x00680000000025ff, 0x00ff00000000ffff, kWithOneWord}},
-    {4, {0x68fa1e0ff3, 0xffffffffff, kAtEntry}},  // endbr64; push $n
-    {9, {0x68fa1e0ff3, 0xffffffffff, kWithOneWord}},
-    {0, {0x25ff0000000035ff, 0xffff00000000ffff, kWithOneWord}},  // push x(%rip); jmp *y(%rip)
-    {6, {0x25ff0000000035ff, 0xffff00000000ffff, kWithTwoWords}},
-}};
-
-// glibc ends the description of clone before its system call, which returns in two threads:
-// test %rax, %rax; jl error; jz child; ret
-constexpr Pattern kAfterClone = {0xc30074007cc08548, 0xff00ff00ffffffff, kAtEntry};
-// The offsets of the system call and of the instructions above.
-constexpr std::array<int, 4> kCloneOffsets = {0, 3, 5, -2};
 
 }  // namespace
 
@@ -67,6 +23,13 @@ Rule Rule::Of(const FrameRow& row, bool is_signal_frame) {
                         return_address.value == -kWord &&
                         row.registers[kStackPointer].kind == RegisterRule::kUnchanged;
   if (!is_plain) return kComplex;
+  // Hand-written code may save a scratch register because its caller's frame depends on it.
+  for (size_t number = 0; number < kProgramCounter; ++number) {
+    if ((kCalleeSavedMask >> number & 1) == 0 &&
+        row.registers[number].kind > RegisterRule::kUndefined) {
+      return kComplex;
+    }
+  }
   uint64_t slots = 0;
   for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
     const RegisterRule rule = row.registers[kCalleeSaved[i]];
@@ -81,24 +44,11 @@ Rule Rule::Of(const FrameRow& row, bool is_signal_frame) {
                slots);
 }
 
-std::optional<Rule> RuleFromInstructions(uintptr_t pc, const Registers& registers) {
-  Memory code({});
-  const std::optional<uint64_t> here = code.Read(pc);
-  if (!here) return std::nullopt;
-  for (const auto& [behind, pattern] : kLazySteps) {
-    constexpr uintptr_t kStubSize = 16;
-    if (pc % kStubSize != behind) continue;
-    if (pattern.Matches(code.Read(pc - behind).value_or(0))) return pattern.rule;
+void RecoverCalleeSaved(Rule rule, uintptr_t cfa, Memory& memory, Registers& registers) {
+  for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
+    if (rule.saves(i))
+      registers.Set(kCalleeSaved[i], memory.Read(cfa - rule.saved_below(i)).value_or(0));
   }
-  for (const Pattern& pattern : kPatterns) {
-    if (pattern.Matches(*here)) return pattern.rule;
-  }
-  for (const int offset : kCloneOffsets) {
-    if (kAfterClone.Matches(code.Read(pc - offset).value_or(0))) {
-      return registers.Get(kRax) == 0 ? Rule::kOutermost : kAfterClone.rule;
-    }
-  }
-  return std::nullopt;
 }
 
 [[gnu::no_sanitize_address]] uint64_t FindLikelyReturnAddresses(

@@ -6,7 +6,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 
 #include "runtime/unwind/eh_frame.h"
 #include "runtime/unwind/memory.h"
@@ -28,6 +27,7 @@ class Rule {
     kBottom,  // No frame, but the return address that makecontext leaves, or 0.
   };
   static constexpr int kBits = 40;
+  static constexpr int64_t kMaxSavedBelow = 8 * sizeof(uintptr_t);
 
   constexpr Rule(Kind kind) : bits_(kind) {}  // NOLINT(google-explicit-constructor)
   static constexpr Rule FromBits(uint64_t bits) { return Rule(bits, 0); }
@@ -59,9 +59,8 @@ class Rule {
 // The frame that `push rbp; mov rbp, rsp` builds.
 inline constexpr Rule kFramePointerRule = Rule::Plain(Rule::kFromFramePointer, 16, 1);
 
-// For code with no description that was interrupted at `pc`: a rule for the instructions at which
-// the frame pointer is known not to hold, such as those of a PLT stub or a prologue.
-std::optional<Rule> RuleFromInstructions(uintptr_t pc, const Registers& registers);
+// Sets those that a plain rule says are saved.
+void RecoverCalleeSaved(Rule rule, uintptr_t cfa, Memory& memory, Registers& registers);
 
 // Sets a bit for each of 64 steps of an aligned stack from `begin`, or fewer up to `end`, whose
 // return address slot may hold an address in one of `ranges`. Only the low halves are compared.

@@ -53,20 +53,31 @@ std::optional<Module> Sites::ReadableModule(uintptr_t pc) {
 
 void Sites::Prepare() { fiber_exit = FindFiberExit(); }
 
+bool Sites::IsFiberExit(uintptr_t return_address) { return return_address == fiber_exit; }
+
+std::optional<uint64_t> Sites::SaltOf(const std::optional<Module>& module) {
+  // A library may be loaded here later, so this must not be found without asking the loader.
+  if (!module) return Mix(salt_, 0);
+  if (module->IsPermanent()) return salt_;
+  if (!MayReadLibrary(*module)) return std::nullopt;
+  library_ = module->range();
+  library_salt_ = Mix(Mix(salt_, module->Identity()), library_.begin);
+  return library_salt_;
+}
+
+uint64_t Sites::Fingerprint(uintptr_t pc) {
+  if (StartUpRanges()[0].Contains(pc)) return Mix(salt_, pc);
+  if (library_.Contains(pc)) return Mix(library_salt_, pc);
+  return Mix(SaltOf(Module::Containing(pc)).value_or(0), pc);
+}
+
 Site Sites::Resolve(uintptr_t pc, Use use) {
-  if (use == Use::kCaller && (pc + 1 == 0 || pc + 1 == fiber_exit)) return {Rule::kBottom, 0};
+  if (use == Use::kCaller && (pc + 1 == 0 || IsFiberExit(pc + 1))) return {Rule::kBottom, 0};
   const std::optional<Module> module = Module::Containing(pc);
-  uint64_t salt = salt_;
-  if (!module) {
-    // A library may be loaded here later, so this must not be found without asking the loader.
-    salt = Mix(salt_, 0);
-  } else if (!module->IsPermanent()) {
-    if (use != Use::kCaller) executing_ = module->range();
-    if (!MayReadLibrary(*module)) return {Rule::kNotCode, 0};
-    library_ = module->range();
-    library_salt_ = salt = Mix(Mix(salt_, module->Identity()), library_.begin);
-  }
-  const uint64_t key = Key(salt, pc, use);
+  if (module && use != Use::kCaller) executing_ = module->range();
+  const std::optional<uint64_t> salt = SaltOf(module);
+  if (!salt) return {Rule::kNotCode, 0};
+  const uint64_t key = Key(*salt, pc, use);
   if (const uint64_t bits = cache_.Find(key); bits != 0) return Site(bits);
   const Site site = Describe(module, pc, use);
   if (site.rule().kind() != Rule::kNotCode) cache_.Add(key, site.bits());

@@ -54,7 +54,7 @@ class Sites {
   Sites& operator=(const Sites&) = delete;
   ~Sites();
 
-  Site Find(uintptr_t pc, Use use) {
+  [[gnu::always_inline]] Site Find(uintptr_t pc, Use use) {
     uint64_t bits = cache_.Find(Key(salt_, pc, use));
     if (bits != 0) [[likely]]
       return Site(bits);
@@ -73,11 +73,24 @@ class Sites {
   // The module that holds `pc`, if there is one and it can be read.
   std::optional<Module> ReadableModule(uintptr_t pc);
 
+  // Differs for each address, and for each file that is ever loaded there.
+  uint64_t Fingerprint(uintptr_t pc);
+  // Keeps other findings in the cache, under keys that are mixed from fingerprints.
+  void Remember(uint64_t key, Site finding) const { cache_.Add(key, finding.bits()); }
+  std::optional<Site> Recall(uint64_t key) const {
+    const uint64_t bits = cache_.Find(key);
+    return bits != 0 ? std::optional(Site(bits)) : std::nullopt;
+  }
+
+  static bool IsFiberExit(uintptr_t return_address);
+
  private:
   static uint64_t Key(uint64_t salt, uintptr_t pc, Use use) {
     return SiteCache::Key(salt, use == Use::kFunction ? ~pc : pc);
   }
 
+  // Empty if the module cannot be read.
+  std::optional<uint64_t> SaltOf(const std::optional<Module>& module);
   Site Resolve(uintptr_t pc, Use use);
   Site Describe(const std::optional<Module>& module, uintptr_t pc, Use use) const;
   bool MayReadLibrary(const Module& module);

@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "runtime/unwind/eh_frame.h"
+#include "runtime/unwind/guesser.h"
+#include "runtime/unwind/inference.h"
 #include "runtime/unwind/rule_x86_64.h"
 
 namespace profrt {
@@ -14,37 +16,58 @@ struct Frame {
   uintptr_t fp;
 };
 
-// The hot loop follows only the three registers of a Frame. The rare rule that needs another has
-// the walk repeated with `tracks_all`, which recovers every callee-saved register at each step.
+// Each walk after the first is for a stack that the one before could not finish.
+enum class Pass {
+  // Follows only the three registers of a Frame.
+  kFast,
+  // Recovers every callee-saved register at each step, for the rare rule that needs another.
+  kAllRegisters,
+  // Also holds the tables of the first frames against their code. Hand-written code has wrong ones,
+  // and is found near the leaf.
+  kDoubting,
+};
+constexpr size_t kDoubtedDepth = 4;
+
 class Walker {
  public:
-  Walker(const ucontext_t& context, AddressRange stack, Sites& sites, bool tracks_all)
+  Walker(const ucontext_t& context, AddressRange stack, Sites& sites, Inference& inference,
+         Pass pass)
       : sites_(sites),
+        inference_(inference),
         memory_(stack),
         registers_(Registers::Of(context)),
-        tracks_all_(tracks_all) {}
+        context_(context),
+        pass_(pass) {}
 
   bool lacked_a_register() const { return lacked_a_register_; }
+  bool met_null_return() const { return met_null_return_; }
+  bool has_corrected_a_table() const { return has_corrected_a_table_; }
 
-  Walk Run(std::span<uint32_t> ids) {
+  template <bool kIsFast>
+  [[gnu::always_inline]] Walk Run(std::span<uint32_t> ids) {
     Frame frame = Adopt(0);
     Site site = sites_.Find(frame.pc, Sites::Use::kExecuting);
+    ids[0] = site.id();
     uintptr_t prefetched = 0;
     for (size_t depth = 0;; ++depth) {
       const Rule rule = site.rule();
-      if (rule.kind() <= Rule::kFromFramePointer && depth < ids.size()) [[likely]] {
+      if (kIsFast && rule.kind() <= Rule::kFromFramePointer && depth < ids.size()) [[likely]] {
         ids[depth] = site.id();
         if (!LeavePlain(rule, frame)) return {depth + 1, WalkEnd::kFailed};
         if (frame.sp > prefetched) [[unlikely]]
           prefetched = Prefetch(frame.sp - sizeof(uintptr_t));
       } else {
-        if (rule.kind() == Rule::kBottom && (frame.pc + 1 != 0 || !memory_.is_guessing()))
-          return {depth, WalkEnd::kWhole};
+        if (rule.kind() == Rule::kBottom) {
+          met_null_return_ = frame.pc + 1 == 0;
+          if (!met_null_return_ || !memory_.is_guessing()) return {depth, WalkEnd::kWhole};
+        }
         if (rule.kind() >= Rule::kNotCode) return {depth, WalkEnd::kFailed};
         if (depth == ids.size()) return {depth, WalkEnd::kTruncated};
         ids[depth] = site.id();
+        if (rule.kind() == Rule::kOutermost) return {depth + 1, WalkEnd::kWhole};
         Frame copy = frame;  // Lets `frame` stay in registers.
-        if (const std::optional<WalkEnd> end = LeaveUnusual(rule, copy)) return {depth + 1, *end};
+        if (const std::optional<WalkEnd> end = LeaveUnusual(rule, depth, copy))
+          return {depth + 1, *end};
         frame = copy;
       }
       site = sites_.Find(frame.pc, Sites::Use::kCaller);
@@ -56,7 +79,7 @@ class Walker {
   Frame Adopt(uintptr_t past) {
     const Frame frame = {registers_.Get(kProgramCounter).value_or(0) - past,
                          registers_.Get(kStackPointer).value_or(0),
-                         registers_.Get(kFramePointer).value_or(0)};
+                         registers_.Get(kFramePointer).value_or(kLostFramePointer)};
     registers_sp_ = frame.sp;
     was_interrupted_ = past == 0;
     memory_.EnterStack(frame.sp);
@@ -71,8 +94,6 @@ class Walker {
     const uintptr_t fp_slot = cfa - rule.saved_below(0);
     if (cfa <= frame.sp || !memory_.CanRead(fp_slot, return_slot)) [[unlikely]]
       return false;
-    if (tracks_all_) [[unlikely]]
-      RecoverCalleeSaved(rule, cfa);
     // Whether a frame saves it cannot be predicted, so this selects and does not branch.
     const uintptr_t fp = frame.fp ^ ((frame.fp ^ Memory::At(fp_slot)) & -uintptr_t{rule.saves(0)});
     frame = {Memory::At(return_slot) - 1, cfa, fp};
@@ -87,38 +108,48 @@ class Walker {
     return part.end != 0 ? part.end : UINTPTR_MAX;
   }
 
-  [[gnu::noinline]] void RecoverCalleeSaved(Rule rule, uintptr_t cfa) {
-    for (size_t i = 1; i < kCalleeSaved.size(); ++i) {
-      if (!rule.saves(i)) continue;
-      registers_.Set(kCalleeSaved[i], memory_.Read(cfa - rule.saved_below(i)).value_or(0));
-    }
-  }
-
-  // Empty if the walk goes on.
-  [[gnu::noinline]] std::optional<WalkEnd> LeaveUnusual(Rule rule, Frame& frame) {
-    if (rule.kind() == Rule::kOutermost) return WalkEnd::kWhole;
-    const bool has_moved = frame.sp != registers_sp_;
-    if (has_moved) {
-      registers_.KeepOnly(tracks_all_ ? kCalleeSavedMask : 0);
+  // These are empty if the walk goes on.
+  [[gnu::noinline]] std::optional<WalkEnd> LeaveUnusual(Rule rule, size_t depth, Frame& frame) {
+    if (frame.sp != registers_sp_) {
+      registers_.KeepOnly(pass_ == Pass::kFast ? 0 : kCalleeSavedMask);
       registers_.Set(kProgramCounter, frame.pc + 1);
       registers_.Set(kStackPointer, frame.sp);
       registers_.Set(kFramePointer, frame.fp);
       was_interrupted_ = false;
-      has_skipped_ = has_skipped_ || !tracks_all_;
     }
-    return rule.kind() == Rule::kComplex ? Interpret(frame) : Guess(rule, frame);
+    if (rule.kind() > Rule::kComplex) return Guess(rule, frame);
+    if (pass_ == Pass::kDoubting && depth < kDoubtedDepth) return Doubt(rule, frame);
+    // It would only repeat the last pass.
+    if (pass_ == Pass::kDoubting && !has_corrected_a_table_) return WalkEnd::kFailed;
+    return LeaveByTable(rule, frame);
+  }
+
+  std::optional<WalkEnd> LeaveByTable(Rule rule, Frame& frame) {
+    if (rule.kind() == Rule::kComplex) return Interpret(frame);
+    if (!LeavePlain(rule, frame)) return WalkEnd::kFailed;
+    RecoverCalleeSaved(rule, frame.sp, memory_, registers_);
+    return std::nullopt;
   }
 
   std::optional<WalkEnd> Interpret(Frame& frame) {
     const std::optional<Module> module = sites_.ReadableModule(frame.pc);
     const UnwindTables tables = module ? module->Tables() : UnwindTables{};
     const std::optional<FrameDescription> description = FindFrameDescription(tables, frame.pc);
-    if (!description) return WalkEnd::kFailed;
-    const std::optional<FrameRow> row = FindFrameRow(tables, *description, frame.pc);
-    const std::optional<Registers> caller =
-        row ? ApplyFrameRow(tables, *row, registers_, memory_) : std::nullopt;
+    const std::optional<FrameRow> row =
+        description ? FindFrameRow(tables, *description, frame.pc) : std::nullopt;
+    if (!description || !row) return WalkEnd::kFailed;
+    std::optional<Registers> caller = ApplyFrameRow(tables, *row, registers_, memory_);
+    if (!caller && pass_ != Pass::kFast) {
+      // OpenSSL keeps a frame's address in rax, knowing that its own helpers leave that alone.
+      Memory cautious = Cautious();
+      caller = ApplyFrameRow(tables, *row, WithScratchRegisters(), cautious);
+      if (caller && (caller->Get(kStackPointer) <= frame.sp ||
+                     LinkTo(frame.pc, caller->Get(kProgramCounter)) == Inference::Link::kNo)) {
+        caller.reset();
+      }
+    }
     if (!caller) {
-      lacked_a_register_ = has_skipped_;
+      lacked_a_register_ = pass_ == Pass::kFast && !was_interrupted_;
       return WalkEnd::kFailed;
     }
     registers_ = *caller;
@@ -126,34 +157,110 @@ class Walker {
     return std::nullopt;
   }
 
+  std::optional<WalkEnd> Doubt(Rule rule, Frame& frame) {
+    const Registers registers = WithScratchRegisters();
+    const Callee callee = {frame.pc, registers, was_interrupted_, false, true};
+    const std::optional<WalkEnd> end = LeaveByTable(rule, frame);
+    if (!end && inference_.ArrivalAt(callee.pc + 1) == Inference::Arrival::kTrampoline) return end;
+    Memory cautious = Cautious();
+    const std::optional<Caller> caller =
+        Guesser(sites_, inference_, cautious, callee).FindCallerByCode();
+    if (!caller) return end;
+    if (!end && LinkTo(callee.pc, frame.pc + 1) >=
+                    LinkTo(callee.pc, caller->registers.Get(kProgramCounter))) {
+      return end;
+    }
+    has_corrected_a_table_ = true;
+    return Continue(*caller, frame);
+  }
+
   std::optional<WalkEnd> Guess(Rule known, Frame& frame) {
-    const bool is_in_file = known.kind() == Rule::kNoTable;
+    const bool is_generated = known.kind() == Rule::kGenerated;
     // The loader's entry point, from which libraries' constructors run, has no description.
-    if (is_in_file && InitialStackPointer() - frame.sp + 16 <= 32) {
-      return WalkEnd::kWhole;
+    if (!is_generated && InitialStackPointer() - frame.sp + 16 <= 32) return WalkEnd::kWhole;
+    // A wrong table gives any word for a return address, and mapped data passes for generated code.
+    if (!was_interrupted_ && frame.sp != guessed_sp_ &&
+        inference_.ArrivalAt(frame.pc + 1) == Inference::Arrival::kNoReturnAddress) {
+      return WalkEnd::kFailed;
     }
-    std::optional<Rule> rule;
-    if (was_interrupted_) rule = RuleFromInstructions(frame.pc, registers_);
-    if (rule && rule->kind() == Rule::kOutermost) return WalkEnd::kWhole;
-    if (!rule) {
+    if (pass_ != Pass::kFast) registers_ = WithScratchRegisters();
+    const bool is_after_record = frame.sp == guessed_sp_ && was_record_;
+    const Callee callee = {frame.pc, registers_, was_interrupted_, is_generated, !is_after_record};
+    Memory cautious = Cautious();
+    Guesser guesser(sites_, inference_, cautious, callee);
+    if (guesser.StartsThread()) return WalkEnd::kWhole;
+    const std::optional<Caller> caller = guesser.FindCaller();
+    if (inference_.is_spent()) return WalkEnd::kFailed;
+    if (!caller) {
       // The ABI marks the end of a chain of frame pointers with 0.
-      if (frame.fp == 0 && is_in_file && memory_.is_guessing()) return WalkEnd::kWhole;
-      if (frame.fp % sizeof(uintptr_t) != 0) return WalkEnd::kFailed;
-      memory_.StartGuessing();
+      if (frame.fp == 0 && !is_generated && is_after_record) return WalkEnd::kWhole;
+      lacked_a_register_ = pass_ == Pass::kFast && !was_interrupted_ && guesser.needs_registers();
+      return WalkEnd::kFailed;
     }
-    if (!LeavePlain(rule.value_or(kFramePointerRule), frame)) return WalkEnd::kFailed;
+    // Little confirms a frame record, so what follows it may be junk.
+    if (caller->is_from_record) memory_ = cautious;
+    return Continue(*caller, frame);
+  }
+
+  std::optional<WalkEnd> Continue(const Caller& caller, Frame& frame) {
+    registers_ = caller.registers;
+    frame = Adopt(1);
+    guessed_sp_ = frame.sp;
+    was_record_ = caller.is_from_record;
     return std::nullopt;
   }
 
+  Memory Cautious() const {
+    Memory memory = memory_;
+    memory.StartGuessing();
+    return memory;
+  }
+
+  // As if no callee had changed them. What comes of that has to be confirmed.
+  Registers WithScratchRegisters() const {
+    Registers registers = registers_;
+    registers.FillFrom(Registers::Of(context_));
+    return registers;
+  }
+
+  Inference::Link LinkTo(uintptr_t pc, std::optional<uintptr_t> return_address) {
+    return inference_.LinkOf(return_address.value_or(0), pc).kind;
+  }
+
+  // Not 0, which would end a chain.
+  static constexpr uintptr_t kLostFramePointer = 1;
+
   Sites& sites_;
+  Inference& inference_;
   Memory memory_;
   Registers registers_;  // Those of the frame whose stack pointer is registers_sp_.
   uintptr_t registers_sp_ = 0;
-  bool tracks_all_;
+  const ucontext_t& context_;
+  Pass pass_;
   bool was_interrupted_ = true;
-  bool has_skipped_ = false;
+  // The last frame that was found without a table.
+  uintptr_t guessed_sp_ = 0;
+  bool was_record_ = false;
   bool lacked_a_register_ = false;
+  bool met_null_return_ = false;
+  bool has_corrected_a_table_ = false;
 };
+
+bool DeservesDoubt(const Walker& walker, Walk walk) {
+  // Some fibers end with 0, but a wrong table can give that too.
+  return walk.end == WalkEnd::kFailed || (walker.met_null_return() && walk.depth <= kDoubtedDepth);
+}
+
+[[gnu::noinline]] Walk WalkAgain(const ucontext_t& context, AddressRange stack, Sites& sites,
+                                 Inference& inference, std::span<uint32_t> ids, Pass pass,
+                                 Walk last) {
+  Walker walker(context, stack, sites, inference, pass);
+  const Walk walk = walker.Run<false>(ids);
+  // Without a correction, it has written the same ids.
+  if (pass == Pass::kDoubting) return walker.has_corrected_a_table() ? walk : last;
+  if (!DeservesDoubt(walker, walk)) return walk;
+  return WalkAgain(context, stack, sites, inference, ids, Pass::kDoubting, walk);
+}
 
 }  // namespace
 
@@ -164,11 +271,13 @@ bool PrepareUnwinder() {
 
 Walk WalkStack(const ucontext_t& context, AddressRange stack, Sites& sites,
                std::span<uint32_t> ids) {
-  for (bool tracks_all = false;; tracks_all = true) {
-    Walker walker(context, stack, sites, tracks_all);
-    const Walk walk = walker.Run(ids);
-    if (!walker.lacked_a_register()) return walk;
-  }
+  Inference inference(sites);
+  Walker walker(context, stack, sites, inference, Pass::kFast);
+  const Walk walk = walker.Run<true>(ids);
+  if (!DeservesDoubt(walker, walk)) [[likely]]
+    return walk;
+  const Pass pass = walker.lacked_a_register() ? Pass::kAllRegisters : Pass::kDoubting;
+  return WalkAgain(context, stack, sites, inference, ids, pass, walk);
 }
 
 }  // namespace profrt

@@ -1,5 +1,7 @@
 // Walks an interrupted thread's stack. On the thread's own stack, and where its code has unwind
-// tables, it takes no lock, allocates nothing and makes no system call. No read can fault.
+// tables, it takes no lock, allocates nothing and makes no system call. Other memory is probed
+// before it is read, so a read faults only if another thread unmaps it in between; a walk may be
+// abandoned there, once it has written the leaf's id.
 //
 // Signal safety: all but PrepareUnwinder() may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_UNWIND_UNWINDER_H_

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
 package(default_testonly = True)
 
@@ -31,15 +31,80 @@ BUILDS = {
     linkshared = True,
 ) for name, (level, frames, linker) in BUILDS.items()]
 
+cc_library(
+    name = "stepping",
+    srcs = ["stepping.cc"],
+    hdrs = ["stepping.h"],
+    deps = [
+        "//runtime/format",
+        "//runtime/unwind",
+        "//third_party:gtest_main",
+    ],
+)
+
 cc_test(
     name = "oracle_test",
     size = "medium",
     srcs = ["oracle_test.cc"],
     data = BUILDS.keys(),
     deps = [
+        ":stepping",
         "//runtime/format",
         "//runtime/unwind",
         "//third_party:gtest_main",
         "//third_party:libunwind",
     ],
+)
+
+NO_TABLES = [
+    "-fno-asynchronous-unwind-tables",
+    "-fno-exceptions",
+    "-fno-unwind-tables",
+    "-g0",
+]
+
+BARE_BUILDS = {
+    "bare_%s_%s.so" % (level, frames): NO_TABLES + [
+        "-" + level,
+        "-f%s-frame-pointer" % frames,
+    ]
+    for level, frames in [
+        ("O0", "no-omit"),
+        ("O2", "no-omit"),
+        ("O2", "omit"),
+        ("Os", "omit"),
+    ]
+}
+
+[cc_binary(
+    name = name,
+    srcs = ["workload.cc"],
+    copts = ["-U_FORTIFY_SOURCE"] + copts,
+    linkshared = True,
+) for name, copts in BARE_BUILDS.items()]
+
+cc_binary(
+    name = "assembly.so",
+    srcs = ["assembly_x86_64.S"],
+    linkshared = True,
+)
+
+cc_test(
+    name = "no_tables_test",
+    size = "medium",
+    srcs = ["no_tables_test.cc"],
+    data = BARE_BUILDS.keys() + [":assembly.so"],
+    deps = [
+        ":stepping",
+        "//runtime/unwind",
+        "//testing/support",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "programs_test",
+    size = "medium",
+    srcs = ["programs_test.cc"],
+    deps = ["//testing/support"],
 )

@@ -1,7 +1,6 @@
 // Our unwinder against libunwind, frame for frame. Stepping with the trap flag interrupts every
 // instruction, so it reaches the prologues and stubs that a timer would hit once in a million.
 
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -12,85 +11,17 @@
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
 
-#include <algorithm>
 #include <array>
-#include <atomic>
 #include <csignal>
-#include <map>
-#include <sstream>
 #include <string>
 #include <thread>
 
 #include "runtime/format/layout.h"
 #include "runtime/unwind/unwinder.h"
+#include "testing/unwind/stepping.h"
 
 namespace profrt {
 namespace {
-
-// A frame's address is inside its instruction, so a caller's is its return address minus one.
-struct Stack {
-  std::span<const uintptr_t> frames() const { return std::span(addresses).first(depth); }
-  bool operator==(const Stack& other) const {
-    return end == other.end && std::ranges::equal(frames(), other.frames());
-  }
-
-  std::array<uintptr_t, format::kMaxFrames> addresses;
-  size_t depth = 0;
-  WalkEnd end = WalkEnd::kWhole;
-};
-
-std::string FileOf(uintptr_t address) {
-  Dl_info info = {};
-  if (dladdr(reinterpret_cast<void*>(address), &info) == 0) return "?";
-  const std::string path = info.dli_fname;
-  return path.substr(path.rfind('/') + 1);
-}
-
-std::string Describe(const Stack& stack) {
-  std::ostringstream text;
-  for (const uintptr_t address : stack.frames()) {
-    const std::optional<Module> module = Module::Containing(address);
-    text << FileOf(address) << "+" << std::hex << address - (module ? module->range().begin : 0)
-         << " ";
-  }
-  text << "end " << static_cast<int>(stack.end) << "\n";
-  return text.str();
-}
-
-thread_local AddressRange own_stack;  // Where empty, the unwinder asks the kernel about each page.
-
-void NoteOwnStack() {
-  pthread_attr_t attributes;
-  pthread_getattr_np(pthread_self(), &attributes);
-  void* begin = nullptr;
-  size_t size = 0;
-  pthread_attr_getstack(&attributes, &begin, &size);
-  pthread_attr_destroy(&attributes);
-  own_stack = {reinterpret_cast<uintptr_t>(begin), reinterpret_cast<uintptr_t>(begin) + size};
-}
-
-SiteCache* cache;
-std::array<uintptr_t, 1 << 20> address_of_id;
-std::atomic<uint32_t> last_id;
-
-Stack Ours(const ucontext_t& context) {
-  const auto name = [](const Sites::Code& code) {
-    const uint32_t id = ++last_id;
-    address_of_id.at(id) = code.address;
-    return id;
-  };
-  Sites sites(*cache, 1, name);
-  std::array<uint32_t, format::kMaxFrames> ids;
-  const Walk walk = WalkStack(context, own_stack, sites, ids);
-  Stack stack;
-  for (; stack.depth < walk.depth; ++stack.depth) {
-    stack.addresses[stack.depth] = address_of_id[ids[stack.depth]];
-  }
-  stack.end = walk.end;
-  return stack;
-}
-
-uintptr_t signal_return;  // What a handler returns to.
 
 Stack Libunwinds(ucontext_t& context) {
   unw_cursor_t cursor;
@@ -115,40 +46,6 @@ bool HasDescription(uintptr_t pc) {
   return unw_get_proc_info_by_ip(unw_local_addr_space, pc, &info, nullptr) == 0;
 }
 
-uintptr_t PcOf(const ucontext_t& context) { return context.uc_mcontext.gregs[REG_RIP]; }
-
-// What the handlers have seen.
-struct Tally {
-  void Compare(const Stack& ours, const Stack& expected) {
-    const size_t index = count++;
-    if (index < leaves.size()) leaves[index] = ours.addresses[0];
-    if (ours == expected && ours.end == WalkEnd::kWhole) return;
-    if (const size_t place = mismatch_count++; place < mismatches.size()) {
-      mismatches[place] = {ours, expected};
-    }
-  }
-
-  std::atomic<size_t> count = 0;
-  std::atomic<size_t> mismatch_count = 0;
-  std::array<uintptr_t, 1 << 18> leaves;
-  std::array<std::pair<Stack, Stack>, 8> mismatches;
-};
-Tally tally;
-
-template <void (*kVisit)(ucontext_t&)>
-void Handle(int signo) {
-  struct sigaction action = {};
-  action.sa_sigaction = [](int, siginfo_t*, void* context) {
-    const int saved_errno = errno;
-    kVisit(*static_cast<ucontext_t*>(context));
-    errno = saved_errno;
-  };
-  action.sa_flags = SA_SIGINFO | SA_RESTART;
-  sigaction(signo, &action, nullptr);
-  sigaction(signo, nullptr, &action);
-  signal_return = reinterpret_cast<uintptr_t>(action.sa_restorer);
-}
-
 void CompareStep(ucontext_t& context) {
   // libunwind knows only the first instruction of a PLT stub with no description. The rest of the
   // stub is the same call, so has the same callers.
@@ -163,31 +60,6 @@ void CompareStep(ucontext_t& context) {
   was_in_stub = is_in_stub;
   tally.Compare(Ours(context), expected);
 }
-
-// Calls a function with the trap flag set.
-extern "C" void StepThrough(void (*function)());
-asm(R"(
-  .pushsection .text
-  .macro change_flags how, bits
-  pushfq
-  .cfi_adjust_cfa_offset 8
-  \how $\bits, (%rsp)
-  popfq
-  .cfi_adjust_cfa_offset -8
-  .endm
-StepThrough:
-  .cfi_startproc
-  push %rax
-  .cfi_adjust_cfa_offset 8
-  change_flags orq, 0x100
-  call *%rdi
-  change_flags andq, ~0x100
-  pop %rax
-  .cfi_adjust_cfa_offset -8
-  ret
-  .cfi_endproc
-  .popsection
-)");
 
 // GoogleTest's frames would double what libunwind has to do.
 template <typename Work>
@@ -205,49 +77,10 @@ void OnShallowStack(const Work& work) {
   pthread_join(thread, nullptr);
 }
 
-class Unwinding : public ::testing::Test {
+class Unwinding : public SteppingTest {
  protected:
-  static void SetUpTestSuite() {
-    ASSERT_TRUE(PrepareUnwinder());
-    NoteOwnStack();
-    // Its cache takes an interrupted instruction for a return address of the same value.
-    unw_set_caching_policy(unw_local_addr_space, UNW_CACHE_NONE);
-  }
-
-  Unwinding() {
-    cache = SiteCache::Create();
-    tally.count = 0;
-    tally.mismatch_count = 0;
-  }
-
-  static void ExpectAgreement(size_t at_least) {
-    std::cout << tally.count << " stacks\n";
-    EXPECT_GE(tally.count, at_least);
-    EXPECT_EQ(tally.mismatch_count, 0);
-    for (size_t i = 0; i < std::min(tally.mismatch_count.load(), tally.mismatches.size()); ++i) {
-      ADD_FAILURE() << "ours:   " << Describe(tally.mismatches[i].first)
-                    << "theirs: " << Describe(tally.mismatches[i].second);
-    }
-  }
-
-  static void ExpectLeavesIn(std::initializer_list<std::string> files) {
-    std::map<uintptr_t, uintptr_t> by_page;
-    for (size_t i = 0; i < std::min(tally.count.load(), tally.leaves.size()); ++i) {
-      by_page[tally.leaves[i] / kPageSize] = tally.leaves[i];
-    }
-    for (const std::string& file : files) {
-      EXPECT_TRUE(std::ranges::any_of(by_page, [&](const auto& page) {
-        return FileOf(page.second).starts_with(file);
-      })) << file;
-    }
-  }
-
-  using Function = void (*)();
-  static Function LoadWork(const std::string& library) {
-    void* const handle = dlopen(("testing/unwind/" + library).c_str(), RTLD_LAZY);
-    EXPECT_NE(handle, nullptr) << dlerror();
-    return reinterpret_cast<Function>(dlsym(handle, "Work"));
-  }
+  // Its cache takes an interrupted instruction for a return address of the same value.
+  Unwinding() { unw_set_caching_policy(unw_local_addr_space, UNW_CACHE_NONE); }
 };
 
 class EachBuild : public Unwinding, public ::testing::WithParamInterface<std::string> {};
@@ -378,7 +211,8 @@ TEST_F(Unwinding, TheDeepestStackThatFitsIsWholeAndTheNextIsMarked) {
 
 // Traps with another return address in its frame, and then puts the real one back.
 extern "C" void TrapReturningTo(uintptr_t address);
-// Traps in code with no description, with this frame pointer.
+// Traps in code with no description, with this frame pointer. Nothing else leads to its caller: the
+// stack pointer is elsewhere, and the way on is a computed jump.
 extern "C" void TrapWithFramePointer(uintptr_t address);
 asm(R"(
   .pushsection .text
@@ -391,7 +225,14 @@ TrapReturningTo:
   .cfi_endproc
 TrapWithFramePointer:
   xchg %rdi, %rbp
+  lea 1f-1(%rip), %rax
+  sub $4096, %rsp
+  movq $0, (%rsp)
   int3
+  add $1, %rax
+  jmp *%rax
+1:
+  add $4096, %rsp
   xchg %rdi, %rbp
   ret
   .popsection
