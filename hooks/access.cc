@@ -126,4 +126,20 @@ PROFRT_EXPORT void closefrom(int first) noexcept {
   NextAccess().closefrom(std::max(first, kept + 1));
 }
 
+// Python starts its subprocesses with this from 3.13 on. There is no action for a range.
+PROFRT_EXPORT int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t* actions,
+                                                           int first) noexcept {
+  constexpr int kMaxActions = 1024;
+  const auto next = NextAccess().posix_spawn_file_actions_addclosefrom_np;
+  const int kept = kept_descriptor::Find().value_or(-1);
+  // libc refuses a number that is past the limit on descriptors.
+  if (first < 0 || first > kept || kept > kMaxActions || kept + 1 >= getdtablesize()) {
+    return next(actions, first);
+  }
+  for (int fd = first; fd < kept; ++fd) {
+    if (const int error = posix_spawn_file_actions_addclose(actions, fd); error != 0) return error;
+  }
+  return next(actions, kept + 1);
+}
+
 }  // namespace profrt::hooks

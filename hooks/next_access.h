@@ -10,7 +10,7 @@
 // clang-format off
 #define PROFRT_NEXT_ACCESS_FUNCTIONS(X)                                \
   X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns)     \
-  X(close_range) X(closefrom) X(popen)
+  X(close_range) X(closefrom) X(posix_spawn_file_actions_addclosefrom_np) X(popen)
 // clang-format on
 
 namespace profrt::hooks {

@@ -18,15 +18,18 @@ std::string_view FileName(std::string_view path) {
   return path;
 }
 
-// The entry of `list` that names this library, which may have been given another name. Or empty.
+bool IsOurName(std::string_view name) {
+  if (name.starts_with(kLibraryStem)) return true;
+  // The file may have been given another.
+  const std::optional<Module> own = Module::Containing(reinterpret_cast<uintptr_t>(&IsOurName));
+  return own && !name.empty() && name == FileName(own->name());
+}
+
+// The entry of `list` that names this library, or empty.
 std::string_view EntryIn(std::string_view list) {
-  const std::optional<Module> own = Module::Containing(reinterpret_cast<uintptr_t>(&EntryIn));
   while (!list.empty()) {
     const std::string_view entry(list.data(), std::min(list.find_first_of(": \t"), list.size()));
-    const std::string_view name = FileName(entry);
-    if (name.starts_with(kLibraryStem) || (own && !name.empty() && name == FileName(own->name()))) {
-      return entry;
-    }
+    if (IsOurName(FileName(entry))) return entry;
     list.remove_prefix(std::min(entry.size() + 1, list.size()));
   }
   return {};

@@ -120,7 +120,8 @@ int64_t Ledger::StartAtLoad(const Store& store, pid_t pid) {
   if (!is_descendant) earlier_children_ns_ = children_ns;
   // Children can then tell that their parent is profiled.
   Publish(store, 0, 0);
-  return is_descendant ? own_ns - reported_ns_ : 0;
+  // Read again, as the first touch of the file is a good part of a brief program's time.
+  return is_descendant ? ReadClock(CLOCK_PROCESS_CPUTIME_ID) - reported_ns_ : 0;
 }
 
 void Ledger::StartNow(const Store& store, pid_t pid) {

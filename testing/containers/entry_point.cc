@@ -154,8 +154,12 @@ void Run(std::string_view how, char** argv) {
   } else if (how.starts_with("posix_spawn")) {
     std::array<char*, 1> empty = {};
     const auto spawn = how == "posix_spawnp" ? posix_spawnp : posix_spawn;
-    errno = spawn(&child, argv[0], nullptr, nullptr, argv,
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (how.ends_with("-closing")) posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+    errno = spawn(&child, argv[0], &actions, nullptr, argv,
                   how.ends_with("-bare") ? empty.data() : environ);
+    posix_spawn_file_actions_destroy(&actions);
     Await(child);
   } else if (how.starts_with("vfork")) {
     Await(Vfork(how == "vfork-and-drop", argv));

@@ -152,6 +152,8 @@ TEST_F(Joining, AfterTheHostClosesEverything) {
   for (const std::string how : {"range", "from"}) {
     ExpectSampledInSilence("./server drop setuid close " + how + " by execv ./SERVER");
   }
+  ExpectSampledInSilence("./server drop setuid by posix_spawn-closing ./SERVER");
+  EXPECT_EQ(Descriptors("./server drop setuid by posix_spawn-closing ./server descriptors 3<. 9<."), "1");
 }
 
 TEST_F(Joining, UnderALowLimitOnDescriptors) {
