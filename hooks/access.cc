@@ -35,6 +35,15 @@ auto ChangingUser(std::initializer_list<uint64_t> users, const Call& call) {
   return result;
 }
 
+// With no `kinds`, it is whichever the descriptor names.
+template <typename Call>
+auto EnteringNamespaces(uint64_t kinds, const Call& call) {
+  const auto may_be = [&](uint64_t some) { return kinds == 0 || (kinds & some) != 0; };
+  const auto result = may_be(CLONE_NEWNS | CLONE_NEWUSER) ? KeepingAccess(call) : call();
+  if (result == 0 && may_be(CLONE_NEWPID)) process.ledger.NoteOtherPidNamespace();
+  return result;
+}
+
 // Calls `close_range(first, last)` for the parts on either side of our descriptor.
 template <typename Call>
 int64_t ClosingAround(unsigned first, unsigned last, unsigned flags, const Call& close_range) {
@@ -70,8 +79,9 @@ std::optional<int64_t> InterceptAccessCall(SyscallForwarder forward, int64_t num
       return ChangingUser({args[0], args[1]}, call);
     case SYS_chroot:
     case SYS_pivot_root:
-    case SYS_setns:
       return KeepingAccess(call);
+    case SYS_setns:
+      return EnteringNamespaces(static_cast<unsigned>(args[1]), call);
     case SYS_close:
       return SparesFromClose(static_cast<int>(args[0])) ? std::optional<int64_t>(0) : std::nullopt;
     case SYS_close_range:
@@ -105,8 +115,7 @@ PROFRT_EXPORT int chroot(const char* path) noexcept {
 }
 
 PROFRT_EXPORT int setns(int fd, int kinds) noexcept {
-  const auto call = [&] { return NextAccess().setns(fd, kinds); };
-  return kinds == 0 || (kinds & (CLONE_NEWNS | CLONE_NEWUSER)) != 0 ? KeepingAccess(call) : call();
+  return EnteringNamespaces(kinds, [&] { return NextAccess().setns(fd, kinds); });
 }
 
 PROFRT_EXPORT int close_range(unsigned first, unsigned last, int flags) noexcept {

@@ -212,6 +212,10 @@ int64_t HandOverByExec(const ProgramName& name, char* const* environment,
   // Any other process has an entry of its own, which it marks as it executes.
   const auto child = static_cast<pid_t>(is_in_vfork && plan.obstacle ? Syscall(SYS_getpid) : 0);
   if (child > 0) WithStore([&](const Store& store) { Ledger::NoteSpawned(store, child); });
+  // Later threads' clocks do not begin with the process.
+  if (!is_in_vfork && current_thread != nullptr && current_thread->tid == process.pid) {
+    process.ledger.LeaveToNextProgram(std::max<int64_t>(current_thread->remainder.since_ns, 0));
+  }
   SetInheritable(plan.passes_descriptor);
   const int64_t result = plan.is_quiet ? RunQuietly(environment, exec) : exec(environment);
   if (plan.passes_descriptor) ReviewAccess();

@@ -28,10 +28,11 @@ int64_t ReapedChildrenNs() {
 
 pid_t ParentPid() { return static_cast<pid_t>(Syscall(SYS_getppid)); }
 
-bool ParentAwaitsShell(const LedgerTable& table) {
+// It is in another pid namespace, or leaves the reaping to libc.
+bool ParentLacksOurPid(const LedgerTable& table) {
   const pid_t parent = ParentPid();
-  return parent > 0 &&
-         table.Find(parent).value_or(LedgerEntry{}).state == LedgerEntry::State::kAwaitsShell;
+  return parent == 0 || (parent > 0 && table.Find(parent).value_or(LedgerEntry{}).state ==
+                                           LedgerEntry::State::kAwaitsShell);
 }
 
 // Such as a shell between two programs that are linked with the library.
@@ -115,7 +116,7 @@ int64_t Ledger::StartAtLoad(const Store& store, pid_t pid) {
   const bool is_ours = unreported_ns >= 0 && entry->state != State::kExited;
   was_executed_ = is_descendant;
   feeds_pool_ =
-      is_descendant && (pid == 1 || (is_ours ? entry->feeds_pool : ParentAwaitsShell(table)));
+      is_descendant && (pid == 1 || (is_ours ? entry->feeds_pool : ParentLacksOurPid(table)));
   Reset(pid, is_ours ? std::max<int64_t>(own_ns - unreported_ns, 0) : 0, children_ns);
   if (!is_descendant) earlier_children_ns_ = children_ns;
   // Children can then tell that their parent is profiled.
@@ -126,14 +127,16 @@ int64_t Ledger::StartAtLoad(const Store& store, pid_t pid) {
 
 void Ledger::StartNow(const Store& store, pid_t pid) {
   TableOf(store).BeganTheRun(pid);
-  feeds_pool_ = was_executed_ = false;
+  feeds_pool_ = was_executed_ = is_forked_ = false;
   ExcuseChildren(TableOf(store));
   Reset(pid, std::max<int64_t>(ReadClock(CLOCK_PROCESS_CPUTIME_ID), 0), ReapedChildrenNs());
   Publish(store, 0, 0);
 }
 
 void Ledger::StartInChild(pid_t pid) {
-  feeds_pool_ = pid == 1;
+  is_forked_ = true;
+  feeds_pool_ = pid == 1 || has_foreign_children_;
+  has_foreign_children_.store(false, std::memory_order_relaxed);
   was_executed_ = false;
   Reset(pid, 0, 0);
   has_brief_siblings_ = has_reaped_brief_child_.load(std::memory_order_relaxed);
@@ -174,7 +177,7 @@ void Ledger::SettleChildren(const Store& store) {
 void Ledger::SettleAtExec(const Store& store) {
   SettleChildren(store);
   state_ = State::kExecuted;
-  if (!Settle(store, 0)) Publish(store, 0, 0);
+  Publish(store, ReadClock(CLOCK_PROCESS_CPUTIME_ID) - left_ns_.exchange(0), 0);
 }
 
 void Ledger::ResumeAfterFailedExec(const Store& store) {

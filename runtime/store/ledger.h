@@ -30,6 +30,8 @@ class Ledger {
   // Counts from now, also for the children that there are.
   void StartNow(const Store& store, pid_t pid);
   void StartInChild(pid_t pid);
+  // From now on, children may know themselves by another pid than this process does.
+  void NoteOtherPidNamespace() { has_foreign_children_ = true; }
 
   // Reads the clocks if enough has been sampled since they were last read.
   void NoteSampled(const Store& store, int64_t nanoseconds, size_t thread_count) {
@@ -46,6 +48,9 @@ class Ledger {
   // Lets the next program tell its own time from ours. Until it joins or is reaped, the total is
   // not known.
   void SettleAtExec(const Store& store);
+  // Call before that with the time that a forked child used before its timer was armed. The next
+  // program then counts it with its own load.
+  void LeaveToNextProgram(int64_t nanoseconds) { left_ns_ = is_forked_ ? nanoseconds : 0; }
   void ResumeAfterFailedExec(const Store& store);
   // Returns whether the parent will find an entry that is up to date.
   bool SettleAtExit(const Store& store);
@@ -81,11 +86,14 @@ class Ledger {
   std::atomic<int64_t> children_ns_ = 0;
   std::atomic<int64_t> accounted_children_ns_ = 0;  // Up to here, the total and the pool are right.
   int64_t earlier_children_ns_ = -1;                // At load, in the process that began the run.
+  std::atomic<int64_t> left_ns_ = 0;
   pid_t pid_ = 0;
   std::atomic<uint32_t> shells_ = 0;  // That libc has yet to reap.
   std::atomic<State> state_ = State::kRunning;
   std::atomic<bool> has_reaped_brief_child_ = false;  // The last one.
   std::atomic<bool> has_unjoined_shell_ = false;
+  std::atomic<bool> has_foreign_children_ = false;
+  bool is_forked_ = false;
   bool has_brief_siblings_ = false;  // Which the parent reaps.
   bool feeds_pool_ = false;          // Its reaper knows it under another pid, or none.
   bool was_executed_ = false;        // By a descendant of the run's first process.

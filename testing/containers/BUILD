@@ -51,6 +51,7 @@ cc_library(
         "//third_party:absl",
     ],
 ) for name in [
+    "disks_test",
     "joining_test",
     "totals_test",
 ]]

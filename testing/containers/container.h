@@ -47,9 +47,10 @@ class Container : public ::testing::Test {
   }
 
   // Runs `command` with the library preloaded. It must succeed.
-  Outcome Preloaded(const std::string& command) const {
-    return Succeeding("exec env LD_PRELOAD=" + In("lib/libprofrt.so.0") +
-                      " PROFRT_SIZE=1M PROFRT_OUT=" + ProfilePath() + " " + command);
+  Outcome Preloaded(const std::string& command) const { return Succeeding(WithPreload(command)); }
+  std::string WithPreload(const std::string& command) const {
+    return "exec env LD_PRELOAD=" + In("lib/libprofrt.so.0") +
+           " PROFRT_SIZE=1M PROFRT_OUT=" + ProfilePath() + " " + command;
   }
 
   Outcome Recorded(const std::string& command) const {

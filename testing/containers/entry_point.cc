@@ -209,6 +209,8 @@ bool DoAlone(std::string_view verb, char* self) {
 bool DoWith(std::string_view verb, char* word, char* self) {
   if (verb == "burn") {
     burn(std::stod(word));
+  } else if (verb == "burn-until") {
+    while (access(word, F_OK) != 0) burn(0.005);
   } else if (verb == "io_uring") {
     LetIoUringWork(std::stod(word));
   } else if (verb == "drop") {

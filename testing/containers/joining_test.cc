@@ -36,8 +36,9 @@ class Joining : public Container {
   // Neither the totals nor the file's mode show that anything has changed hands.
   void ExpectSampled(const Outcome& outcome, double seconds = kBurnSeconds) const {
     const Recording recording = ReadRecording(ProfilePath());
-    // A thread's timer is its own CPU clock, so the error is that of its two ends.
-    EXPECT_NEAR(recording.SecondsIn("burn"), seconds, seconds / 2);
+    EXPECT_NEAR(recording.SecondsIn("burn"), seconds,
+                SamplingTolerance(seconds, recording.period_seconds()));
+    EXPECT_EQ(format::UnjoinedProgramsNs(recording.header), 0);
     EXPECT_GE(RealSeconds(), seconds);
     EXPECT_LE(RealSeconds(), outcome.cpu_seconds + kRoundingSeconds);
     EXPECT_EQ(format::UnaccountedProcesses(recording.header), 0);
@@ -153,7 +154,8 @@ TEST_F(Joining, AfterTheHostClosesEverything) {
     ExpectSampledInSilence("./server drop setuid close " + how + " by execv ./SERVER");
   }
   ExpectSampledInSilence("./server drop setuid by posix_spawn-closing ./SERVER");
-  EXPECT_EQ(Descriptors("./server drop setuid by posix_spawn-closing ./server descriptors 3<. 9<."), "1");
+  EXPECT_EQ(Descriptors("./server drop setuid by posix_spawn-closing ./server descriptors 3<. 9<."),
+            "1");
 }
 
 TEST_F(Joining, UnderALowLimitOnDescriptors) {

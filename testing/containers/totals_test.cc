@@ -59,6 +59,18 @@ TEST_F(Totals, HoldAStaticChildHoweverItWasRun) {
   }
 }
 
+TEST_F(Totals, CountOnceAProgramThatEntersAContainer) {
+  if (Shell("unshare --pid --fork true").status != 0) GTEST_SKIP() << "a pid namespace needs root";
+  const Program container(
+      {"unshare", "--pid", "--kill-child", "sh", "-c", "touch " + In("ready") + "; exec sleep 60"},
+      {});
+  Succeeding("until test -e ready; do sleep 0.01; done");
+  const Outcome outcome = Preloaded("nsenter --pid=/proc/" + std::to_string(container.pid()) +
+                                    "/ns/pid_for_children ./server burn 0.06");
+  EXPECT_GE(RealSeconds(), 0.06);
+  EXPECT_LE(RealSeconds(), outcome.cpu_seconds + kRoundingSeconds);
+}
+
 TEST_F(Totals, BlameIoUringForItsThreads) {
   if (Shell("./server io_uring 0").status != 0) GTEST_SKIP() << "io_uring is denied";
   Preloaded("./server io_uring 0.3");
