@@ -44,6 +44,7 @@ TEST_PACKAGES=(
   dwz
   gdb
   golang-go
+  gunicorn
   jq
   libclang-rt-dev
   libdebuginfod1
@@ -58,10 +59,13 @@ TEST_PACKAGES=(
   nginx
   nodejs
   openssl
+  php-cli
   postgresql
   protobuf-compiler
   python3
+  ruby
   wrk
+  xfsprogs
   xz-utils
 )
 

@@ -143,7 +143,7 @@ std::string FlameGraphPage(const Profile& profile, const Coverage& coverage,
 }
 
 std::string DiffPage(const Comparison& comparison, const std::string& title) {
-  return Page(comparison.profile, true, title, DiffLine(comparison), {});
+  return Page(comparison.profile, true, title, DiffLine(comparison), comparison.notes);
 }
 
 }  // namespace profrt::tools

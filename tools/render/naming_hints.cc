@@ -46,7 +46,7 @@ std::vector<std::string> NamingHints(const Profile& profile) {
   }
   std::vector<std::pair<std::string, int64_t>> hints(by_hint.begin(), by_hint.end());
   std::ranges::stable_sort(hints, [](const auto& a, const auto& b) { return a.second > b.second; });
-  const int64_t total = profile.Total();
+  const int64_t total = profile.AbsoluteTotal();
   std::vector<std::string> lines;
   for (const auto& [hint, value] : hints) {
     lines.push_back(absl::StrCat("no names for ",
