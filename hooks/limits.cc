@@ -13,7 +13,8 @@ int AfterLimitChange(int resource, int result) {
 }
 
 PROFRT_EXPORT int mlockall(int flags) noexcept {
-  return LockAllMemory(flags, [&] { return Next().mlockall(flags); });
+  return Outcome(
+      LockAllMemory(flags, [](int real) { return Next().mlockall(real) == 0 ? 0 : errno; }));
 }
 
 PROFRT_EXPORT int setrlimit(__rlimit_resource_t resource, const rlimit* limit) noexcept {
@@ -26,12 +27,13 @@ PROFRT_EXPORT int prlimit(pid_t pid, __rlimit_resource resource, const rlimit* l
 }
 
 PROFRT_EXPORT int sigqueue(pid_t pid, int signo, sigval value) noexcept {
-  return Outcome(
-      WithQueuedSignal([&] { return Next().sigqueue(pid, signo, value) == 0 ? 0 : errno; }));
+  return Outcome(WithQueuedSignal(
+      Queued::kSignal, [&] { return Next().sigqueue(pid, signo, value) == 0 ? 0 : errno; }));
 }
 
 PROFRT_EXPORT int pthread_sigqueue(pthread_t handle, int signo, sigval value) noexcept {
-  return WithQueuedSignal([&] { return Next().pthread_sigqueue(handle, signo, value); });
+  return WithQueuedSignal(Queued::kSignal,
+                          [&] { return Next().pthread_sigqueue(handle, signo, value); });
 }
 
 }  // namespace profrt::hooks

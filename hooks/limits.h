@@ -5,6 +5,7 @@
 #define PROFRT_HOOKS_LIMITS_H_
 
 #include <cerrno>
+#include <climits>
 
 #include "runtime/clock/signal_quota.h"
 #include "runtime/profiler/clocks.h"
@@ -15,14 +16,19 @@ namespace profrt::hooks {
 // Returns `result`, which is 0 if the limit has changed.
 int AfterLimitChange(int resource, int result);
 
+enum class Queued { kSignal, kTimer };
+
 // For a call that takes one of RLIMIT_SIGPENDING, and returns 0 or an errno value. If none is left,
 // the host gets one of those that our timers hold.
 template <typename Call>
-int WithQueuedSignal(const Call& call) {
+int WithQueuedSignal(Queued what, const Call& call) {
   const int saved_errno = errno;
   int error = call();
-  // Under an ordinary limit the host has flooded a queue, and our few would not help it.
-  while (error == EAGAIN && IsSignalQuotaSmall() && !IsInVfork() && SurrenderOneTimer()) {
+  // Under an ordinary limit, a host that cannot queue a signal has flooded a queue. It would only
+  // do so again, until we had no timer left.
+  int attempts = what == Queued::kTimer ? 1 : 0;
+  if (IsSignalQuotaSmall()) attempts = INT_MAX;
+  while (error == EAGAIN && attempts-- > 0 && !IsInVfork() && SurrenderOneTimer()) {
     errno = saved_errno;
     error = call();
   }

@@ -88,8 +88,8 @@ int WithWorkers(const Call& call) {
 
 PROFRT_EXPORT int timer_create(clockid_t clock, sigevent* event, timer_t* timer) noexcept {
   return WithRedirected(event, [&](sigevent* copy) {
-    return Outcome(
-        WithQueuedSignal([&] { return Next().timer_create(clock, copy, timer) == 0 ? 0 : errno; }));
+    return Outcome(WithQueuedSignal(
+        Queued::kTimer, [&] { return Next().timer_create(clock, copy, timer) == 0 ? 0 : errno; }));
   });
 }
 

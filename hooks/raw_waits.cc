@@ -31,11 +31,19 @@ std::optional<int64_t> MakeRawWait(int64_t number, const SyscallArgs& args) {
   switch (number) {
     case SYS_futex:
       return Futex(args);
-    case SYS_nanosleep: case SYS_clock_nanosleep: case SYS_pause:
-    case SYS_rt_sigsuspend: case SYS_rt_sigtimedwait:
-    case SYS_poll: case SYS_ppoll: case SYS_select: case SYS_pselect6:
-    case SYS_epoll_wait: case SYS_epoll_pwait: case SYS_epoll_pwait2:
-    case SYS_semop: case SYS_semtimedop: case SYS_msgrcv: case SYS_msgsnd:
+    // The kernel leaves the time that is left where it found the timeout.
+    case SYS_ppoll: case SYS_select: case SYS_pselect6:
+    case SYS_pause: case SYS_rt_sigsuspend: case SYS_semop: case SYS_msgrcv: case SYS_msgsnd:
+      return Watch(kAgain, Next().syscall, number, args[0], args[1], args[2], args[3], args[4],
+                   args[5]);
+    case SYS_poll:
+      return Watch(kForMillisecondsLeft<3>, Next().syscall, number, args[0], args[1],
+                   static_cast<int>(args[2]));
+    case SYS_epoll_wait: case SYS_epoll_pwait:
+      return Watch(kForMillisecondsLeft<4>, Next().syscall, number, args[0], args[1], args[2],
+                   static_cast<int>(args[3]), args[4], args[5]);
+    case SYS_nanosleep: case SYS_clock_nanosleep: case SYS_rt_sigtimedwait:
+    case SYS_epoll_pwait2: case SYS_semtimedop:
     case SYS_io_getevents: case SYS_io_pgetevents: case SYS_io_uring_enter:
     case SYS_read: case SYS_readv: case SYS_pread64: case SYS_preadv: case SYS_preadv2:
     case SYS_write: case SYS_writev: case SYS_pwrite64: case SYS_pwritev: case SYS_pwritev2:

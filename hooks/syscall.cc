@@ -12,7 +12,6 @@
 #include "hooks/readable.h"
 #include "hooks/signal.h"
 #include "runtime/profiler/confinement.h"
-#include "runtime/profiler/memory_lock.h"
 #include "runtime/profiler/thread_life.h"
 #include "runtime/signals/held.h"
 
@@ -204,8 +203,7 @@ bool ReturnsHereAsCopy(int64_t number, uint64_t first, uint64_t second, uint64_t
       UseSignals(args[5] != 0 ? ~uint64_t{0} : 0);
       return MakeRawWait(number, args);
     case SYS_mlockall:
-      return LockAllMemory(static_cast<int>(args[0]),
-                           [&] { return static_cast<int>(Forward(number, args)); });
+      return mlockall(static_cast<int>(args[0]));
     case SYS_setrlimit:
     case SYS_prlimit64:
       return AfterLimitChange(static_cast<int>(args[number == SYS_setrlimit ? 0 : 1]),
@@ -213,7 +211,8 @@ bool ReturnsHereAsCopy(int64_t number, uint64_t first, uint64_t second, uint64_t
     case SYS_timer_create:
     case SYS_rt_sigqueueinfo:
     case SYS_rt_tgsigqueueinfo:
-      return Outcome(WithQueuedSignal([&] { return Forward(number, args) == 0 ? 0 : errno; }));
+      return Outcome(WithQueuedSignal(number == SYS_timer_create ? Queued::kTimer : Queued::kSignal,
+                                      [&] { return Forward(number, args) == 0 ? 0 : errno; }));
     case SYS_seccomp:
       return Seccomp(args);
     case SYS_prctl:

@@ -6,6 +6,8 @@
 
 #include "hooks/next.h"
 #include "hooks/waits.h"
+#include "runtime/profiler/file_use.h"
+#include "runtime/profiler/process_life.h"
 
 namespace profrt::hooks {
 namespace {
@@ -16,6 +18,9 @@ using Parts = std::span<const iovec>;
 
 constexpr Direction kIn = Direction::kIn;
 constexpr Direction kOut = Direction::kOut;
+
+template <Direction kDirection>
+constexpr Extent kUsualExtent = kDirection == kIn ? Extent::kLowWater : Extent::kWholeIfBlocking;
 
 // For a call that fails with EINTR only on a socket with a timeout.
 template <Direction kDirection>
@@ -56,31 +61,29 @@ auto AtOffset(off_t offset = -1, int flags = 0) {
       const auto call = kDirection == kIn ? Next().preadv2 : Next().pwritev2;
       return call(fd, &rest, 1, offset < 0 ? offset : offset + done, flags);
     };
-    const Extent blocking = kDirection == kIn ? Extent::kLowWater : Extent::kWholeIfBlocking;
-    return Transfer(kDirection, (flags & RWF_NOWAIT) != 0 ? Extent::kAny : blocking, more, next, fd,
-                    args...);
+    return Transfer(kDirection, (flags & RWF_NOWAIT) != 0 ? Extent::kAny : kUsualExtent<kDirection>,
+                    more, next, fd, args...);
   };
 }
 
-Extent ExtentOf(Direction direction, int flags) {
-  if ((flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) != 0) return Extent::kAny;
-  if (direction == kOut) return Extent::kWholeIfBlocking;
-  return (flags & MSG_WAITALL) != 0 ? Extent::kWholeFromStream : Extent::kLowWater;
-}
-
 // For recv and send, and their variants.
-template <Direction kDirection>
-auto WithFlags(int flags) {
-  return [=](auto next, int fd, auto... args) {
+template <Direction kDirection, typename Function, typename... Args>
+ssize_t WithFlags(int flags, Function next, Args... args) {
+  // The rest could end at a passed descriptor, bring one, or meet an error that is told only once.
+  if ((flags & (MSG_WAITALL | MSG_DONTWAIT)) == MSG_WAITALL) return WithTimerHeld(next, args...);
+  const auto resumed = [flags](auto call, int fd, auto... others) {
     const auto more = [&](iovec rest, int64_t done) -> int64_t {
       if (kDirection == kOut) return Next().send(fd, rest.iov_base, rest.iov_len, flags);
       if ((flags & MSG_PEEK) == 0) return Next().recv(fd, rest.iov_base, rest.iov_len, flags);
       // Looking starts over each time.
-      const int64_t seen = next(fd, args...);
+      const int64_t seen = call(fd, others...);
       return seen < 0 ? seen : seen - done;
     };
-    return Transfer(kDirection, ExtentOf(kDirection, flags), more, next, fd, args...);
+    const bool takes_any = (flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) != 0;
+    return Transfer(kDirection, takes_any ? Extent::kAny : kUsualExtent<kDirection>, more, call, fd,
+                    others...);
   };
+  return Watch(resumed, next, args...);
 }
 
 // For a call that transfers `count` items. `call(done)` transfers those after the first `done`.
@@ -92,6 +95,13 @@ int64_t ResumeCounted(int fd, Direction direction, Extent extent, size_t count, 
   return signals::ResumeTransfer(
       fd, direction, extent, [&] { return Parts(&all, 1); }, [&] { return call(0); },
       [&](iovec, int64_t done) { return call(done); });
+}
+
+template <typename Function, typename Handle>
+int Close(int fd, Function next, Handle handle) {
+  if (fd == STDERR_FILENO && !IsInVfork()) NoteStandardErrorClosed();
+  const bool may_wait = may_be_woken && process.is_profiling && signals::MayWaitInClose(fd);
+  return may_wait ? WithTimerHeld(next, handle) : next(handle);
 }
 
 }  // namespace
@@ -129,26 +139,26 @@ PROFRT_EXPORT ssize_t preadv2(int fd, const iovec* parts, int count, off_t offse
 }
 
 PROFRT_EXPORT ssize_t recv(int fd, void* bytes, size_t size, int flags) {
-  return Watch(WithFlags<kIn>(flags), Next().recv, fd, bytes, size, flags);
+  return WithFlags<kIn>(flags, Next().recv, fd, bytes, size, flags);
 }
 
 PROFRT_EXPORT ssize_t __recv_chk(int fd, void* bytes, size_t size, size_t room, int flags) {
-  return Watch(WithFlags<kIn>(flags), Next().__recv_chk, fd, bytes, size, room, flags);
+  return WithFlags<kIn>(flags, Next().__recv_chk, fd, bytes, size, room, flags);
 }
 
 PROFRT_EXPORT ssize_t recvfrom(int fd, void* bytes, size_t size, int flags, sockaddr* from,
                                socklen_t* from_size) {
-  return Watch(WithFlags<kIn>(flags), Next().recvfrom, fd, bytes, size, flags, from, from_size);
+  return WithFlags<kIn>(flags, Next().recvfrom, fd, bytes, size, flags, from, from_size);
 }
 
 PROFRT_EXPORT ssize_t __recvfrom_chk(int fd, void* bytes, size_t size, size_t room, int flags,
                                      sockaddr* from, socklen_t* from_size) {
-  return Watch(WithFlags<kIn>(flags), Next().__recvfrom_chk, fd, bytes, size, room, flags, from,
-               from_size);
+  return WithFlags<kIn>(flags, Next().__recvfrom_chk, fd, bytes, size, room, flags, from,
+                        from_size);
 }
 
 PROFRT_EXPORT ssize_t recvmsg(int fd, msghdr* message, int flags) {
-  return Watch(WithFlags<kIn>(flags), Next().recvmsg, fd, message, flags);
+  return WithFlags<kIn>(flags, Next().recvmsg, fd, message, flags);
 }
 
 PROFRT_EXPORT int recvmmsg(int fd, mmsghdr* messages, unsigned count, int flags,
@@ -196,33 +206,16 @@ PROFRT_EXPORT ssize_t pwritev2(int fd, const iovec* parts, int count, off_t offs
 }
 
 PROFRT_EXPORT ssize_t send(int fd, const void* bytes, size_t size, int flags) {
-  return Watch(WithFlags<kOut>(flags), Next().send, fd, bytes, size, flags);
+  return WithFlags<kOut>(flags, Next().send, fd, bytes, size, flags);
 }
 
 PROFRT_EXPORT ssize_t sendto(int fd, const void* bytes, size_t size, int flags, const sockaddr* to,
                              socklen_t to_size) {
-  return Watch(WithFlags<kOut>(flags), Next().sendto, fd, bytes, size, flags, to, to_size);
+  return WithFlags<kOut>(flags, Next().sendto, fd, bytes, size, flags, to, to_size);
 }
 
 PROFRT_EXPORT ssize_t sendmsg(int fd, const msghdr* message, int flags) {
-  return Watch(WithFlags<kOut>(flags), Next().sendmsg, fd, message, flags);
-}
-
-PROFRT_EXPORT int sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags) {
-  const auto resumed = [=](auto next, auto...) {
-    return ResumeCounted(fd, kOut, ExtentOf(kOut, flags), count, [&](size_t done) {
-      return next(fd, messages + done, count - done, flags);
-    });
-  };
-  return Watch(resumed, Next().sendmmsg, fd, messages, count, flags);
-}
-
-PROFRT_EXPORT ssize_t sendfile(int fd, int from, off_t* offset, size_t size) noexcept {
-  const auto resumed = [=](auto next, auto...) {
-    return ResumeCounted(fd, kOut, Extent::kWholeIfBlocking, size,
-                         [&](size_t done) { return next(fd, from, offset, size - done); });
-  };
-  return Watch(resumed, Next().sendfile, fd, from, offset, size);
+  return WithFlags<kOut>(flags, Next().sendmsg, fd, message, flags);
 }
 
 // ---- Connections ----
@@ -242,9 +235,17 @@ PROFRT_EXPORT int connect(int fd, const sockaddr* peer, socklen_t peer_size) {
 // ---- Calls that cannot be resumed ----
 
 // A lingering socket, or a terminal that is draining, is gone once a signal has ended the wait.
-PROFRT_EXPORT int close(int fd) {
-  const bool may_wait = may_be_woken && process.is_profiling && signals::MayWaitInClose(fd);
-  return may_wait ? WithTimerHeld(Next().close, fd) : Next().close(fd);
+PROFRT_EXPORT int close(int fd) { return Close(fd, Next().close, fd); }
+
+PROFRT_EXPORT int fclose(FILE* stream) { return Close(stream->_fileno, Next().fclose, stream); }
+
+// A message that is half sent counts as sent.
+PROFRT_EXPORT int sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags) {
+  return WithTimerHeld(Next().sendmmsg, fd, messages, count, flags);
+}
+
+PROFRT_EXPORT ssize_t sendfile(int fd, int from, off_t* offset, size_t size) noexcept {
+  return WithTimerHeld(Next().sendfile, fd, from, offset, size);
 }
 
 PROFRT_EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {

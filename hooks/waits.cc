@@ -3,8 +3,6 @@
 
 #include "hooks/waits.h"
 
-#include <tuple>
-
 #include "hooks/next.h"
 #include "hooks/readable.h"
 #include "hooks/signal.h"
@@ -13,19 +11,6 @@ namespace profrt::hooks {
 namespace {
 
 using Left = const timespec*;
-
-template <size_t kPosition>
-constexpr auto kForMillisecondsLeft = [](auto next, auto... args) {
-  constexpr int64_t kNanosPerMilli = 1'000'000;
-  std::tuple again(args...);
-  int& timeout_ms = std::get<kPosition>(again);
-  const timespec timeout = ToTimespec(timeout_ms * kNanosPerMilli);
-  return signals::ResumeWait(timeout_ms <= 0 ? nullptr : &timeout, CLOCK_MONOTONIC, [&](Left left) {
-    if (left != nullptr)
-      timeout_ms = static_cast<int>((ToNanos(*left) + kNanosPerMilli - 1) / kNanosPerMilli);
-    return std::apply(next, again);
-  });
-};
 
 // Returns 0 or an errno value. `rest` is often the duration itself, which must stay as it is unless
 // the host's own signal comes.
@@ -186,6 +171,18 @@ PROFRT_EXPORT int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mute
 PROFRT_EXPORT int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
                                          clockid_t clock, const timespec* deadline) {
   return Watch(kByItself, Next().pthread_cond_clockwait, condition, mutex, clock, deadline);
+}
+
+PROFRT_EXPORT int cnd_wait(cnd_t* condition, mtx_t* mutex) {
+  return Watch(kByItself, Next().cnd_wait, condition, mutex);
+}
+
+PROFRT_EXPORT int cnd_timedwait(cnd_t* condition, mtx_t* mutex, const timespec* deadline) {
+  return Watch(kByItself, Next().cnd_timedwait, condition, mutex, deadline);
+}
+
+PROFRT_EXPORT int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {
+  return Watch(kByItself, Next().pthread_barrier_wait, barrier);
 }
 
 PROFRT_EXPORT int sem_wait(sem_t* semaphore) {

@@ -15,7 +15,7 @@ namespace profrt::hooks {
 // Out of line, so that the hook itself needs no frame.
 template <WallTimer kTimer, typename Resumed, typename Function, typename... Args>
 [[gnu::noinline]] auto MakeWatchedCall(Resumed resumed, Function next, Args... args) {
-  const WatchedCall call(reinterpret_cast<const void*>(next), kTimer);
+  const WatchedCall call(reinterpret_cast<const void*>(next), __builtin_frame_address(0), kTimer);
   return may_be_woken ? static_cast<decltype(next(args...))>(resumed(next, args...))
                       : next(args...);
 }
@@ -49,6 +49,20 @@ inline constexpr auto kForTimeLeft = [](auto next, auto... args) {
                                std::get<kPosition>(again) = left;
                                return std::apply(next, again);
                              });
+};
+
+template <size_t kPosition>
+inline constexpr auto kForMillisecondsLeft = [](auto next, auto... args) {
+  constexpr int64_t kNanosPerMilli = 1'000'000;
+  std::tuple again(args...);
+  int& timeout_ms = std::get<kPosition>(again);
+  const timespec timeout = ToTimespec(timeout_ms * kNanosPerMilli);
+  return signals::ResumeWait(
+      timeout_ms <= 0 ? nullptr : &timeout, CLOCK_MONOTONIC, [&](const timespec* left) {
+        if (left != nullptr)
+          timeout_ms = static_cast<int>((ToNanos(*left) + kNanosPerMilli - 1) / kNanosPerMilli);
+        return std::apply(next, again);
+      });
 };
 
 // For a call that cannot be resumed, and so must get no signal.

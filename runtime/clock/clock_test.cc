@@ -54,6 +54,20 @@ TEST(TickAudit, SeldomBlamesWorkAtRandomTimes) {
   EXPECT_LT(unfair / kThreads, 0.01);
 }
 
+TEST(TickAudit, FindsEvenlySpacedSamplesOfAThreadThatSleeps) {
+  const auto is_unfair = [](std::initializer_list<int64_t> ticks, int64_t sleeps) {
+    TickAudit audit;
+    audit.StartRun(0, 0);
+    for (const int64_t tick : ticks) audit.NoteSample(tick * kTick, kTick);
+    audit.EndRun(sleeps);
+    audit.NoteClocks(9 * kTick, 9 * kTick, kTick);
+    return audit.is_unfair();
+  };
+  EXPECT_TRUE(is_unfair({5, 10, 20, 25, 30, 40, 45, 50}, 20));
+  EXPECT_FALSE(is_unfair({5, 10, 20, 25, 30, 40, 45, 50}, 0));
+  EXPECT_FALSE(is_unfair({5, 10, 20, 25, 31, 40, 45, 50}, 20));
+}
+
 TEST(TickAudit, ForgetsOnceTheWorkHasChanged) {
   TickAudit audit;
   audit.NoteClocks(100 * kTick, 0, kTick);

@@ -14,7 +14,7 @@ namespace profrt {
 namespace {
 
 // The kernel's default is one for each 256 KiB of memory.
-constexpr rlim_t kSmallLimit = 1024;
+constexpr rlim_t kSmallLimit = 2048;
 // The host's share is half of the limit, up to this.
 constexpr rlim_t kMaxShare = 32;
 

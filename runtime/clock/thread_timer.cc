@@ -36,14 +36,9 @@ int64_t FirstCpuExpiry(const TimerSetting& setting) {
 }
 
 int Arm(int32_t id, const TimerSetting& setting) {
-  itimerspec times = {ToTimespec(setting.period_ns), {}};
-  if (setting.clock == TimerSetting::kThreadCpu) {
-    times.it_value = ToTimespec(FirstCpuExpiry(setting));
-    return ErrorOf(Syscall(SYS_timer_settime, id, 0, &times, nullptr));
-  }
-  const int64_t periods = (ReadClock(CLOCK_MONOTONIC) - setting.phase_ns) / setting.period_ns;
-  times.it_value = ToTimespec((periods + 1) * setting.period_ns + setting.phase_ns);
-  return ErrorOf(Syscall(SYS_timer_settime, id, TIMER_ABSTIME, &times, nullptr));
+  if (setting.clock == TimerSetting::kElapsed) return IsAllowed(SYS_timer_settime, id) ? 0 : EPERM;
+  const itimerspec times = {ToTimespec(setting.period_ns), ToTimespec(FirstCpuExpiry(setting))};
+  return ErrorOf(Syscall(SYS_timer_settime, id, 0, &times, nullptr));
 }
 
 }  // namespace
@@ -51,7 +46,10 @@ int Arm(int32_t id, const TimerSetting& setting) {
 void ThreadTimer::Reset(pid_t tid) { state_ = State{0, static_cast<uint32_t>(tid), 0, 0}; }
 
 void ThreadTimer::Delete(State state) {
-  if (state.has_timer != 0) Syscall(SYS_timer_delete, state.id);
+  constexpr itimerspec kNever = {};
+  // A sandbox may have forbidden the first since.
+  if (state.has_timer != 0 && Syscall(SYS_timer_delete, state.id) != 0)
+    Syscall(SYS_timer_settime, state.id, 0, &kNever, nullptr);
 }
 
 void ThreadTimer::Retire() { Delete(state_.exchange(State{})); }

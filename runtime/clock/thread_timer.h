@@ -17,15 +17,14 @@
 namespace profrt {
 
 struct TimerSetting {
-  enum Clock { kThreadCpu, kElapsed };
+  enum Clock { kThreadCpu, kElapsed };  // A timer of kElapsed waits for Rearm().
 
   int signo = 0;  // 0 for no timer.
   Clock clock = kThreadCpu;
   int64_t period_ns = 0;
-  int64_t tick_ns = 0;   // For kThreadCpu: how often the kernel looks at CPU clocks.
-  int64_t phase_ns = 0;  // For kElapsed: it fires when CLOCK_MONOTONIC % period_ns is this.
-  uint64_t cookie = 0;   // Arrives as si_value.
-  size_t threads = 0;    // Of this process, for signal_quota.h.
+  int64_t tick_ns = 0;  // For kThreadCpu: how often the kernel looks at CPU clocks.
+  uint64_t cookie = 0;  // Arrives as si_value.
+  size_t threads = 0;   // Of this process, for signal_quota.h.
 };
 
 class ThreadTimer {
@@ -36,6 +35,8 @@ class ThreadTimer {
   // callers the later wish wins. Settings are told apart by their signal alone.
   // Returns 0, or the errno of a call that was refused; that setting is not tried again.
   [[nodiscard]] int Follow(absl::FunctionRef<TimerSetting()> wanted);
+
+  bool exists() const { return state_.load().has_timer != 0; }
 
   // For kElapsed: has it fire at `first_ns` on the clock, or never if that is 0, and then at each
   // interval. False if there is no timer, or that was refused.

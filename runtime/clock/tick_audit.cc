@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdlib>
+#include <numeric>
 #include <utility>
 
 namespace profrt {
@@ -26,8 +27,25 @@ void TickAudit::NoteWake(int64_t now_ns, int64_t tick_ns) {
   ++wakes_;
   const bool are_clustered =
       wakes_ >= kMinWakes && std::popcount(wake_phases_) * kWakesPerPhase <= wakes_;
-  have_wakes_clustered_ = have_wakes_clustered_ || are_clustered;
+  has_rhythm_ = has_rhythm_ || are_clustered;
   if (are_clustered || wakes_ == kMaxWakes) wake_phases_ = wakes_ = 0;
+}
+
+void TickAudit::StartRun(int64_t now_ns, int64_t sleeps) {
+  run_start_ns_ = now_ns;
+  run_first_sleeps_ = sleeps;
+  run_spacing_ = 0;
+}
+
+void TickAudit::NoteSample(int64_t now_ns, int64_t tick_ns) {
+  run_spacing_ = std::gcd(run_spacing_, (now_ns - run_start_ns_ + tick_ns / 2) / tick_ns);
+}
+
+void TickAudit::EndRun(int64_t sleeps) {
+  // By chance, once in 6,000 runs. Threads that only take turns are evenly spaced too.
+  constexpr int64_t kMinSpacing = 3;
+  has_rhythm_ =
+      has_rhythm_ || (run_spacing_ >= kMinSpacing && sleeps - run_first_sleeps_ >= kRunLength);
 }
 
 void TickAudit::NoteClocks(int64_t exact_ns, int64_t ticked_ns, int64_t tick_ns) {
@@ -41,8 +59,7 @@ void TickAudit::NoteClocks(int64_t exact_ns, int64_t ticked_ns, int64_t tick_ns)
     first_ticked_ns_ = ticked_ns;
   }
   // A thread that does next to nothing between its waits has no split to get wrong.
-  const bool has_sign =
-      disagrees || (std::exchange(have_wakes_clustered_, false) && exact_ns > tick_ns);
+  const bool has_sign = disagrees || (std::exchange(has_rhythm_, false) && exact_ns > tick_ns);
   if (has_sign) unfair_until_ns_ = exact_ns + kLapse * tick_ns;
   is_unfair_ = exact_ns < unfair_until_ns_;
 }

@@ -19,14 +19,13 @@ constexpr uint64_t kTimerCookie = uint64_t{0x70726f66} << 32;
 // Inline assembly may replace the handler of a fault, but few programs have any such.
 constexpr uint32_t kSamplesPerGuardCheck = 32;
 
-TimerSetting WantedSetting(Thread& thread) {
+TimerSetting WantedSetting(Thread& thread, TimerSetting::Clock clock) {
   const SessionUse session;
   if (!session || process.is_confined) return {};
   return {signals::SamplingSignal(),
-          session->is_wall() ? TimerSetting::kElapsed : TimerSetting::kThreadCpu,
-          session->timer_period_ns(),
+          clock,
+          session->is_wall() ? session->tick_ns : session->timer_period_ns(),
           session->tick_ns,
-          session->is_wall() ? WallPhaseNs(*session, thread) : 0,
           kTimerCookie | thread.slot,
           process.threads.size()};
 }
@@ -46,7 +45,9 @@ void ResetClocks(Thread& thread) {
   thread.samples.store(0, std::memory_order_relaxed);
   thread.wall.counted_until_ns.store(0, std::memory_order_relaxed);
   thread.wall.skipped = 0;
-  thread.wall.call = nullptr;
+  thread.wall.call = {};
+  thread.wall.is_held.store(false, std::memory_order_relaxed);
+  thread.wall.run_timer.Reset(thread.tid);
 }
 
 void FollowSession(Thread& thread) {
@@ -54,11 +55,24 @@ void FollowSession(Thread& thread) {
   TrackRemainder(thread, thread.tid, false);
   if (!process.is_profiling) thread.is_refused.store(false, std::memory_order_relaxed);
   if (process.is_confined) CountRefusal(thread, format::kSandboxRefused, EPERM);
-  if (config.mode == format::Mode::kWall) JoinWallClock(thread);
-  const int error = thread.timer.Follow([&] { return WantedSetting(thread); });
+  const bool is_wall = config.mode == format::Mode::kWall;
+  const int error = thread.timer.Follow([&] {
+    return WantedSetting(thread, is_wall ? TimerSetting::kElapsed : TimerSetting::kThreadCpu);
+  });
+  if (is_wall) {
+    SetRunTimer(thread, false);
+    JoinWallClock(thread);
+  }
   // An adopted thread may have ended unseen.
   if (error != 0 && (error != EINVAL || !HasEnded(thread.tid)))
     CountRefusal(thread, format::kTimerRefused, error);
+}
+
+bool SetRunTimer(Thread& thread, bool is_wanted) {
+  static_cast<void>(thread.wall.run_timer.Follow([&] {
+    return is_wanted ? WantedSetting(thread, TimerSetting::kThreadCpu) : TimerSetting{};
+  }));
+  return thread.wall.run_timer.exists();
 }
 
 void FollowSessionInAllThreads() {
@@ -73,14 +87,17 @@ void FollowSessionInNewThreads() {
 
 void RetireClocks(Thread& thread) {
   thread.timer.Retire();
+  thread.wall.run_timer.Retire();
   thread.fast_clock.GiveUp();
 }
 
 void FollowSignalQuota() {
   ReadSignalQuota();
+  if (!IsSignalQuotaSmall()) return;
   // Each is opened again if there is still room for its signals.
-  if (IsSignalQuotaSmall())
-    process.threads.ForEach([](Thread& thread, pid_t) { thread.fast_clock.Close(); });
+  process.threads.ForEach([](Thread& thread, pid_t) { thread.fast_clock.Close(); });
+  while (!HasSignalsToSpare(process.threads.size(), 0) && SurrenderOneTimer()) {
+  }
 }
 
 bool SurrenderOneTimer() {
@@ -111,6 +128,8 @@ bool TakeSignal(int signo, const siginfo_t& info, ucontext_t& context) {
     return true;
 
   const signals::FaultWindow window(context);
+  if (config.mode == format::Mode::kWall) HideWallSignal(*thread, context);
+  if (!window.is_safe()) return true;
   WithFileOnOurStack([&](const Session& session) {
     if (thread->samples % kSamplesPerGuardCheck == 0 && !KeepGuardInPlace()) return;
     if (session.is_wall()) return TakeWallSample(session, *thread, context);

@@ -21,6 +21,10 @@ void FollowSessionInAllThreads();
 // For those that started while the session was out of reach. It leaves perf events open.
 void FollowSessionInNewThreads();
 
+// In wall mode, has the thread also signalled on each tick that finds it running. Returns whether
+// it will be.
+bool SetRunTimer(Thread& thread, bool is_wanted);
+
 // For a thread that has left the registry.
 void RetireClocks(Thread& thread);
 

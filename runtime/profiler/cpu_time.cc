@@ -1,18 +1,21 @@
 #include "runtime/profiler/cpu_time.h"
 
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "runtime/clock/signal_quota.h"
 #include "runtime/profiler/file_use.h"
 #include "runtime/profiler/remainder.h"
 #include "runtime/profiler/sampler.h"
 #include "runtime/signals/host_signals.h"
-#include "runtime/unwind/registers_x86_64.h"
 
 namespace profrt {
 namespace {
 
 constexpr uint32_t kSamplesPerAudit = 32;
+// The spacing of samples is looked at in short runs, as that takes a clock.
+constexpr uint32_t kSamplesPerRun = 256;
+constexpr uint32_t kFirstOfRun = 3;
 // By chance, ticks miss a thread for more timer periods than this once in 3,000 samples.
 constexpr int64_t kMaxFairGap = 8;
 
@@ -61,6 +64,19 @@ void FollowAudit(const Session& session, Thread& thread) {
   OpenEvent(session, thread, session.store.period_ns() * kOddPermyriad / 10'000, 0);
 }
 
+// Returns whether the run is over.
+bool NoteSpacing(const Session& session, Thread& thread, uint32_t place_in_run) {
+  const bool is_first = place_in_run == 0;
+  const bool is_last = place_in_run == TickAudit::kRunLength;
+  rusage usage = {};
+  if (is_first || is_last) Syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC_COARSE);
+  if (is_first) thread.audit.StartRun(now_ns, usage.ru_nvcsw);
+  thread.audit.NoteSample(now_ns, session.tick_ns);
+  if (is_last) thread.audit.EndRun(usage.ru_nvcsw);
+  return is_last;
+}
+
 }  // namespace
 
 void TakeCpuSample(const Session& session, Thread& thread, const siginfo_t& info,
@@ -84,36 +100,45 @@ void TakeCpuSample(const Session& session, Thread& thread, const siginfo_t& info
     // time again would overstate brief threads.
     if (session.is_fast()) OpenEvent(session, thread, session.store.period_ns(), timer_ns / 2);
   }
+  if (info.si_code == SI_TIMER && origin == Origin::kSampled && thread.audit.is_unfair())
+    origin = Origin::kUnfairTick;
   nanoseconds = ChargeRemainder(thread.remainder, nanoseconds);
   if (nanoseconds == 0) return;
   RecordSample(session, thread, context, nanoseconds, format::kEmptyText, origin);
-  if (thread.samples % kSamplesPerAudit == kSamplesPerAudit - 1 || origin != Origin::kSampled)
-      [[unlikely]] {
+  bool is_audit_due = thread.samples % kSamplesPerAudit == 0 || origin == Origin::kOverdue;
+  const uint32_t place_in_run = thread.samples % kSamplesPerRun - kFirstOfRun;
+  if (place_in_run <= TickAudit::kRunLength && !clock.is_open()) [[unlikely]]
+    is_audit_due = NoteSpacing(session, thread, place_in_run) || is_audit_due;
+  if (is_audit_due) [[unlikely]] {
     ReadClocks(session, thread);
     FollowAudit(session, thread);
   }
 }
 
-void AuditTicksInCall(Thread& thread, const void* function) {
+void AuditTicksInCall(Thread& thread, HookedCall call) {
+  FastClock& clock = thread.fast_clock;
   int64_t owed_ns = 0;
   {
     const SessionUse session;
     if (!session || thread.is_refused) return;
     owed_ns = OwedNs(thread.remainder, ReadClocks(*session, thread));
-    const bool is_overdue = owed_ns >= kMaxFairGap * session->timer_period_ns();
-    // With no event to be had, the call is the one place at which such a thread is ever seen.
-    if (!is_overdue || !thread.audit.is_unfair() || !thread.fast_clock.has_given_up()) owed_ns = 0;
-    const bool has_event = thread.fast_clock.is_open() || thread.fast_clock.has_given_up();
-    if (owed_ns == 0 && (has_event || !thread.audit.is_unfair())) return;
+    if (owed_ns < kMaxFairGap * session->timer_period_ns()) owed_ns = 0;
   }
-  if (!IsCallingThread(thread)) return;
-  const void* const frame = __builtin_frame_address(0);
+  const bool needs_event = !clock.is_open() && !clock.has_given_up();
+  if (!thread.audit.is_unfair() || (owed_ns == 0 && !needs_event) || !IsCallingThread(thread))
+    return;
   WithFileOnOurStack([&](const Session& session) {
-    FollowAudit(session, thread);
-    if (owed_ns == 0) return;
-    PayInAdvance(thread.remainder, owed_ns);
-    RecordSample(session, thread, ContextAtEntry(reinterpret_cast<uintptr_t>(function), frame),
-                 owed_ns, format::kEmptyText, Origin::kOverdue);
+    // Time in the kernel, and all time where there is no event, is seen nowhere but at this call.
+    if (clock.is_open()) {
+      owed_ns =
+          ChargeRemainder(thread.remainder, clock.TakeOnTick(session.timer_period_ns(), false));
+    } else if (clock.has_given_up()) {
+      PayInAdvance(thread.remainder, owed_ns);
+    } else {
+      return FollowAudit(session, thread);
+    }
+    if (owed_ns != 0)
+      RecordSample(session, thread, ContextOf(call), owed_ns, format::kEmptyText, Origin::kOverdue);
   });
 }
 

@@ -19,8 +19,8 @@ void TakeCpuSample(const Session& session, Thread& thread, const siginfo_t& info
                    const ucontext_t& context);
 
 // Reads the thread's clocks, and opens or closes its perf event. A thread that no tick meets has no
-// samples, so hooked calls lead here too; `function` is libc's.
-void AuditTicksInCall(Thread& thread, const void* function);
+// samples, so hooked calls lead here too.
+void AuditTicksInCall(Thread& thread, HookedCall call);
 
 // When the queue of signals is full, the kernel reports a perf event with SIGIO, which kills.
 // Deals with such a one, and says whether it was.

@@ -15,6 +15,7 @@ namespace {
 
 constinit std::string_view file_path;
 constinit std::pair<dev_t, ino_t> first_standard_error = {};
+constinit std::atomic<bool> was_standard_error_closed = false;
 
 struct stat StandardError() {
   struct stat status = {};
@@ -26,7 +27,9 @@ struct stat StandardError() {
 bool IsStandardErrorALog() {
   const struct stat status = StandardError();
   if (std::pair(status.st_dev, status.st_ino) == first_standard_error) return true;
-  if (S_ISSOCK(status.st_mode) || Syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) != 0) return false;
+  if (was_standard_error_closed || S_ISSOCK(status.st_mode) ||
+      Syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) != 0)
+    return false;
   return !S_ISREG(status.st_mode) || (Syscall(SYS_fcntl, STDERR_FILENO, F_GETFL) & O_APPEND) != 0;
 }
 
@@ -41,8 +44,10 @@ bool WouldStandardErrorBlock() {
 void ExpectFileTrouble(std::string_view path) {
   file_path = path;
   const struct stat status = StandardError();
-  first_standard_error = {status.st_dev, status.st_ino};
+  if (!was_standard_error_closed) first_standard_error = {status.st_dev, status.st_ino};
 }
+
+void NoteStandardErrorClosed() { was_standard_error_closed = true; }
 
 void AbandonSession(std::string_view cause) {
   if (!process.is_profiling.exchange(false)) return;

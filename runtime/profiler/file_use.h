@@ -22,6 +22,9 @@ inline constexpr std::string_view kFileTrouble =
 // Notes the session's file, and what standard error is, for that line. Not for a handler.
 void ExpectFileTrouble(std::string_view path);
 
+// Whatever has that number from now on may be the host's data.
+void NoteStandardErrorClosed();
+
 // Ends the session without waiting. The caller holds a SessionUse.
 void AbandonSession(std::string_view cause);
 
@@ -42,7 +45,9 @@ void WithFile(const Work& work) {
   if (!process.is_profiling) return;
   const signals::FaultWindow window;
   const SessionUse session;
-  if (!session || ((MayBypassHooks() || !process.is_hooked) && !KeepGuardInPlace())) return;
+  if (!session || !window.is_safe() ||
+      ((MayBypassHooks() || !process.is_hooked) && !KeepGuardInPlace()))
+    return;
   if (!FileSurvives(session->store, [&] { work(*session); })) [[unlikely]]
     AbandonSession(kFileTrouble);
 }
@@ -52,7 +57,7 @@ template <typename Work>
 void WithFileOnOurStack(const Work& work) {
   if (!process.is_profiling) return;
   const signals::FaultWindow window;
-  signals::RunOnOurStack([&] { WithFile(work); });
+  if (window.is_safe()) signals::RunOnOurStack([&] { WithFile(work); });
 }
 
 }  // namespace profrt

@@ -36,7 +36,7 @@ void WithStore(absl::FunctionRef<void(const Store&)> work) {
   // leaves any trouble to its parent, whose session it is.
   const signals::FaultWindow window;
   const SessionUse session;
-  if (!session) return;
+  if (!session || !window.is_safe()) return;
   const std::span<uint8_t> file = session->store.mapping();
   const uint32_t size = format::Layout(static_cast<uint32_t>(file.size())).ledger.end;
   if (Syscall(SYS_madvise, file.data(), size, MADV_POPULATE_WRITE) == -EFAULT) return;

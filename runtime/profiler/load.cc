@@ -11,6 +11,7 @@
 #include "runtime/profiler/title.h"
 #include "runtime/profiler/watched_call.h"
 #include "runtime/signals/host_signals.h"
+#include "runtime/signals/stacks.h"
 #include "runtime/store/kept_descriptor.h"
 
 namespace profrt {
@@ -60,10 +61,15 @@ void Load(char** argv, std::string_view path_variable) {
       path_variable.empty() ? "" : FindVariable(environment, path_variable).value_or("");
   const std::optional<InheritedRun> run = FindInheritedRun(environment, path_variable, path);
   NotePreloading(environment);
-  // Also one that is of no use here is found, so that it goes no further.
-  if (FindVariable(environment, kRunVariable)) kept_descriptor::FindInherited();
   OpenResult inherited = {{}, ENOENT, {}};
-  if (run) inherited = OpenInheritedFile(*run);
+  // Paths take more stack than a small RLIMIT_STACK leaves.
+  if (FindVariable(environment, kRunVariable)) {
+    signals::RunOnSpareStack([&] {
+      // Also one that is of no use here is found, so that it goes no further.
+      kept_descriptor::FindInherited();
+      if (run) inherited = OpenInheritedFile(*run);
+    });
+  }
 
   EnsureCurrent();
   // Chosen now, so that children that start profiling one by one know each other's file.
@@ -73,12 +79,11 @@ void Load(char** argv, std::string_view path_variable) {
   signals::Prefer(process.is_hooked ? config.signo : signals::kReserved,
                   {TakeSignal, FollowSignal, EndWatchedCall});
 
-  if (run) {
-    Join(*run, inherited);
-  } else if (!path.empty()) {
-    StartFirst(path_variable, path);
-  }
-  ReviewAccess();
+  if (!run && path.empty()) return ReviewAccess();
+  signals::RunOnOurStack([&] {
+    run ? Join(*run, inherited) : StartFirst(path_variable, path);
+    ReviewAccess();
+  });
 }
 
 }  // namespace profrt

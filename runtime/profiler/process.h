@@ -42,18 +42,27 @@ struct RememberedString {
   uint32_t id = 0;
 };
 
+struct HookedCall {
+  const void* function = nullptr;  // libc's.
+  const void* frame = nullptr;     // Of the hook that stands in for it.
+};
+
 // For wall.h. Times are on the monotonic clock.
 struct WallState {
   std::atomic<int64_t> counted_until_ns = 0;  // A time at which the timer fires; 0 if unsampled.
   int64_t interval_ns = 0;
   int64_t skipped = 0;  // How many intervals the timer was set to skip.
   uint32_t samples_at_interval = 0;
-  bool is_held = false;
+  std::atomic<bool> is_held = false;
   bool was_call_sampled = false;
-  const void* call = nullptr;  // The hooked call that the thread is in.
-  SamplePlace place;           // Where it was last blocked, and since when.
+  HookedCall call;    // That the thread is in.
+  SamplePlace place;  // Where it was last blocked, and since when.
   int64_t still_since_ns = 0;
-  int64_t cpu_ns = 0;
+  // For a skip whose end no hook will report.
+  ThreadTimer run_timer;        // On the CPU clock, so it fires once the thread runs again.
+  int64_t skip_cpu_ns = 0;      // That clock when the skip began; 0 for any other skip.
+  int64_t ran_ns = 0;           // CPU time within such skips, not yet taken from their samples.
+  int64_t owed_running_ns = 0;  // What has been taken, for the next sample that finds it running.
   SleepBalance sleeps;
 };
 

@@ -70,8 +70,7 @@ void TrackRemainder(Thread& thread, pid_t tid, bool is_new) {
 void SettleRemainder(Thread& thread, pid_t tid, Ending ending) {
   if (!process.is_profiling) return;
   const Session& settings = process.session;
-  if (settings.is_wall() && thread.wall.skipped != 0)
-    WithFile([&](const Session& session) { CountSkippedSamples(session, thread); });
+  if (settings.is_wall()) CountOpenWait(thread);
   Remainder& remainder = thread.remainder;
   const bool was_sampled = thread.last_depth != 0;
   const bool may_skip = ending == Ending::kThreadExits && !was_sampled && !thread.is_refused;

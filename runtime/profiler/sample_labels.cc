@@ -32,19 +32,20 @@ SampleLabels::SampleLabels(const Generation& generation, Thread& thread, format:
                            Origin origin)
     : generation_(generation) {
   const bool is_own = origin != Origin::kPooled;
-  if (origin == Origin::kSampled) [[likely]] {
+  if (origin <= Origin::kUnfairTick && &thread == current_thread) [[likely]] {
     Add(format::kProcessText, InternValue(CurrentTitle(), thread.title_string));
     Add(format::kThreadText, InternValue(Name(thread), thread.name_string));
-    Add(format::kStateText, state);
-    if (thread.audit.is_unfair() && !thread.fast_clock.is_open()) [[unlikely]]
-      AddCaveat("bias", "tick");
   } else {
-    constexpr std::array<std::string_view, 5> kOrigins = {"", "load", "exit", "overdue", "pooled"};
-    AddCaveat("imputed", kOrigins[static_cast<size_t>(origin)]);
     Add(format::kProcessText, InternValue(CurrentTitle()));
-    if (is_own)
-      Add(format::kThreadText,
-          InternValue(&thread == current_thread ? Name(thread) : LastName(thread)));
+    const bool can_ask = &thread == current_thread;
+    if (is_own) Add(format::kThreadText, InternValue(can_ask ? Name(thread) : LastName(thread)));
+  }
+  Add(format::kStateText, state);
+  if (origin != Origin::kSampled) [[unlikely]] {
+    constexpr std::array<std::string_view, 6> kValues = {"",     "tick",    "load",
+                                                         "exit", "overdue", "pooled"};
+    AddCaveat(origin == Origin::kUnfairTick ? "bias" : "imputed",
+              kValues[static_cast<size_t>(origin)]);
   }
   config.labels.ForEach([&](std::string_view key, std::string_view value) {
     if (!is_own || !thread.labels.Find(key)) Add(key, value);

@@ -16,10 +16,11 @@
 
 namespace profrt {
 
-// Where a sample's time comes from. All but the first are read from a clock, and say so in the
-// label `imputed`.
+// Where a sample's time comes from.
 enum class Origin {
   kSampled,
+  kUnfairTick,  // Sampled, by a tick that is in step with the thread's work: the label `bias`.
+  // The rest are read from a clock, and say so in the label `imputed`.
   kLoad,     // Before our constructor.
   kExit,     // The kernel's work in ending a child.
   kOverdue,  // The thread's own, which no tick met.
@@ -34,7 +35,6 @@ class SampleLabels {
     format::Step step;
   };
 
-  // Only imputed time may be that of a `thread` other than the calling one.
   SampleLabels(const Generation& generation, Thread& thread, format::FixedString state,
                Origin origin);
   SampleLabels(const SampleLabels&) = delete;

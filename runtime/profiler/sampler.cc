@@ -148,6 +148,10 @@ void AddProgramMapping(const Store& store) {
   if (segment) store.Current().InternMapping(MappingOf(*program, *segment, buffer));
 }
 
+ucontext_t ContextOf(HookedCall call) {
+  return ContextAtEntry(reinterpret_cast<uintptr_t>(call.function), call.frame);
+}
+
 SamplePlace RecordSample(const Session& session, Thread& thread, const ucontext_t& context,
                          int64_t nanoseconds, format::FixedString state, Origin origin) {
   const Store& store = session.store;

@@ -21,8 +21,11 @@ std::string_view PrepareSampler();
 // pprof takes a file's first mapping for its program.
 void AddProgramMapping(const Store& store);
 
-// Counts `nanoseconds` for the calling thread at `context`. `state` is kEmptyText outside wall
-// mode.
+// The context at the start of the call.
+ucontext_t ContextOf(HookedCall call);
+
+// Counts `nanoseconds` at `context`, for the calling thread or one that stays in a call. `state` is
+// kEmptyText outside wall mode.
 SamplePlace RecordSample(const Session& session, Thread& thread, const ucontext_t& context,
                          int64_t nanoseconds, format::FixedString state,
                          Origin origin = Origin::kSampled);

@@ -255,7 +255,7 @@ OpenResult OpenInheritedFile(const InheritedRun& run) {
   };
   const auto obey_kept = [&](const Store& store) {
     // Which of the tree's filters are ours cannot be known, so we obey them all.
-    if (store.has_filters() && may_be_confined() && !store.ForEachFilter(obey)) obey({});
+    if (may_be_confined() && !store.ForEachFilter(obey)) obey({});
   };
   const OpenResult opened = run.path.empty()
                                 ? OpenResult{{}, ENOENT, {}}

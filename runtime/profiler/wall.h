@@ -5,7 +5,8 @@
 // The timer's interval is drawn anew every few samples, so that no work can keep in step with it.
 // A thread that stays in one wait is not woken at each interval: the timer skips ahead, and the
 // samples that it skipped are counted where the thread was. For a wait in a hooked call that is
-// exact, as the hook reports its end. For any other it is a guess, made only among many threads.
+// exact, as the hook reports its end. Any other is ended by the first tick that finds the thread
+// running, which is less exact, so it is skipped only among many threads or for a timeout's sake.
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_PROFILER_WALL_H_
@@ -19,23 +20,22 @@
 
 namespace profrt {
 
-// Starts or stops counting a thread's time. For any thread.
+// Starts or stops counting a thread's time, and arms its timer. For any thread.
 void JoinWallClock(Thread& thread);
-// Its timer first fires when the monotonic clock, modulo the period, is this.
-int64_t WallPhaseNs(const Session& session, const Thread& thread);
 
-// For the timer's handler.
-void TakeWallSample(const Session& session, Thread& thread, ucontext_t& context);
+// For the timers' handler. The first is for every signal, also one that is not sampled.
+void HideWallSignal(const Thread& thread, ucontext_t& context);
+void TakeWallSample(const Session& session, Thread& thread, const ucontext_t& context);
 
-// Counts the samples that a waiting thread has skipped so far. For any thread.
-void CountSkippedSamples(const Session& session, Thread& thread);
+// Counts the time of a wait that has had no sample lately, as sampling ends. For any thread.
+void CountOpenWait(Thread& thread);
 
-// Around a hooked call of libc's `function` that may wait. A call that a signal would spoil beyond
-// repair, such as a lingering close, has the timer held, and is sampled when it returns.
+// Around a hooked call that may wait. One that a signal would spoil beyond repair, such as a
+// lingering close, has the timer held, and is sampled when it returns.
 enum class WallTimer { kRuns, kHeld };
 // Returns the call that the thread was in already, if any, for LeaveWallCall().
-const void* EnterWallCall(Thread& thread, const void* function, WallTimer timer);
-void LeaveWallCall(Thread& thread, const void* outer);
+HookedCall EnterWallCall(Thread& thread, HookedCall call, WallTimer timer);
+void LeaveWallCall(Thread& thread, HookedCall outer);
 
 }  // namespace profrt
 

@@ -25,14 +25,17 @@ struct Looks {
 };
 constinit thread_local Looks looks = {};
 
-// Null unless it is being sampled.
+// Null unless it is being sampled, or in wall mode could be at any moment.
 Thread* SampledThread() {
-  if (!process.is_profiling.load(std::memory_order_relaxed) || IsInVfork()) return nullptr;
+  if (current_thread == nullptr || IsInVfork() ||
+      (!may_be_woken && !process.is_profiling.load(std::memory_order_relaxed))) {
+    return nullptr;
+  }
   EnsureCurrent();
   return current_thread;
 }
 
-void Look(Thread& thread, const void* function, int64_t start_ns) {
+void Look(Thread& thread, HookedCall call, int64_t start_ns) {
   const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
   if (now_ns - start_ns >= kMinSleepNs) thread.audit.NoteWake(now_ns, process.session.tick_ns);
   const bool is_early = now_ns - std::exchange(looks.last_ns, now_ns) < kBetweenLooksNs;
@@ -42,18 +45,19 @@ void Look(Thread& thread, const void* function, int64_t start_ns) {
   if (looks.last_audit_ns == 0) looks.last_audit_ns = now_ns;
   if (now_ns - looks.last_audit_ns < kBetweenAuditsNs && !thread.audit.has_news()) return;
   looks.last_audit_ns = now_ns;
-  AuditTicksInCall(thread, function);
+  AuditTicksInCall(thread, call);
 }
 
 }  // namespace
 
 constinit thread_local int32_t calls_until_watched = 0;
 
-WatchedCall::WatchedCall(const void* function, WallTimer timer) : function_(function) {
+WatchedCall::WatchedCall(const void* function, const void* frame, WallTimer timer)
+    : call_{function, frame} {
   Thread* const thread = SampledThread();
   if (may_be_woken) {
     calls_until_watched = 0;
-    if (thread != nullptr) outer_ = EnterWallCall(*thread, function, timer);
+    if (thread != nullptr) outer_ = EnterWallCall(*thread, call_, timer);
   } else if (thread == nullptr) {
     calls_until_watched = kMaxGap;
   } else if (looks.gap == 0) {
@@ -70,13 +74,14 @@ WatchedCall::~WatchedCall() {
   if (may_be_woken) {
     LeaveWallCall(*thread, outer_);
   } else if (start_ns_ > 0) {
-    Look(*thread, function_, start_ns_);
+    Look(*thread, call_, start_ns_);
   }
 }
 
 void EndWatchedCall() {
-  if (!may_be_woken || current_thread == nullptr || current_thread->wall.call == nullptr) return;
-  if (Thread* const thread = SampledThread()) LeaveWallCall(*thread, nullptr);
+  if (!may_be_woken || current_thread == nullptr || current_thread->wall.call.function == nullptr)
+    return;
+  if (Thread* const thread = SampledThread()) LeaveWallCall(*thread, {});
 }
 
 }  // namespace profrt

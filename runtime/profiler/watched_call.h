@@ -22,16 +22,16 @@ inline bool IsCallWatched() { return --calls_until_watched < 0; }
 
 class WatchedCall {
  public:
-  // `function` is libc's.
-  explicit WatchedCall(const void* function, WallTimer timer = WallTimer::kRuns);
+  // `function` is libc's, and `frame` the caller's.
+  WatchedCall(const void* function, const void* frame, WallTimer timer);
   WatchedCall(const WatchedCall&) = delete;
   WatchedCall& operator=(const WatchedCall&) = delete;
   ~WatchedCall();
 
  private:
-  const void* function_;
-  const void* outer_ = nullptr;  // In wall mode, a call that this one is part of.
-  int64_t start_ns_ = 0;         // In CPU mode.
+  HookedCall call_;
+  HookedCall outer_;      // In wall mode, a call that this one is part of.
+  int64_t start_ns_ = 0;  // In CPU mode.
 };
 
 // For a handler of the host's that is about to start, and so ends any wait.

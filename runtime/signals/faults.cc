@@ -7,8 +7,11 @@
 namespace profrt::signals {
 namespace {
 
-void SetMask(uint64_t mask) {
-  Syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
+// As the last sample found, under a sandbox that lets us neither see the mask nor change it.
+constinit thread_local bool are_stuck_blocked = false;
+
+bool SetMask(uint64_t mask) {
+  return Syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask) == 0;
 }
 
 // Not sent, nor the kernel's notice of bad memory that nobody has touched.
@@ -23,15 +26,16 @@ FaultWindow::FaultWindow() : is_outermost_(open_window_ == nullptr) {
   constexpr uint64_t kOthers = ~kFaults;
   restores_mask_ = Syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kOthers, &mask_, sizeof mask_) == 0;
   open_window_ = this;
-  if (restores_mask_ && (mask_ & kFaults) != 0) SetMask(kOthers);
+  is_safe_ = restores_mask_ ? (mask_ & kFaults) == 0 || SetMask(kOthers) : !are_stuck_blocked;
 }
 
 FaultWindow::FaultWindow(const ucontext_t& interrupted) : is_outermost_(open_window_ == nullptr) {
   if (is_outermost_) open_window_ = this;
   // A call such as ppoll that was cut short had a mask of its own, which the context does not show.
-  if ((MaskOf(interrupted.uc_sigmask) & kFaults) != 0 ||
-      WhatWasInterrupted(interrupted) == Interrupted::kFailedCall) {
-    SetMask(~kFaults);
+  const bool are_blocked = (MaskOf(interrupted.uc_sigmask) & kFaults) != 0;
+  if (are_blocked || WhatWasInterrupted(interrupted) == Interrupted::kFailedCall) {
+    is_safe_ = SetMask(~kFaults) || !are_blocked;
+    are_stuck_blocked = !is_safe_;
   }
 }
 

@@ -31,6 +31,9 @@ class FaultWindow {
   FaultWindow& operator=(const FaultWindow&) = delete;
   ~FaultWindow();
 
+  // False if the host has blocked faults, and its sandbox forbids unblocking them.
+  bool is_safe() const { return is_safe_; }
+
   // Whether the caller is within one.
   static bool IsOpen() { return open_window_ != nullptr; }
 
@@ -42,6 +45,7 @@ class FaultWindow {
   static inline constinit thread_local FaultWindow* open_window_ = nullptr;
 
   bool is_outermost_;
+  bool is_safe_ = true;
   bool restores_mask_ = false;
   std::array<bool, 2> has_sent_ = {};
   uint64_t mask_;

@@ -203,6 +203,7 @@ void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontex
   } else if (IsOwned(signo) && state.client.take(signo, info, context)) [[likely]] {
     const Interrupted what = WhatWasInterrupted(context);
     if (what != Interrupted::kUserCode) ++interruptions.ours;
+    if (what == Interrupted::kFinishedCall) ++interruptions.ours_at_end;
     interruptions.restart_pc = what == Interrupted::kRestartingCall ? ProgramCounter(context) : 0;
     return {};
   }

@@ -83,7 +83,8 @@ void KeepMask(absl::FunctionRef<void()> work);
 
 // Signals that this thread has had. A wait that only ours have cut short should be resumed.
 struct Interruptions {
-  uint32_t ours;  // Those that came during a system call.
+  uint32_t ours;         // Those that came during a system call.
+  uint32_t ours_at_end;  // Those of them after which the call returned a result.
   uint32_t hosts;
   uintptr_t restart_pc;  // Of a call that ours has just made the kernel restart.
 };

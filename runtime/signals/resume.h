@@ -30,7 +30,6 @@ enum class Extent {
   kAny,
   kWhole,
   kWholeIfBlocking,
-  kWholeFromStream,
   kLowWater,  // A socket's SO_RCVLOWAT, a terminal's VMIN, or all from a device like /dev/zero.
 };
 

@@ -1,5 +1,7 @@
 #include "runtime/signals/stacks.h"
 
+#include <sys/mman.h>
+
 #include <cerrno>
 
 #include "runtime/base/syscall.h"
@@ -41,6 +43,12 @@ struct ThreadStacks {
 constinit thread_local ThreadStacks stacks = {};
 
 uintptr_t Here() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
+
+template <typename Work>
+void CallOnStack(uintptr_t top, const Work& work) {
+  ProfrtCallOnStack(
+      &work, [](const void* arg) { (*static_cast<const Work*>(arg))(); }, top);
+}
 
 void InstallOurs() {
   const stack_t ours = stacks.ours.ForKernel();
@@ -150,10 +158,15 @@ void RunOnOurStack(absl::FunctionRef<void()> work) {
     work();
     if (hides) Syscall(SYS_sigaltstack, &real, nullptr);
   };
-  using Work = decltype(hide_hosts_and_work);
-  ProfrtCallOnStack(
-      &hide_hosts_and_work, [](const void* arg) { (*static_cast<Work*>(arg))(); },
-      stacks.ours.top());
+  CallOnStack(stacks.ours.top(), hide_hosts_and_work);
+}
+
+void RunOnSpareStack(absl::FunctionRef<void()> work) {
+  constexpr size_t kSize = 64 << 10;
+  void* const spare = MapPages(kSize, MAP_PRIVATE);
+  if (spare == nullptr) return work();
+  CallOnStack(reinterpret_cast<uintptr_t>(spare) + kSize, work);
+  Syscall(SYS_munmap, spare, kSize);
 }
 
 }  // namespace profrt::signals

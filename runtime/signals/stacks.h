@@ -36,6 +36,8 @@ bool IsOnHiddenHostStack();
 
 // For work that needs more room than the caller's stack may have left.
 void RunOnOurStack(absl::FunctionRef<void()> work);
+// The same before the thread has one. It makes only system calls that the dynamic loader makes too.
+void RunOnSpareStack(absl::FunctionRef<void()> work);
 
 }  // namespace profrt::signals
 

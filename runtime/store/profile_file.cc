@@ -190,21 +190,30 @@ OpenResult TryJoinOrCreate(const char* path, absl::FunctionRef<format::Header()>
   const bool is_in_use = is_locked || (header && FileSystem(file).f_type == OVERLAYFS_SUPER_MAGIC &&
                                        IsMappedByAnyone(file));
   if (!is_in_use) return Create(path, settings(), true);
-  // Its owner could truncate it, which would kill us.
+  // Its owner could read it, and end it.
   if (opened.st_uid != Syscall(SYS_geteuid))
     return Failure(EBUSY, "another user's run is using it");
   if (!header) return Failure(EBUSY, "another program is using it");
   return Map(file.fd(), *header);
 }
 
+// The guard cannot be set up before the filters are known, so they are read with no mapping.
+bool VetCopy(int fd, const format::Header& header, absl::FunctionRef<void(const Store&)> vet) {
+  const uint32_t size = format::Layout(header.file_size).filters.end;
+  void* const copy = MapPages(size, MAP_PRIVATE);
+  if (copy == nullptr) return false;
+  const bool is_whole = Syscall(SYS_pread64, fd, copy, size, 0) == size;
+  if (is_whole) vet(Store(static_cast<uint8_t*>(copy), header));
+  Syscall(SYS_munmap, copy, size);
+  return is_whole;
+}
+
 OpenResult JoinOpenFile(int fd, uint64_t tree, absl::FunctionRef<void(const Store&)> vet) {
   const std::optional<format::Header> header = ReadOwnHeader(fd, tree);
   if (!header) return Failure(ESTALE);
-  OpenResult result = Map(fd, *header, /*is_inherited=*/true);
-  if (result.error == 0) {
-    vet(result.store);
-    Lock(fd, LOCK_SH);
-  }
+  if (header->filter_bytes != 0 && !VetCopy(fd, *header, vet)) return Failure(ESTALE);
+  const OpenResult result = Map(fd, *header, /*is_inherited=*/true);
+  if (result.error == 0) Lock(fd, LOCK_SH);
   return result;
 }
 

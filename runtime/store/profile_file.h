@@ -24,8 +24,9 @@ struct OpenResult {
   std::string_view cause;
 };
 
-// Joins a file that `tree` started; ESTALE if it is another's. Until `vet` has seen the store, and
-// so the tree's seccomp filters, it makes only system calls that the dynamic loader makes too.
+// Joins a file that `tree` started; ESTALE if it is another's. If the file holds seccomp filters,
+// `vet` is shown a store with just those. Until then it makes only system calls that the dynamic
+// loader makes too.
 OpenResult JoinOwnFile(const char* path, uint64_t tree, absl::FunctionRef<void(const Store&)> vet);
 
 // The same for a program that the tree has executed, which may have been passed a descriptor

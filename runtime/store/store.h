@@ -53,7 +53,6 @@ class Store {
 
   // A filter outlives exec, and our copy of it does not, so programs are kept in the file too.
   void KeepFilter(std::span<const sock_filter> program) const;
-  bool has_filters() const { return Shared(header().filter_bytes) != 0; }
   // False if some were lost for lack of room.
   [[nodiscard]] bool ForEachFilter(
       absl::FunctionRef<void(std::span<const sock_filter>)> visit) const;

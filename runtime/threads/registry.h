@@ -129,6 +129,13 @@ class Registry {
     return Find(tid) != nullptr ? ErrorOf(Syscall(SYS_tgkill, pid, tid, signo)) : ESRCH;
   }
 
+  // Calls `visit(bytes)` with each stretch of memory that the registry has mapped.
+  template <typename Visit>
+  void ForEachMapping(const Visit& visit) const {
+    for (size_t chunk = 0; chunk < kChunkCount && Base(chunk) != nullptr; ++chunk)
+      visit(std::span<const std::byte>(Base(chunk), SizeOf(chunk)));
+  }
+
   Record& RecordAt(Slot slot) const {
     const size_t chunk = ChunkOf(slot);
     return reinterpret_cast<Record*>(Base(chunk) + Capacity(chunk) * sizeof(Entry))[PlaceOf(slot)];
@@ -167,6 +174,8 @@ class Registry {
     return (Capacity(chunk) * (sizeof(Entry) + sizeof(Record)) + kPageSize - 1) & -kPageSize;
   }
 
+  static size_t SizeOf(size_t chunk) { return AnnexOffset(chunk) + Capacity(chunk) * kAnnexSize; }
+
   std::byte* Base(size_t chunk) const { return chunks_[chunk].load(std::memory_order_acquire); }
   Entry& EntryOf(Slot slot) const {
     return reinterpret_cast<Entry*>(Base(ChunkOf(slot)))[PlaceOf(slot)];
@@ -186,7 +195,7 @@ class Registry {
   bool EnsureChunk(size_t chunk) {
     if (chunk >= kChunkCount) return false;
     if (Base(chunk) != nullptr) return true;
-    const size_t size = AnnexOffset(chunk) + Capacity(chunk) * kAnnexSize;
+    const size_t size = SizeOf(chunk);
     auto* const memory = static_cast<std::byte*>(MapPages(size, MAP_PRIVATE));
     if (memory == nullptr) return false;
     std::byte* none = nullptr;

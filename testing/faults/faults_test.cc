@@ -62,6 +62,18 @@ TEST(Overwriting, LeavesTheNewContentsAlone) {
   }
 }
 
+TEST(Overwriting, HarmsNoProgramThatIsJoining) {
+  const std::string path = FreshPath("profile");
+  const Program cutter({"sh", "-c", R"(until [ -s $0 ]; do :; done; cp $0 $0.whole
+                                       while :; do cp $0.whole $0; done)",
+                        path},
+                       {});
+  const Outcome outcome =
+      Execute({"sh", "-c", "for i in $(seq 400); do /bin/true || exit 1; done"},
+              {{"LD_PRELOAD", LibraryPath()}, {"PROFRT_OUT", path}, {"PROFRT_SIZE", "64K"}});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
 TEST(TheLine, IsNotWrittenIntoAFileThatHasTakenOverStandardError) {
   Environment environment = Profiled(FreshPath("profile"));
   const std::string data = environment["VICTIM_DATA"] = FreshPath("data");
@@ -101,7 +113,7 @@ TEST(Debugger, DoesNotStopAtSamples) {
 }
 
 TEST(LockedMemory, LeavesOutTheProfile) {
-  for (const std::string how : {"root", "user", "later"}) {
+  for (const std::string how : {"root", "user", "threads", "blind", "later"}) {
     SCOPED_TRACE(how);
     const std::string path = FreshPath("profile");
     const Outcome outcome = Execute(
@@ -118,15 +130,15 @@ TEST(LockedMemory, LeavesOutTheProfile) {
   }
 }
 
-// The loader itself needs about 12 KiB, and the kernel starts the stack up to 8 KiB down.
+// The loader itself needs about 6 KiB, and the kernel starts the stack up to 8 KiB down.
 TEST(SmallStack, IsEnoughToLoadAndToJoin) {
   for (int i = 0; i < 10; ++i) {
     const Environment environment = Profiled(FreshPath("profile"));
     const Outcome first =
-        Execute({"prlimit", "--stack=24576", "env", "LD_PRELOAD=" + LibraryPath(),
+        Execute({"prlimit", "--stack=16384", "env", "LD_PRELOAD=" + LibraryPath(),
                  "PROFRT_OUT=" + FreshPath("profile"), "PROFRT_SIZE=1M", Victim(), "nothing"});
     EXPECT_EQ(first.status, 0) << first.err;
-    const Outcome joined = Execute({"prlimit", "--stack=24576", Victim(), "nothing"}, environment);
+    const Outcome joined = Execute({"prlimit", "--stack=16384", Victim(), "nothing"}, environment);
     EXPECT_EQ(joined.status, 0) << joined.err;
   }
 }

@@ -4,8 +4,9 @@
 //   the
 //                          shell runs the command, unprofiled. Prints "done" if all is well.
 //   victim crash           works, and then writes to address 0x1234 in Crash
-//   victim lock HOW        locks its memory as `root`, as a `user`, or as one before it has a
-//                          `later` profile. Prints the CPU seconds of Burn and the locked KiB.
+//   victim lock HOW        locks its memory as `root`, or as a `user`: also with `threads`, `blind`
+//                          to /proc, or before a `later` profile. Prints the CPU seconds of Burn
+//                          and the locked KiB.
 //   victim nothing
 
 #include <dlfcn.h>
@@ -50,7 +51,7 @@ void TakeUp(std::string_view habit) {
     Burn(0.25);
   } else if (habit == "reuses-stderr") {
     close(STDERR_FILENO);
-    if (open(getenv("VICTIM_DATA"), O_RDWR | O_CREAT, 0600) != STDERR_FILENO) exit(4);
+    if (open(getenv("VICTIM_DATA"), O_RDWR | O_CREAT | O_APPEND, 0600) != STDERR_FILENO) exit(4);
   } else if (habit != "plain") {
     errx(2, "no such habit");
   }
@@ -69,7 +70,21 @@ void Lock(std::string_view how) {
   __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
   __user_cap_data_struct none[2] = {};
   if (how != "root" && syscall(SYS_capset, &header, none) != 0) err(1, "capset");
+  pthread_attr_t small;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, 32 << 10);
+  for (int i = 0; i < (how == "threads" ? 20 : 0); ++i) {
+    pthread_t thread;
+    pthread_create(
+        &thread, &small, [](void*) -> void* { return pause(), nullptr; }, nullptr);
+  }
+  // With no descriptor to be had, /proc is out of reach.
+  rlimit files = {};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const rlimit no_files = {0, files.rlim_max};
+  if (how == "blind") setrlimit(RLIMIT_NOFILE, &no_files);
   if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0) err(1, "mlockall");
+  setrlimit(RLIMIT_NOFILE, &files);
   const auto start = reinterpret_cast<int (*)(const char*)>(dlsym(RTLD_DEFAULT, "profrt_start"));
   if (how == "later" && start(getenv("VICTIM_DATA")) != 0) errx(1, "cannot start");
   printf("%f ", Burn(0.2));

@@ -71,4 +71,19 @@ CASE(few_queued_signals) {
   Burn(0.2);
 }
 
+// The limit is lowered when the threads have their timers already.
+CASE(few_queued_signals_later) {
+  if (getenv("LD_PRELOAD") != nullptr) ExpectRefusal(format::kTimerRefused);
+  InChild([] {
+    BecomeUnusedUser();
+    BlockAll();
+    AmongThreads(20, [] {
+      const rlimit limit = {16, 16};
+      CHECK(setrlimit(RLIMIT_SIGPENDING, &limit) == 0);
+      for (int i = 0; i < 8; ++i) CHECK(raise(SIGRTMIN) == 0);
+    });
+  });
+  Burn(0.2);
+}
+
 }  // namespace profrt::hosts

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pty.h>
 #include <sys/epoll.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -122,11 +123,16 @@ CASE(waits_at_offsets) {
 // A close lingers for as long as it was told, and that time is its own.
 NAMED_FUNCTION void CloseSlowly(int fd) { CHECK(close(fd) == 0); }
 CASE(waits_in_close) {
-  const Connection connection;
-  constexpr linger kOneSecond = {1, 1};
-  CHECK(setsockopt(connection.near, SOL_SOCKET, SO_LINGER, &kOneSecond, sizeof kOneSecond) == 0);
-  while (send(connection.near, bytes, sizeof bytes, MSG_DONTWAIT) > 0) usleep(1000);
-  const int64_t taken = Milliseconds([&] { CloseSlowly(connection.near); });
+  const Connection connections[2];
+  for (const Connection& connection : connections) {
+    constexpr linger kOneSecond = {1, 1};
+    CHECK(setsockopt(connection.near, SOL_SOCKET, SO_LINGER, &kOneSecond, sizeof kOneSecond) == 0);
+    while (send(connection.near, bytes, sizeof bytes, MSG_DONTWAIT) > 0) usleep(1000);
+  }
+  std::thread other(
+      [&] { CHECK(Milliseconds([&] { fclose(fdopen(connections[1].near, "w")); }) >= 990); });
+  const int64_t taken = Milliseconds([&] { CloseSlowly(connections[0].near); });
+  other.join();
   CHECK(taken >= 990);
   if (IsWallMode()) ExpectFunction("CloseSlowly", 1, static_cast<double>(taken) / 1000);
   Burn(0.15);
@@ -135,9 +141,10 @@ CASE(waits_in_close) {
 // A call that the profiler keeps its signal away from is left by a jump. Sampling goes on.
 CASE(waits_left_by_a_jump) {
   static sigjmp_buf escape;
+  static constexpr timespec kLong = {100, 0};
   OnSignal(SIGALRM, [](int) { siglongjmp(escape, 1); });
   ualarm(50'000, 0);
-  if (sigsetjmp(escape, 1) == 0) syscall(SYS_pause), abort();
+  if (sigsetjmp(escape, 1) == 0) syscall(SYS_nanosleep, &kLong, nullptr), abort();
   Burn(0.15);
   ualarm(100'000, 0);
   if (sigsetjmp(escape, 1) == 0) pause(), abort();
@@ -166,6 +173,87 @@ CASE(waits_without_hooks) {
   expect(ETIMEDOUT, [&] { return syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &time); });
   expect(EAGAIN, [&] { return splice(connection.near, nullptr, ends[1], nullptr, 1, 0); });
   expect(EAGAIN, [&] { return fgetc(stream); });
+}
+
+// Calls that end short by themselves still do, and keep what comes with their end.
+CASE(waits_end_by_themselves) {
+  int ends[2];
+  CHECK(pipe(ends) == 0);
+  const int file = memfd_create("bytes", 0);
+  CHECK(write(file, bytes, sizeof bytes) == sizeof bytes);
+  Churn(0.1, [&] {
+    off_t offset = 0;
+    const ssize_t fitted = sendfile(ends[1], file, &offset, sizeof bytes);
+    CHECK(fitted > 0 && read(ends[0], bytes, sizeof bytes) == fitted);
+  });
+
+  CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof file)] = {};
+  iovec part = {bytes, 4};
+  msghdr message = {nullptr, 0, &part, 1, control, sizeof control, 0};
+  std::thread sender([&, copy = message, piece = part]() mutable {
+    CHECK(write(ends[1], "data", 4) == 4);
+    usleep(50'000);
+    alignas(cmsghdr) char rights[sizeof control] = {};
+    *reinterpret_cast<cmsghdr*>(rights) = {CMSG_LEN(sizeof file), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(reinterpret_cast<cmsghdr*>(rights)), &file, sizeof file);
+    copy.msg_iov = &piece, copy.msg_control = rights;
+    CHECK(sendmsg(ends[1], &copy, 0) == 4);
+  });
+  part.iov_len = 100;
+  CHECK(recvmsg(ends[0], &message, MSG_WAITALL) == 8 && message.msg_controllen != 0);
+  sender.join();
+
+  const Connection connection;
+  std::thread resetter([&] { usleep(100'000), close(connection.far); });
+  constexpr size_t kTooMuch = 64 << 20;
+  CHECK(send(connection.near, MapBytes(kTooMuch), kTooMuch, MSG_NOSIGNAL) > 0);
+  CHECK(send(connection.near, bytes, 1, MSG_NOSIGNAL) == -1 && errno == ECONNRESET);
+  resetter.join();
+}
+
+// Each of several messages is sent whole, and a local socket's timeout starts anew with progress.
+CASE(waits_for_a_slow_reader) {
+  int ends[2];
+  constexpr timeval kLimit = {0, 400'000};
+  CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+  CHECK(setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &kLimit, sizeof kLimit) == 0);
+  std::thread reader([&] {
+    static char piece[1 << 15];
+    while (read(ends[1], piece, sizeof piece) > 0) usleep(15'000);
+  });
+  CHECK(write(ends[0], bytes, sizeof bytes) == sizeof bytes);
+  iovec half = {bytes, sizeof bytes / 2};
+  const mmsghdr one = {{nullptr, 0, &half, 1, nullptr, 0, 0}, 0};
+  mmsghdr messages[] = {one, one};
+  CHECK(sendmmsg(ends[0], messages, 2, 0) == 2);
+  for (const mmsghdr& message : messages) CHECK(message.msg_len == half.iov_len);
+  close(ends[0]), reader.join();
+}
+
+// Work follows a wait in stdio, which no hook sees end, long before its timeout.
+CASE(waits_in_stdio_then_works) {
+  const Connection connection;
+  constexpr timeval kLimit = {4, 0};
+  CHECK(setsockopt(connection.near, SOL_SOCKET, SO_RCVTIMEO, &kLimit, sizeof kLimit) == 0);
+  std::thread peer([&] { usleep(300'000), CHECK(write(connection.far, "x", 1) == 1); });
+  CHECK(fgetc(fdopen(connection.near, "r")) == 'x');
+  Burn(0.3);
+  peer.join();
+}
+
+// The process ends while a thread is in a call that gets no signal.
+NAMED_FUNCTION void SpliceForever(int from, int to) {
+  CHECK(splice(from, nullptr, to, nullptr, 1, 0) == 1);
+}
+CASE(waits_until_exit) {
+  int from[2], to[2];
+  CHECK(pipe(from) == 0 && pipe(to) == 0);
+  static std::atomic<int64_t> start;
+  std::thread([=] { start = Nanos(), SpliceForever(from[0], to[1]); }).detach();
+  Await([] { return start != 0; });
+  Burn(0.2), usleep(200'000);
+  if (IsWallMode()) ExpectFunction("SpliceForever", 1, static_cast<double>(Nanos() - start) / 1e9);
 }
 
 // Programs probe memory with these.

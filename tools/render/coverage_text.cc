@@ -194,7 +194,7 @@ void AddTickBias(const Coverage& coverage, Lines& lines) {
   lines.push_back(absl::StrCat("the split of ", AmountAndShare(coverage, coverage.tick_biased),
                                " between functions is unsure", names,
                                ": the work is in step with the kernel's tick, and perf events are "
-                               "denied (select it with -l bias=tick)"));
+                               "denied or it is in the kernel (select it with -l bias=tick)"));
 }
 
 }  // namespace
