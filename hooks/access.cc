@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "hooks/next_access.h"
+#include "hooks/next.h"
 #include "runtime/profiler/handover.h"
 
 namespace profrt::hooks {
@@ -94,52 +94,51 @@ std::optional<int64_t> InterceptAccessCall(SyscallForwarder forward, int64_t num
 }
 
 PROFRT_EXPORT int setuid(uid_t user) noexcept {
-  return ChangingUser({user}, [&] { return NextAccess().setuid(user); });
+  return ChangingUser({user}, [&] { return Next().setuid(user); });
 }
 
 PROFRT_EXPORT int seteuid(uid_t effective) noexcept {
-  return ChangingUser({effective}, [&] { return NextAccess().seteuid(effective); });
+  return ChangingUser({effective}, [&] { return Next().seteuid(effective); });
 }
 
 PROFRT_EXPORT int setreuid(uid_t real, uid_t effective) noexcept {
-  return ChangingUser({real, effective}, [&] { return NextAccess().setreuid(real, effective); });
+  return ChangingUser({real, effective}, [&] { return Next().setreuid(real, effective); });
 }
 
 PROFRT_EXPORT int setresuid(uid_t real, uid_t effective, uid_t saved) noexcept {
-  return ChangingUser({real, effective},
-                      [&] { return NextAccess().setresuid(real, effective, saved); });
+  return ChangingUser({real, effective}, [&] { return Next().setresuid(real, effective, saved); });
 }
 
 PROFRT_EXPORT int chroot(const char* path) noexcept {
-  return KeepingAccess([&] { return NextAccess().chroot(path); });
+  return KeepingAccess([&] { return Next().chroot(path); });
 }
 
 PROFRT_EXPORT int setns(int fd, int kinds) noexcept {
-  return EnteringNamespaces(kinds, [&] { return NextAccess().setns(fd, kinds); });
+  return EnteringNamespaces(kinds, [&] { return Next().setns(fd, kinds); });
 }
 
 PROFRT_EXPORT int close_range(unsigned first, unsigned last, int flags) noexcept {
   return static_cast<int>(ClosingAround(first, last, flags, [&](unsigned from, unsigned to) {
-    return NextAccess().close_range(from, to, flags);
+    return Next().close_range(from, to, flags);
   }));
 }
 
 PROFRT_EXPORT void closefrom(int first) noexcept {
   const int kept = kept_descriptor::Find().value_or(-1);
   first = std::max(first, 0);
-  if (first < kept && NextAccess().close_range(first, kept - 1, 0) != 0) {
+  if (first < kept && Next().close_range(first, kept - 1, 0) != 0) {
     const int saved_errno = errno;
     for (int fd = first; fd < kept; ++fd) Next().syscall(SYS_close, fd);
     errno = saved_errno;
   }
-  NextAccess().closefrom(std::max(first, kept + 1));
+  Next().closefrom(std::max(first, kept + 1));
 }
 
 // Python starts its subprocesses with this from 3.13 on. There is no action for a range.
 PROFRT_EXPORT int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t* actions,
                                                            int first) noexcept {
   constexpr int kMaxActions = 1024;
-  const auto next = NextAccess().posix_spawn_file_actions_addclosefrom_np;
+  const auto next = Next().posix_spawn_file_actions_addclosefrom_np;
   const int kept = kept_descriptor::Find().value_or(-1);
   // libc refuses a number that is past the limit on descriptors.
   if (first < 0 || first > kept || kept > kMaxActions || kept + 1 >= getdtablesize()) {

@@ -72,6 +72,8 @@ int __xpg_sigpause(int);
   X(__libc_start_main) X(_exit) X(dlclose) X(dl_iterate_phdr) X(syscall) X(prctl)                 \
   X(fork) X(_Fork) X(vfork) X(clone) X(daemon) X(forkpty) X(wait4) X(waitid) X(system) X(pclose)  \
   X(execve) X(execveat) X(execv) X(execvp) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp)   \
+  X(popen) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns)                       \
+  X(close_range) X(closefrom) X(posix_spawn_file_actions_addclosefrom_np)                         \
   X(pthread_create) X(thrd_create) X(pthread_cancel) X(pthread_setname_np)                        \
   X(timer_create) X(mq_notify) X(getaddrinfo_a) X(lio_listio) X(aio_read) X(aio_write)            \
   X(aio_fsync)                                                                                    \

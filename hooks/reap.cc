@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include "hooks/next.h"
-#include "hooks/next_access.h"
 #include "runtime/profiler/handover.h"
 #include "runtime/profiler/process_life.h"
 
@@ -50,7 +49,7 @@ PROFRT_EXPORT int system(const char* command) {
 
 PROFRT_EXPORT FILE* popen(const char* command, const char* mode) {
   FILE* stream = nullptr;
-  HandOverToShell(ShellCall::kReturnsAtOnce, [&] { stream = NextAccess().popen(command, mode); });
+  HandOverToShell(ShellCall::kReturnsAtOnce, [&] { stream = Next().popen(command, mode); });
   if (stream == nullptr) NoteShellReaped();
   return stream;
 }

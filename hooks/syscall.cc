@@ -3,6 +3,7 @@
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 
+#include "hooks/access.h"
 #include "hooks/detour_x86_64.h"
 #include "hooks/exec.h"
 #include "hooks/fork.h"
@@ -218,6 +219,7 @@ bool ReturnsHereAsCopy(int64_t number, uint64_t first, uint64_t second, uint64_t
     case SYS_prctl:
       return Prctl(args, Forward);
     default:
+      if (const auto result = InterceptAccessCall(Forward, number, args)) return result;
       return MakeRawWait(number, args);
   }
 }

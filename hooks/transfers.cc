@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdarg>
 
+#include "hooks/access.h"
 #include "hooks/next.h"
 #include "hooks/waits.h"
 #include "runtime/profiler/file_use.h"
@@ -235,7 +236,7 @@ PROFRT_EXPORT int connect(int fd, const sockaddr* peer, socklen_t peer_size) {
 // ---- Calls that cannot be resumed ----
 
 // A lingering socket, or a terminal that is draining, is gone once a signal has ended the wait.
-PROFRT_EXPORT int close(int fd) { return Close(fd, Next().close, fd); }
+PROFRT_EXPORT int close(int fd) { return SparesFromClose(fd) ? 0 : Close(fd, Next().close, fd); }
 
 PROFRT_EXPORT int fclose(FILE* stream) { return Close(stream->_fileno, Next().fclose, stream); }
 

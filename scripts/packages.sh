@@ -37,6 +37,7 @@ DEMO_PACKAGES=(
 
 TEST_PACKAGES=(
   binutils
+  btrfs-progs
   chromium
   clang
   curl
@@ -44,6 +45,7 @@ TEST_PACKAGES=(
   dwz
   gdb
   golang-go
+  gosu
   gunicorn
   jq
   libclang-rt-dev

@@ -40,10 +40,10 @@ class FastClock {
   int64_t TakeOnEvent();
   int64_t TakeOnTick(int64_t tick_ns, bool is_leaving_kernel);
 
- private:
-  // `guess_ns` if a sandbox forbids reading the clock.
+  // The time that no sample has taken; `guess_ns` if a sandbox forbids reading the clock.
   int64_t Owed(int64_t guess_ns) const;
 
+ private:
   std::atomic<uintptr_t> page_ = 0;  // Keeps the event alive with no descriptor.
   int64_t counted_until_ns_ = 0;
   int64_t period_ns_ = 0;

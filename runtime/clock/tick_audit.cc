@@ -42,8 +42,7 @@ void TickAudit::NoteSample(int64_t now_ns, int64_t tick_ns) {
 }
 
 void TickAudit::EndRun(int64_t sleeps) {
-  // By chance, once in 6,000 runs. Threads that only take turns are evenly spaced too.
-  constexpr int64_t kMinSpacing = 3;
+  // Threads that only take turns are evenly spaced too.
   has_rhythm_ =
       has_rhythm_ || (run_spacing_ >= kMinSpacing && sleeps - run_first_sleeps_ >= kRunLength);
 }

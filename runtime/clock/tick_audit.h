@@ -24,6 +24,8 @@ class TickAudit {
   void StartRun(int64_t now_ns, int64_t sleeps);
   void NoteSample(int64_t now_ns, int64_t tick_ns);
   void EndRun(int64_t sleeps);
+  // If not, the rest of the run need not be noted.
+  bool is_run_even() const { return run_spacing_ == 0 || run_spacing_ >= kMinSpacing; }
 
   // Takes the thread's exact CPU time, and that which the kernel has counted in whole ticks.
   void NoteClocks(int64_t exact_ns, int64_t ticked_ns, int64_t tick_ns);
@@ -34,6 +36,9 @@ class TickAudit {
   bool has_news() const { return has_rhythm_ && !is_unfair_; }
 
  private:
+  // By chance, a whole run has it once in 6,000.
+  static constexpr int64_t kMinSpacing = 3;
+
   int64_t first_exact_ns_ = 0;
   int64_t first_ticked_ns_ = 0;
   int64_t unfair_until_ns_ = 0;

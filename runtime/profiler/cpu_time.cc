@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "runtime/base/hash.h"
 #include "runtime/clock/signal_quota.h"
 #include "runtime/profiler/file_use.h"
 #include "runtime/profiler/remainder.h"
@@ -13,8 +14,8 @@ namespace profrt {
 namespace {
 
 constexpr uint32_t kSamplesPerAudit = 32;
-// The spacing of samples is looked at in short runs, as that takes a clock.
-constexpr uint32_t kSamplesPerRun = 256;
+// The spacing of samples is looked at in runs, most of which end at once, as that takes a clock.
+constexpr uint32_t kSamplesPerRun = 16;
 constexpr uint32_t kFirstOfRun = 3;
 // By chance, ticks miss a thread for more timer periods than this once in 3,000 samples.
 constexpr int64_t kMaxFairGap = 8;
@@ -57,17 +58,25 @@ bool WantsEvent(const Session& session, const Thread& thread) {
 void FollowAudit(const Session& session, Thread& thread) {
   FastClock& clock = thread.fast_clock;
   if (!WantsEvent(session, thread)) return clock.Close();
-  if (clock.is_open()) return;
-  if (session.is_fast()) return OpenEvent(session, thread, session.store.period_ns(), 0);
-  // Work in step with the tick comes in round amounts, so the event's period is not one.
-  constexpr int64_t kOddPermyriad = 9283;
-  OpenEvent(session, thread, session.store.period_ns() * kOddPermyriad / 10'000, 0);
+  const int64_t period_ns = session.store.period_ns();
+  if (session.is_fast()) {
+    if (!clock.is_open()) OpenEvent(session, thread, period_ns, 0);
+    return;
+  }
+  // Work can fall into step with the event too, whose interrupts are chances to preempt it. With no
+  // descriptor, only a new event can have a new period.
+  const int64_t owed_ns = clock.is_open() ? clock.Owed(0) : 0;
+  const auto jitter_ns =
+      static_cast<int64_t>(Mix(thread.tid, ReadClock(CLOCK_MONOTONIC)) % (period_ns / 2));
+  clock.Close();
+  OpenEvent(session, thread, period_ns * 3 / 4 + jitter_ns, -owed_ns);
 }
 
 // Returns whether the run is over.
 bool NoteSpacing(const Session& session, Thread& thread, uint32_t place_in_run) {
   const bool is_first = place_in_run == 0;
   const bool is_last = place_in_run == TickAudit::kRunLength;
+  if (!is_first && !thread.audit.is_run_even()) return false;
   rusage usage = {};
   if (is_first || is_last) Syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
   const int64_t now_ns = ReadClock(CLOCK_MONOTONIC_COARSE);

@@ -113,9 +113,9 @@ Plan PlanForStatic(const InheritedRun& run, bool is_preloaded) {
   return plan;
 }
 
-Plan MakePlan(const ProgramName& name, char* const* given_environment) {
-  const std::optional<InheritedRun> run = CurrentRun();
-  if (!run || !IsReadable(given_environment)) return {};
+Plan PlanFor(const std::optional<InheritedRun>& run, const ProgramName& name,
+             char* const* given_environment) {
+  if (!IsReadable(given_environment)) return {};
   char** const environment = const_cast<char**>(given_environment);
   if (!AsksForCurrentRun(environment)) return Blocked(Obstacle::kEnvironment);
   // The session has met trouble, and has said so.
@@ -137,6 +137,18 @@ Plan MakePlan(const ProgramName& name, char* const* given_environment) {
   }
   if (!KeepOwnFile(run->path.data(), run->tree)) return LockedOut(name, run->path, error);
   return {.obstacle = {}, .passes_descriptor = true};
+}
+
+// Paths take more stack than a crash handler or a cloned child may have left.
+Plan MakePlan(const ProgramName& name, char* const* environment) {
+  const std::optional<InheritedRun> run = CurrentRun();
+  Plan plan;
+  if (!run) return plan;
+  const signals::FaultWindow window;
+  // A child that shares our memory may be running beside the thread whose stack it is.
+  (IsInVfork() ? signals::RunOnSpareStack
+               : signals::RunOnOurStack)([&] { plan = PlanFor(run, name, environment); });
+  return plan;
 }
 
 // Not inlined, as the entry takes a page of a stack that may be small.

@@ -49,6 +49,8 @@ void Drop(std::string_view how) {
     result = setuid(kNobody);
   } else if (how == "setresuid") {
     result = setresuid(kNobody, kNobody, kNobody);
+  } else if (how == "raw") {
+    result = syscall(SYS_setresuid, kNobody, kNobody, kNobody);
   } else if (how == "unseen") {
     // Past the hooks, as Go does it.
     asm volatile("syscall" : "=a"(result) : "a"(SYS_setuid), "D"(kNobody) : "rcx", "r11", "memory");

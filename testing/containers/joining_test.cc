@@ -76,7 +76,7 @@ class Joining : public Container {
 };
 
 TEST_F(Joining, AfterEachWayToChangeUser) {
-  for (const std::string how : {"setuid", "setreuid", "setresuid", "in-two-steps"}) {
+  for (const std::string how : {"setuid", "setreuid", "setresuid", "in-two-steps", "raw"}) {
     ExpectSampledInSilence("./server drop " + how + " by execv ./SERVER");
   }
   ExpectSampledInSilence("./server by vfork-and-drop ./SERVER");
@@ -150,7 +150,7 @@ TEST_F(Joining, WhenLinkedAndNotPreloaded) {
 }
 
 TEST_F(Joining, AfterTheHostClosesEverything) {
-  for (const std::string how : {"range", "from"}) {
+  for (const std::string how : {"range", "from", "each"}) {
     ExpectSampledInSilence("./server drop setuid close " + how + " by execv ./SERVER");
   }
   ExpectSampledInSilence("./server drop setuid by posix_spawn-closing ./SERVER");

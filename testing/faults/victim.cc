@@ -1,8 +1,7 @@
 // Programs for faults_test.cc.
 //
 //   victim HABIT COMMAND   takes up the habit and works in three processes of two threads, while
-//   the
-//                          shell runs the command, unprofiled. Prints "done" if all is well.
+//                          an unprofiled shell runs the command. Prints "done" if all is well.
 //   victim crash           works, and then writes to address 0x1234 in Crash
 //   victim lock HOW        locks its memory as `root`, or as a `user`: also with `threads`, `blind`
 //                          to /proc, or before a `later` profile. Prints the CPU seconds of Burn

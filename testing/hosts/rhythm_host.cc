@@ -1,13 +1,11 @@
 // Programs for rhythm_test.cc, whose work has a rhythm that a sampler could keep step with.
 //
-//   rhythm_host periodic WAIT MILLISECONDS   wakes every 20 ms, by `sleep`, `condition` or
-//   `timerfd`,
-//                                            and runs First and Second for that long each
-//   rhythm_host stuck                        a thread works and naps, while another is in a wait
-//   that
-//                                            no signal cuts short
-//   rhythm_host crowd                        a thread works and rests, among idle ones
-//   rhythm_host dodgers                      brief threads, of which only some meet a tick
+//   rhythm_host periodic WAIT MS   wakes every 20 ms, and runs First and Second for MS each. WAIT
+//                                  is `sleep`, `condition`, `timerfd` or `raw`
+//   rhythm_host stuck              a thread works and naps, while another is in a wait that no
+//                                  signal cuts short
+//   rhythm_host crowd              a thread works and rests, among idle ones
+//   rhythm_host dodgers            brief threads, of which only some meet a tick
 //
 // Each prints "FUNCTION CPU ELAPSED CALLS" for the functions that it times.
 
@@ -101,6 +99,14 @@ void Periodic(const std::string& kind, double seconds) {
     } else if (kind == "condition") {
       never.wait_until(lock,
                        std::chrono::steady_clock::time_point(std::chrono::nanoseconds(next_ns)));
+    } else if (kind == "raw") {
+      // Like Go's, this passes no hook.
+      int64_t result = SYS_clock_nanosleep;
+      register int64_t rest asm("r10") = 0;
+      asm volatile("syscall"
+                   : "+a"(result)
+                   : "D"(CLOCK_MONOTONIC), "S"(TIMER_ABSTIME), "d"(&next.it_value), "r"(rest)
+                   : "rcx", "r11", "memory");
     } else if (timerfd_settime(timer, TFD_TIMER_ABSTIME, &next, nullptr) != 0 ||
                read(timer, &expiries, sizeof expiries) < 0) {
       err(1, "timerfd");
@@ -166,7 +172,7 @@ int main(int argc, char** argv) {
   } else if (kind == "dodgers") {
     Dodgers();
   } else {
-    errx(2, "usage: rhythm_host periodic WAIT MILLISECONDS | stuck | crowd | dodgers");
+    errx(2, "usage: rhythm_host periodic WAIT MS | stuck | crowd | dodgers");
   }
   for (const auto& [name, total] : totals) {
     dprintf(STDOUT_FILENO, "%s %f %f %d\n", name.c_str(), total.cpu, total.elapsed, total.calls);

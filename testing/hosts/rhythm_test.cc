@@ -65,7 +65,8 @@ TEST(PeriodicWork, IsSplitAsItsClockSays) {
   Job jobs[] = {{"sleep", "1", true},
                 {"sleep", "1", false},
                 {"condition", "1", false},
-                {"timerfd", "2", false}};
+                {"timerfd", "2", false},
+                {"raw", "2", false}};
   for (Job& job : jobs) {
     job.program = std::make_unique<Program>(
         std::vector{Host(), std::string("periodic"), job.wait, job.milliseconds},

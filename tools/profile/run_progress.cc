@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/format/unsampled.h"
 #include "tools/profile/decode.h"
 #include "tools/profile/merge.h"
 #include "tools/profile/status.h"
@@ -101,6 +102,8 @@ absl::StatusOr<Profile> RunProgress::Advance(const Snapshot& snapshot) {
   ForEachCounter(*news.header, header_,
                  [](uint64_t& now, uint64_t before) { now -= std::min(now, before); });
   ForEachCounter(header_, *news.header, [](uint64_t& before, uint64_t more) { before += more; });
+  // This one is a state, which holds for every window while it lasts.
+  format::UnaccountedProcesses(*news.header) = format::UnaccountedProcesses(snapshot.header);
   return news;
 }
 
