@@ -30,7 +30,7 @@ extern "C" bool ProfrtRunGuarded(const void* arg, void (*work)(const void*),
 template <typename Work>
 [[nodiscard]] bool Guarded(const Work& work) {
   return ProfrtRunGuarded(
-      &work, [](const void* arg) { (*static_cast<const Work*>(arg))(); },
+      &work, [](const void* arg) __attribute__((hot)) { (*static_cast<const Work*>(arg))(); },
       &guard_state.recovery_point);
 }
 

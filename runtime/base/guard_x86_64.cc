@@ -2,7 +2,7 @@
 
 // The recovery point is the stack pointer below the saved registers and the outer recovery point.
 asm(R"(
-  .pushsection .text
+  .pushsection .text.hot, "ax"
   .globl ProfrtRunGuarded, ProfrtLeaveGuarded
   .hidden ProfrtRunGuarded, ProfrtLeaveGuarded
   .type ProfrtRunGuarded, @function

@@ -23,7 +23,7 @@ double UnfairShare(int64_t work_ns, bool shows_wakes, Wake wake) {
     const int64_t now_ns = wake(i);
     if (shows_wakes) audit.NoteWake(now_ns, kTick);
     ticks += (now_ns + work_ns) / kTick - now_ns / kTick;
-    audit.NoteClocks(i * work_ns, ticks * kTick, kTick);
+    audit.NoteClocks(now_ns, i * work_ns, ticks * kTick, kTick);
     unfair += audit.is_unfair() ? 1 : 0;
   }
   return static_cast<double>(unfair) / kWakes;
@@ -60,7 +60,7 @@ TEST(TickAudit, FindsEvenlySpacedSamplesOfAThreadThatSleeps) {
     audit.StartRun(0, 0);
     for (const int64_t tick : ticks) audit.NoteSample(tick * kTick, kTick);
     audit.EndRun(sleeps);
-    audit.NoteClocks(9 * kTick, 9 * kTick, kTick);
+    audit.NoteClocks(0, 9 * kTick, 9 * kTick, kTick);
     return audit.is_unfair();
   };
   EXPECT_TRUE(is_unfair({5, 10, 20, 25, 30, 40, 45, 50}, 20));
@@ -70,9 +70,9 @@ TEST(TickAudit, FindsEvenlySpacedSamplesOfAThreadThatSleeps) {
 
 TEST(TickAudit, ForgetsOnceTheWorkHasChanged) {
   TickAudit audit;
-  audit.NoteClocks(100 * kTick, 0, kTick);
+  audit.NoteClocks(0, 100 * kTick, 0, kTick);
   ASSERT_TRUE(audit.is_unfair());
-  audit.NoteClocks(2000 * kTick, 1900 * kTick, kTick);
+  audit.NoteClocks(0, 2000 * kTick, 1900 * kTick, kTick);
   EXPECT_FALSE(audit.is_unfair());
 }
 

@@ -47,7 +47,9 @@ void TickAudit::EndRun(int64_t sleeps) {
       has_rhythm_ || (run_spacing_ >= kMinSpacing && sleeps - run_first_sleeps_ >= kRunLength);
 }
 
-void TickAudit::NoteClocks(int64_t exact_ns, int64_t ticked_ns, int64_t tick_ns) {
+void TickAudit::NoteClocks(int64_t now_ns, int64_t exact_ns, int64_t ticked_ns, int64_t tick_ns) {
+  is_busy_ = 2 * (exact_ns - std::exchange(last_exact_ns_, exact_ns)) >
+             now_ns - std::exchange(last_now_ns_, now_ns);
   const int64_t expected = (exact_ns - first_exact_ns_) / tick_ns;
   const int64_t error = std::abs((ticked_ns - first_ticked_ns_) / tick_ns - expected) - 1;
   // Fair ticks are at worst a Poisson process, whose variance is its mean.

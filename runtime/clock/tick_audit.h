@@ -27,11 +27,14 @@ class TickAudit {
   // If not, the rest of the run need not be noted.
   bool is_run_even() const { return run_spacing_ == 0 || run_spacing_ >= kMinSpacing; }
 
-  // Takes the thread's exact CPU time, and that which the kernel has counted in whole ticks.
-  void NoteClocks(int64_t exact_ns, int64_t ticked_ns, int64_t tick_ns);
+  // Takes the time, the thread's exact CPU time, and that which the kernel has counted in whole
+  // ticks.
+  void NoteClocks(int64_t now_ns, int64_t exact_ns, int64_t ticked_ns, int64_t tick_ns);
 
   // As of the last NoteClocks(). It lapses when there has long been no sign.
   bool is_unfair() const { return is_unfair_; }
+  // Whether it has lately run for so much of the time that its samples cannot be far apart.
+  bool is_busy() const { return is_busy_; }
   // Whether the next NoteClocks() will change that.
   bool has_news() const { return has_rhythm_ && !is_unfair_; }
 
@@ -39,6 +42,8 @@ class TickAudit {
   // By chance, a whole run has it once in 6,000.
   static constexpr int64_t kMinSpacing = 3;
 
+  int64_t last_now_ns_ = 0;
+  int64_t last_exact_ns_ = 0;
   int64_t first_exact_ns_ = 0;
   int64_t first_ticked_ns_ = 0;
   int64_t unfair_until_ns_ = 0;
@@ -49,6 +54,7 @@ class TickAudit {
   uint8_t wakes_ = 0;
   bool has_rhythm_ = false;
   bool is_unfair_ = false;
+  bool is_busy_ = false;
 };
 
 }  // namespace profrt

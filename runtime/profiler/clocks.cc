@@ -16,9 +16,6 @@ namespace {
 // The upper half of a timer's si_value. The lower is the thread's slot.
 constexpr uint64_t kTimerCookie = uint64_t{0x70726f66} << 32;
 
-// Inline assembly may replace the handler of a fault, but few programs have any such.
-constexpr uint32_t kSamplesPerGuardCheck = 32;
-
 TimerSetting WantedSetting(Thread& thread, TimerSetting::Clock clock) {
   const SessionUse session;
   if (!session || process.is_confined) return {};
@@ -33,6 +30,16 @@ TimerSetting WantedSetting(Thread& thread, TimerSetting::Clock clock) {
 void CountRefusal(Thread& thread, format::Refusal refusal, int error) {
   WithFile([&](const Session& session) {
     if (!thread.is_refused.exchange(true)) session.store.CountRefusal(refusal, error);
+  });
+}
+
+[[gnu::hot]] void Sample(Thread& thread, const siginfo_t& info, const ucontext_t& context) {
+  UseFile([&](const Session& session) {
+    // Inline assembly may replace the handler of a fault, but few programs have any such.
+    if (thread.samples % kSamplesPerCheck == 0 && !KeepGuardInPlace()) return;
+    if (session.is_wall()) return TakeWallSample(session, thread, context);
+    TakeCpuSample(session, thread, info, signals::BelowUnstartedHandlers(context));
+    LookForUnseenThreads();
   });
 }
 
@@ -113,7 +120,7 @@ bool SurrenderOneTimer() {
   return true;
 }
 
-bool TakeSignal(int signo, const siginfo_t& info, ucontext_t& context) {
+[[gnu::hot]] bool TakeSignal(int signo, const siginfo_t& info, ucontext_t& context) {
   Thread* thread = current_thread;
   if (signo == SIGIO) [[unlikely]]
     return TakeQueueOverflow(thread, info);
@@ -127,15 +134,12 @@ bool TakeSignal(int signo, const siginfo_t& info, ucontext_t& context) {
   if (thread == nullptr || signo != signals::SamplingSignal() || signals::FaultWindow::IsOpen())
     return true;
 
+  process.session.store.Prefetch();
   const signals::FaultWindow window(context);
   if (config.mode == format::Mode::kWall) HideWallSignal(*thread, context);
   if (!window.is_safe()) return true;
-  WithFileOnOurStack([&](const Session& session) {
-    if (thread->samples % kSamplesPerGuardCheck == 0 && !KeepGuardInPlace()) return;
-    if (session.is_wall()) return TakeWallSample(session, *thread, context);
-    TakeCpuSample(session, *thread, info, signals::BelowUnstartedHandlers(context));
-    LookForUnseenThreads();
-  });
+  const auto sample = [&] { Sample(*thread, info, context); };
+  signals::IsOnOurStack() ? sample() : signals::RunOnOurStack(sample);
   return true;
 }
 

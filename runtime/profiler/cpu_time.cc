@@ -13,7 +13,6 @@
 namespace profrt {
 namespace {
 
-constexpr uint32_t kSamplesPerAudit = 32;
 // The spacing of samples is looked at in runs, most of which end at once, as that takes a clock.
 constexpr uint32_t kSamplesPerRun = 16;
 constexpr uint32_t kFirstOfRun = 3;
@@ -47,7 +46,7 @@ int64_t ReadClocks(const Session& session, Thread& thread) {
   const int64_t exact_ns = ReadClock(ThreadCpuClock(thread.tid));
   const int64_t ticked_ns = ReadClock(ThreadTickClock(thread.tid));
   if (exact_ns >= 0 && ticked_ns >= 0)
-    thread.audit.NoteClocks(exact_ns, ticked_ns, session.tick_ns);
+    thread.audit.NoteClocks(ReadClock(CLOCK_MONOTONIC), exact_ns, ticked_ns, session.tick_ns);
   return exact_ns;
 }
 
@@ -88,8 +87,8 @@ bool NoteSpacing(const Session& session, Thread& thread, uint32_t place_in_run) 
 
 }  // namespace
 
-void TakeCpuSample(const Session& session, Thread& thread, const siginfo_t& info,
-                   const ucontext_t& context) {
+[[gnu::hot]] void TakeCpuSample(const Session& session, Thread& thread, const siginfo_t& info,
+                                const ucontext_t& context) {
   FastClock& clock = thread.fast_clock;
   const int64_t timer_ns = session.timer_period_ns();
   // Signals wait for the end of a system call or a fault, however many ticks that takes.
@@ -114,9 +113,10 @@ void TakeCpuSample(const Session& session, Thread& thread, const siginfo_t& info
   nanoseconds = ChargeRemainder(thread.remainder, nanoseconds);
   if (nanoseconds == 0) return;
   RecordSample(session, thread, context, nanoseconds, format::kEmptyText, origin);
-  bool is_audit_due = thread.samples % kSamplesPerAudit == 0 || origin == Origin::kOverdue;
+  bool is_audit_due =
+      (thread.samples % kSamplesPerCheck == 1 && thread.samples != 1) || origin == Origin::kOverdue;
   const uint32_t place_in_run = thread.samples % kSamplesPerRun - kFirstOfRun;
-  if (place_in_run <= TickAudit::kRunLength && !clock.is_open()) [[unlikely]]
+  if (place_in_run <= TickAudit::kRunLength && !thread.audit.is_busy() && !clock.is_open())
     is_audit_due = NoteSpacing(session, thread, place_in_run) || is_audit_due;
   if (is_audit_due) [[unlikely]] {
     ReadClocks(session, thread);

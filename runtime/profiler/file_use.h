@@ -39,25 +39,28 @@ template <typename Work>
   return !store.Contains(guard_state.fault_address);
 }
 
-// Calls `work(session)` if profiling is on.
+// Calls `work(session)` if profiling is on. The caller holds a FaultWindow that is safe.
+template <typename Work>
+[[gnu::always_inline]] inline void UseFile(const Work& work) {
+  const SessionUse session;
+  if (!session || ((MayBypassHooks() || !process.is_hooked) && !KeepGuardInPlace())) return;
+  if (!FileSurvives(session->store, [&] { work(*session); })) [[unlikely]]
+    AbandonSession(kFileTrouble);
+}
+
+// The same with a window of its own.
 template <typename Work>
 void WithFile(const Work& work) {
   if (!process.is_profiling) return;
-  const signals::FaultWindow window;
-  const SessionUse session;
-  if (!session || !window.is_safe() ||
-      ((MayBypassHooks() || !process.is_hooked) && !KeepGuardInPlace()))
-    return;
-  if (!FileSurvives(session->store, [&] { work(*session); })) [[unlikely]]
-    AbandonSession(kFileTrouble);
+  if (const signals::FaultWindow window; window.is_safe()) UseFile(work);
 }
 
 // The same for work that records a sample, which needs more stack than the host may have left.
 template <typename Work>
 void WithFileOnOurStack(const Work& work) {
   if (!process.is_profiling) return;
-  const signals::FaultWindow window;
-  if (window.is_safe()) signals::RunOnOurStack([&] { WithFile(work); });
+  if (const signals::FaultWindow window; window.is_safe())
+    signals::RunOnOurStack([&] { UseFile(work); });
 }
 
 }  // namespace profrt

@@ -73,6 +73,10 @@ struct Remainder {
   std::atomic<int64_t> since_ns = 0;    // 0 while it is not sampled.
 };
 
+// A system call doubles the cost of a sample, so the checks that need one share a sample: a
+// thread's first, and one in so many.
+inline constexpr uint32_t kSamplesPerCheck = 32;
+
 using ThreadName = std::array<char, 16>;
 
 struct alignas(64) Thread {

@@ -15,11 +15,10 @@ std::string_view LastName(const Thread& thread) {
 }
 
 // Hooks see most renames. A write to /proc/self/comm is found by asking again now and then.
-std::string_view Name(Thread& thread) {
-  constexpr uint32_t kSamplesBetweenReads = 25;
+[[gnu::hot]] std::string_view Name(Thread& thread) {
   const uint32_t renames = process.renames.load(std::memory_order_relaxed);
   if (thread.samples_until_name-- == 0 || thread.renames != renames) [[unlikely]] {
-    thread.samples_until_name = kSamplesBetweenReads;
+    thread.samples_until_name = kSamplesPerCheck - 1;
     thread.renames = renames;
     Syscall(SYS_prctl, PR_GET_NAME, thread.name.data());
   }
@@ -28,8 +27,8 @@ std::string_view Name(Thread& thread) {
 
 }  // namespace
 
-SampleLabels::SampleLabels(const Generation& generation, Thread& thread, format::FixedString state,
-                           Origin origin)
+[[gnu::hot]] SampleLabels::SampleLabels(const Generation& generation, Thread& thread,
+                                        format::FixedString state, Origin origin)
     : generation_(generation) {
   const bool is_own = origin != Origin::kPooled;
   if (origin <= Origin::kUnfairTick && &thread == current_thread) [[likely]] {
@@ -76,7 +75,8 @@ uint32_t SampleLabels::InternValue(std::string_view text) {
   return generation_.InternString(format::kOtherValue, 100);
 }
 
-uint32_t SampleLabels::InternValue(std::string_view text, RememberedString& remembered) {
+[[gnu::hot]] uint32_t SampleLabels::InternValue(std::string_view text,
+                                                RememberedString& remembered) {
   const uint64_t key = HashText(generation_.salt(), text);
   if (key == remembered.key) return remembered.id;
   const uint32_t id = InternValue(text);

@@ -87,7 +87,7 @@ void CountFirstSample(const Store& store, Thread& thread) {
   }
 }
 
-std::span<uint32_t> LastStack(const Thread& thread) {
+[[gnu::hot]] std::span<uint32_t> LastStack(const Thread& thread) {
   return reinterpret_cast<Annex*>(process.threads.AnnexAt(thread.slot).data())->last_stack;
 }
 
@@ -106,8 +106,8 @@ std::span<uint32_t> Capture(const ucontext_t& context, AddressRange stack, Sites
   return ids.first(depth);
 }
 
-SamplePlace Commit(const Session& session, const Generation& generation, Placement placement,
-                   int64_t nanoseconds) {
+[[gnu::hot]] SamplePlace Commit(const Session& session, const Generation& generation,
+                                Placement placement, int64_t nanoseconds) {
   const uint64_t count = CountOf(session, nanoseconds);
   if (!generation.Count(placement.id, count, nanoseconds)) [[unlikely]] {
     session.store.Current().CountOverflow(count, nanoseconds);
@@ -152,8 +152,9 @@ ucontext_t ContextOf(HookedCall call) {
   return ContextAtEntry(reinterpret_cast<uintptr_t>(call.function), call.frame);
 }
 
-SamplePlace RecordSample(const Session& session, Thread& thread, const ucontext_t& context,
-                         int64_t nanoseconds, format::FixedString state, Origin origin) {
+[[gnu::hot]] SamplePlace RecordSample(const Session& session, Thread& thread,
+                                      const ucontext_t& context, int64_t nanoseconds,
+                                      format::FixedString state, Origin origin) {
   const Store& store = session.store;
   process.ledger.NoteSampled(store, nanoseconds, process.threads.size());
   const SampleFilter filter = session.filter;
@@ -176,7 +177,7 @@ SamplePlace RecordSample(const Session& session, Thread& thread, const ucontext_
                        std::memory_order_release);
   SamplePlace place;
   // A guard of its own, so that `sites` leaves its gate.
-  static_cast<void>(Guarded([&] {
+  static_cast<void>(Guarded([&]() __attribute__((hot)) {
     const std::span<uint32_t> stack = Capture(context, thread.stack, sites, LastStack(thread));
     const SampleLabels labels(generation, thread, state, origin);
     const Placement placement = Place(generation, stack, labels, [&] {

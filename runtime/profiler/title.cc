@@ -67,7 +67,7 @@ size_t SizeOfDirectoryWithSpace(std::string_view executed) {
   return is_path ? size : 0;
 }
 
-std::string_view TitleAtStart() {
+[[gnu::hot]] std::string_view TitleAtStart() {
   const size_t forks = process.threads.generation() - start.generation;
   if (forks == 0 || start.forked_titles[0].empty()) return start.title.view();
   return start.forked_titles[std::min(forks, start.forked_titles.size()) - 1].view();
@@ -102,7 +102,7 @@ void NoteArguments(char** argv) {
   start.first_argument = argv[0];
 }
 
-std::string_view CurrentTitle() {
+[[gnu::hot]] std::string_view CurrentTitle() {
   if (start.first_argument != nullptr && !is_argument_gone.load(std::memory_order_relaxed)) {
     std::string_view title;
     if (Guarded([&title] { title = ReadTitle(); })) {

@@ -26,7 +26,7 @@ struct Pace {
 constinit Pace pace = {};
 
 // Read in this order, a thread on its way in is never one too many.
-int Surplus() {
+[[gnu::hot]] int Surplus() {
   const int made = LibcThreadCount();
   const auto expected = static_cast<int>(process.threads.expected());
   return made - expected - static_cast<int>(process.threads.size());
@@ -75,7 +75,7 @@ void ListIfDue(int64_t now_ns) {
 
 }  // namespace
 
-void LookForUnseenThreads() {
+[[gnu::hot]] void LookForUnseenThreads() {
   if (Surplus() > 0 || process.threads.adopted() != 0 || IsCountUnsure()) [[unlikely]]
     LookIfDue();
 }

@@ -29,7 +29,8 @@ FaultWindow::FaultWindow() : is_outermost_(open_window_ == nullptr) {
   is_safe_ = restores_mask_ ? (mask_ & kFaults) == 0 || SetMask(kOthers) : !are_stuck_blocked;
 }
 
-FaultWindow::FaultWindow(const ucontext_t& interrupted) : is_outermost_(open_window_ == nullptr) {
+[[gnu::hot]] FaultWindow::FaultWindow(const ucontext_t& interrupted)
+    : is_outermost_(open_window_ == nullptr) {
   if (is_outermost_) open_window_ = this;
   // A call such as ppoll that was cut short had a mask of its own, which the context does not show.
   const bool are_blocked = (MaskOf(interrupted.uc_sigmask) & kFaults) != 0;
@@ -39,7 +40,7 @@ FaultWindow::FaultWindow(const ucontext_t& interrupted) : is_outermost_(open_win
   }
 }
 
-FaultWindow::~FaultWindow() {
+[[gnu::hot]] FaultWindow::~FaultWindow() {
   if (!is_outermost_) return;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (has_sent_[0] || has_sent_[1]) [[unlikely]] {

@@ -13,7 +13,7 @@
 #include "runtime/signals/descriptors.h"
 
 asm(R"(
-  .pushsection .text
+  .pushsection .text.hot, "ax"
   .macro function name
   .globl \name
   .hidden \name
@@ -150,7 +150,7 @@ intptr_t MoveFrame(uintptr_t frame, uintptr_t top, uintptr_t new_top) {
   return shift;
 }
 
-const ucontext_t& BelowUnstartedHandlers(const ucontext_t& context) {
+[[gnu::hot]] const ucontext_t& BelowUnstartedHandlers(const ucontext_t& context) {
   // The kernel's ucontext_t is shorter than glibc's, and the details follow it.
   constexpr greg_t kKernelContextSize = 304;
   const ucontext_t* below = &context;
@@ -169,7 +169,7 @@ void FollowMovedFrame(ucontext_t& context, intptr_t shift) {
   for (const int pointer : {REG_RSP, REG_RSI, REG_RDX}) context.uc_mcontext.gregs[pointer] += shift;
 }
 
-Interrupted WhatWasInterrupted(const ucontext_t& context) {
+[[gnu::hot]] Interrupted WhatWasInterrupted(const ucontext_t& context) {
   // The syscall instruction leaves its return address in rcx. To restart, the kernel steps back.
   const greg_t* const registers = context.uc_mcontext.gregs;
   if (registers[REG_RCX] == registers[REG_RIP] + kSyscallSize) return Interrupted::kRestartingCall;

@@ -196,8 +196,9 @@ void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontex
 }
 
 // Out of line, so that no thread-local variable is read before it is known to exist.
-[[gnu::noinline]] Route RouteInOwnThread(int signo, const siginfo_t& info, ucontext_t& context,
-                                         uintptr_t frame, size_t entry) {
+[[gnu::hot]] [[gnu::noinline]] Route RouteInOwnThread(int signo, const siginfo_t& info,
+                                                      ucontext_t& context, uintptr_t frame,
+                                                      size_t entry) {
   if (IsFault(signo)) [[unlikely]] {
     if (IsOwned(signo) && FaultWindow::Take(info, context)) return {};
   } else if (IsOwned(signo) && state.client.take(signo, info, context)) [[likely]] {
@@ -255,8 +256,8 @@ void ActionSwap::Finish(int error, Action* old) const {
   if (error == 0 && old != nullptr) *old = ForHost(signo_, *old, before_);
 }
 
-Route ProfrtRouteSignal(int signo, siginfo_t* info, ucontext_t* context, uintptr_t frame,
-                        size_t entry) {
+[[gnu::hot]] Route ProfrtRouteSignal(int signo, siginfo_t* info, ucontext_t* context,
+                                     uintptr_t frame, size_t entry) {
   if (HasLibcThreadPointer()) [[likely]]
     return RouteInOwnThread(signo, *info, *context, frame, entry);
   // No sample can be taken, and one cannot be told from the host's own use of its signal.
@@ -284,7 +285,7 @@ void Prefer(int signo, Client client) {
   }
 }
 
-int SamplingSignal() { return state.pauses > 0 ? 0 : state.sampling_signal.load(); }
+[[gnu::hot]] int SamplingSignal() { return state.pauses > 0 ? 0 : state.sampling_signal.load(); }
 
 void PauseSampling() {
   ++state.pauses;

@@ -145,8 +145,10 @@ void NoteSwitchTo(const ucontext_t& context) {
 
 bool IsOnHiddenHostStack() { return stacks.kernel_has_ours && stacks.hosts.Holds(Here()); }
 
+[[gnu::hot]] bool IsOnOurStack() { return stacks.ours.Holds(Here()); }
+
 void RunOnOurStack(absl::FunctionRef<void()> work) {
-  if (stacks.ours.size == 0 || stacks.ours.Holds(Here())) return work();
+  if (stacks.ours.size == 0 || IsOnOurStack()) return work();
   // Away from an alternate stack of the host's, the kernel would take it for free, and build the
   // frame of a fault over what the caller has there.
   const auto hide_hosts_and_work = [work] {

@@ -34,6 +34,8 @@ void NoteSwitchTo(const ucontext_t& context);
 // Whether the caller is on the host's alternate stack, which the kernel does not know of.
 bool IsOnHiddenHostStack();
 
+bool IsOnOurStack();
+
 // For work that needs more room than the caller's stack may have left.
 void RunOnOurStack(absl::FunctionRef<void()> work);
 // The same before the thread has one. It makes only system calls that the dynamic loader makes too.

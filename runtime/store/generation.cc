@@ -23,7 +23,7 @@ uint64_t MappingStart(uint32_t id, const Mapping& mapping) {
   return (uint64_t{id} << 36) + mapping.file_offset;
 }
 
-bool AddToCounter(uint64_t& counter, uint64_t amount) {
+[[gnu::hot]] bool AddToCounter(uint64_t& counter, uint64_t amount) {
   uint64_t word = Shared(counter).load(std::memory_order_relaxed);
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     const uint64_t sum = format::UnpadVarint(word) + amount;
@@ -63,7 +63,7 @@ uint32_t AddNumbered(const RecordTable& table, uint64_t hash, uint32_t first_id,
 
 }  // namespace
 
-Generation::Generation(uint8_t* file, const format::Layout& layout, uint64_t run_token)
+[[gnu::hot]] Generation::Generation(uint8_t* file, const format::Layout& layout, uint64_t run_token)
     : file_(file),
       bank_(layout.banks[layout.SelectedBank(
           Shared(*reinterpret_cast<uint64_t*>(file + layout.selector)))]),
@@ -123,8 +123,9 @@ uint32_t Generation::InternLocation(const Mapping* mapping, uint64_t address,
                          });
 }
 
-uint32_t Generation::InternSample(std::span<const uint32_t> locations,
-                                  std::span<const Label> labels, uint32_t percent) const {
+[[gnu::hot]] uint32_t Generation::InternSample(std::span<const uint32_t> locations,
+                                               std::span<const Label> labels,
+                                               uint32_t percent) const {
   const uint64_t hash = HashBytes(HashBytes(0, std::as_bytes(locations)), std::as_bytes(labels));
   if (const std::optional<uint32_t> id = Table(format::kSamples).Find(hash)) return *id;
   return AddSample(hash, locations, labels, percent);
@@ -168,7 +169,7 @@ bool Generation::Add(uint32_t counters, uint64_t count, uint64_t nanoseconds) co
   return true;
 }
 
-bool Generation::Count(uint32_t sample, uint64_t count, uint64_t nanoseconds) const {
+[[gnu::hot]] bool Generation::Count(uint32_t sample, uint64_t count, uint64_t nanoseconds) const {
   const format::Extent samples = bank_.regions[format::kSamples];
   // A writer that was stopped for long may find its bank reused.
   auto& bank = *reinterpret_cast<format::BankHeader*>(file_ + bank_.whole.begin);

@@ -29,7 +29,7 @@ void CountRefusal(uint8_t* file, format::Refusal refusal, int error) {
   ++Shared(loss.count);
 }
 
-RecordTable::Descent RecordTable::Descend(uint64_t hash) const {
+[[gnu::hot]] RecordTable::Descent RecordTable::Descend(uint64_t hash) const {
   const format::Extent roots = bank_.roots[region_];
   const uint32_t root_count = roots.size() / sizeof(uint32_t);
   uint32_t* link = reinterpret_cast<uint32_t*>(file_ + roots.begin) + (hash & (root_count - 1));
@@ -45,7 +45,7 @@ RecordTable::Descent RecordTable::Descend(uint64_t hash) const {
   return {nullptr, nullptr};
 }
 
-std::optional<uint32_t> RecordTable::Find(uint64_t hash) const {
+[[gnu::hot]] std::optional<uint32_t> RecordTable::Find(uint64_t hash) const {
   format::Node* const node = Descend(hash).found;
   if (node == nullptr) return std::nullopt;
   return Shared(node->value).load(std::memory_order_relaxed);
@@ -55,7 +55,7 @@ uint64_t RecordTable::Limit(uint32_t percent) const {
   return extent().begin + uint64_t{extent().size()} * percent / 100;
 }
 
-void RecordTable::PrefetchRoom() const {
+[[gnu::hot]] void RecordTable::PrefetchRoom() const {
   const auto offset =
       static_cast<uint32_t>(Shared(header().cursors[region_]).load(std::memory_order_relaxed));
   for (const uint32_t line : {0, 64, 128, 192}) {

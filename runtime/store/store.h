@@ -32,6 +32,11 @@ class Store {
   std::span<uint8_t> mapping() const { return {file_, layout_.banks[1].whole.end}; }
   void MoveTo(uint8_t* file) { file_ = file; }
 
+  // Starts fetching what Current() reads. It cannot fault.
+  void Prefetch() const {
+    __builtin_prefetch(file_);
+    __builtin_prefetch(file_ + layout_.selector);
+  }
   Generation Current() const { return {OwnFile(), layout_, run_token_}; }
   uint64_t run_token() const { return run_token_; }
   // Whether the file is that of this process's own tree, and was there before it.

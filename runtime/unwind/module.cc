@@ -83,7 +83,7 @@ bool Module::Prepare() {
   return false;
 }
 
-std::array<AddressRange, 2> StartUpRanges() { return start_up.ranges; }
+[[gnu::hot]] std::array<AddressRange, 2> StartUpRanges() { return start_up.ranges; }
 
 uintptr_t InitialStackPointer() { return reinterpret_cast<uintptr_t>(__libc_stack_end); }
 

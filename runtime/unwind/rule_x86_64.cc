@@ -51,7 +51,7 @@ void RecoverCalleeSaved(Rule rule, uintptr_t cfa, Memory& memory, Registers& reg
   }
 }
 
-[[gnu::no_sanitize_address]] uint64_t FindLikelyReturnAddresses(
+[[gnu::hot]] [[gnu::no_sanitize_address]] uint64_t FindLikelyReturnAddresses(
     uintptr_t begin, uintptr_t end, const std::array<AddressRange, 2>& ranges) {
   // SSE2 compares only signed numbers, so both sides are moved by half their range.
   const auto biased = [](uintptr_t value) {

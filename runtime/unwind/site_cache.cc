@@ -12,7 +12,7 @@ SiteCache* SiteCache::Create() {
   return static_cast<SiteCache*>(MapPages(sizeof(SiteCache), MAP_SHARED));
 }
 
-SiteCache::View::View(SiteCache& cache)
+[[gnu::hot]] SiteCache::View::View(SiteCache& cache)
     : cache_(&cache), buckets_(reinterpret_cast<std::byte*>(&cache.buckets_)) {
   const size_t wanted = kFirstBuckets << (cache.doublings_.load(std::memory_order_relaxed) & 15);
   offset_mask_ = (std::min(wanted, kMaxBuckets) - 1) * sizeof(Bucket);

@@ -20,11 +20,11 @@ bool IsUnmapped(uintptr_t address) {
 
 }  // namespace
 
-Sites::~Sites() {
+[[gnu::hot]] Sites::~Sites() {
   if (holds_gate_) library_gate.Leave();
 }
 
-void Sites::Prefetch(AddressRange stack_part) const {
+[[gnu::hot]] void Sites::Prefetch(AddressRange stack_part) const {
   const std::array<AddressRange, 2> ranges = StartUpRanges();
   // Starting on a cache line loses no slot at the end of a page.
   for (uintptr_t begin = stack_part.begin & -uintptr_t{64}; begin < stack_part.end;

@@ -102,7 +102,7 @@ class Walker {
 
   // Returns how far up the stack that has seen to. The page must hold a slot of a live frame: a
   // host may have protected others.
-  [[gnu::noinline]] uintptr_t Prefetch(uintptr_t slot) {
+  [[gnu::hot]] [[gnu::noinline]] uintptr_t Prefetch(uintptr_t slot) {
     const AddressRange part = memory_.KnownPart(slot, Sites::kMaxPrefetched);
     sites_.Prefetch(part);
     return part.end != 0 ? part.end : UINTPTR_MAX;
@@ -269,8 +269,8 @@ bool PrepareUnwinder() {
   return Module::Prepare();
 }
 
-Walk WalkStack(const ucontext_t& context, AddressRange stack, Sites& sites,
-               std::span<uint32_t> ids) {
+[[gnu::hot]] Walk WalkStack(const ucontext_t& context, AddressRange stack, Sites& sites,
+                            std::span<uint32_t> ids) {
   Inference inference(sites);
   Walker walker(context, stack, sites, inference, Pass::kFast);
   const Walk walk = walker.Run<true>(ids);
