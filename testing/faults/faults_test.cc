@@ -130,17 +130,18 @@ TEST(LockedMemory, LeavesOutTheProfile) {
   }
 }
 
-// The loader itself needs about 6 KiB, and the kernel starts the stack up to 8 KiB down.
-TEST(SmallStack, IsEnoughToLoadAndToJoin) {
-  for (int i = 0; i < 10; ++i) {
-    const Environment environment = Profiled(FreshPath("profile"));
-    const Outcome first =
-        Execute({"prlimit", "--stack=16384", "env", "LD_PRELOAD=" + LibraryPath(),
-                 "PROFRT_OUT=" + FreshPath("profile"), "PROFRT_SIZE=1M", Victim(), "nothing"});
-    EXPECT_EQ(first.status, 0) << first.err;
-    const Outcome joined = Execute({"prlimit", "--stack=16384", Victim(), "nothing"}, environment);
-    EXPECT_EQ(joined.status, 0) << joined.err;
-  }
+// A program then starts under any RLIMIT_STACK that lets the loader preload a library.
+TEST(SmallStack, LoadingAndJoiningTakeNoMoreThanTheLoader) {
+  const auto depth = [](const std::vector<std::string>& argv, const Environment& environment) {
+    const Outcome outcome = Execute(argv, environment);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return std::stoi(outcome.out);
+  };
+  // The loader copies the library's path to the stack.
+  const int loader = depth({Victim(), "depth"}, {{"LD_PRELOAD", "libm.so.6"}}) +
+                     static_cast<int>(LibraryPath().size());
+  EXPECT_LE(depth({Victim(), "depth"}, Profiled(FreshPath("first"))), loader);
+  EXPECT_LE(depth({"env", Victim(), "depth"}, Profiled(FreshPath("joined"))), loader);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 //   victim lock HOW        locks its memory as `root`, or as a `user`: also with `threads`, `blind`
 //                          to /proc, or before a `later` profile. Prints the CPU seconds of Burn
 //                          and the locked KiB.
-//   victim nothing
+//   victim depth           prints how many bytes of its stack were used before main
 
 #include <dlfcn.h>
 #include <err.h>
@@ -32,6 +32,13 @@ PROFRT_DEFINE_BURNER(Burn)
 extern "C" [[gnu::weak]] void Crash(volatile char* address) { *address = 1; }
 
 namespace {
+
+// The kernel hands over 128 KiB of zeroed stack.
+size_t StackUsedBelow(const void* top) {
+  size_t depth = 64 << 10;
+  while (*(static_cast<const volatile char*>(top) - depth) == 0) --depth;
+  return depth;
+}
 
 void TakeUp(std::string_view habit) {
   if (habit == "blocks") {
@@ -102,7 +109,7 @@ int main(int argc, char** argv) {
     Burn(0.1);
     Crash(reinterpret_cast<char*>(0x1234));
   }
-  if (argc != 3) return 0;
+  if (argc == 2) return printf("%zu\n", StackUsedBelow(argv)), 0;
   if (std::string_view(argv[1]) == "lock") return Lock(argv[2]), 0;
   TakeUp(argv[1]);
   Burn(0.02);

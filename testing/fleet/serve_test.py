@@ -77,8 +77,11 @@ class Serve(Case):
         server = self.serve()
 
         def scrape(query):
-            return until(lambda: Profile(server.get(f"{PROFILE}?seconds=0.2{query}")[1]).samples,
-                         "a sample")
+            def sampled():  # Imputed time has labels of its own, and may have no thread.
+                window = Profile(server.get(f"{PROFILE}?seconds=0.2{query}")[1])
+                return [s for s in window.samples if "imputed" not in s.labels]
+
+            return until(sampled, "a sample")
 
         for sample in scrape(""):
             self.assertEqual(sample.labels, {"process": "churn", "thread": "churn",

@@ -94,7 +94,8 @@ CASE(own_faults_pending) {
   siginfo_t info;
   CHECK(sigtimedwait(&all, &info, &now) == SIGBUS && info.si_pid == getpid());
   CHECK(sigtimedwait(&all, &info, &now) == SIGSEGV && info.si_value.sival_int == 7);
-  CHECK(sigtimedwait(&all, &info, &now) == SIGCHLD && sigtimedwait(&all, &info, &now) == -1);
+  CHECK(sigtimedwait(&all, &info, &now) == SIGCHLD);
+  CHECK(sigtimedwait(&all, &info, &now) == -1);
 }
 
 // Programs inherit that they are ignored.
