@@ -14,9 +14,21 @@ namespace profrt::hooks {
 // Those that a call has in registers. None may be a floating-point one.
 using Arguments = std::array<uint64_t, 6>;
 
-// The first on the stack. rax and the return address lie between.
-inline uint64_t SeventhArgument(const Arguments& arguments) {
-  return reinterpret_cast<const uint64_t*>(reinterpret_cast<uintptr_t>(&arguments))[8];
+// Also for those on the stack. rax and the return address lie between.
+inline uint64_t ArgumentAt(const Arguments& arguments, size_t index) {
+  const auto* const words =
+      reinterpret_cast<const uint64_t*>(reinterpret_cast<uintptr_t>(&arguments));
+  return words[index < arguments.size() ? index : index + 2];
+}
+
+inline uint64_t SeventhArgument(const Arguments& arguments) { return ArgumentAt(arguments, 6); }
+
+// For any function of integers and pointers.
+inline int64_t Call(uintptr_t function, const Arguments& arguments) {
+  using Word = uint64_t;
+  const auto [a, b, c, d, e, f] = arguments;
+  return reinterpret_cast<int64_t (*)(Word, Word, Word, Word, Word, Word)>(function)(a, b, c, d, e,
+                                                                                     f);
 }
 
 // What becomes of the call.
@@ -39,7 +51,7 @@ struct Detour {
       "(%rip), %r10\njmp ProfrtDetour\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
 
 // Nameless entry points, whose calls go to ProfrtDecideNumbered.
-#define PROFRT_NUMBERED_DETOURS 1536
+#define PROFRT_NUMBERED_DETOURS 2624
 extern "C" Detour ProfrtDecideNumbered(const Arguments& arguments, size_t number);
 uintptr_t NumberedDetour(size_t number);
 

@@ -7,78 +7,39 @@
 
 #include "hooks/detour_x86_64.h"
 #include "hooks/fork.h"
+#include "hooks/limits.h"
 #include "hooks/loader.h"
+#include "hooks/namespace_callbacks.h"
+#include "hooks/namespace_programs.h"
 #include "hooks/next.h"
+#include "hooks/stand_in_table.h"
 #include "hooks/thread.h"
+#include "hooks/waits.h"
 #include "runtime/loader/libc_copies.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/thread_life.h"
+#include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {
+
+// The hook on syscall(). It jumps on only with a call that it has not made.
+extern "C" Detour ProfrtDecideSyscall(const Arguments& arguments);
+
 namespace {
 
-// In the order of the groups that use them.
-enum Kind : uint8_t {
-  // For any libc.
-  kMakesThread,
-  kMakesC11Thread,
-  kCancels,
-  // For that of another namespace.
-  kStartsLibc,
-  kForks,
-  kVforks,
-  kClones,
-  kUnloads,
-  // Those that end in our own hook, and so in our own libc.
-  kSetsNoErrno,
-  kSetsErrno,
-  kSyscall,
-  kWaits,
-};
+using stand_in_table::kFunctions;
+using stand_in_table::Kind;
+using enum Kind;
 
-struct Function {
-  char name[20];  // A pointer would cost every program a relocation.
-  Kind kind;
-};
-
-// clang-format off
-constexpr auto kFunctions = std::to_array<Function>({
-    {"pthread_create", kMakesThread}, {"thrd_create", kMakesC11Thread}, {"pthread_cancel", kCancels},
-    {"__libc_early_init", kStartsLibc},
-    {"fork", kForks}, {"_Fork", kForks}, {"daemon", kForks}, {"forkpty", kForks},
-    {"vfork", kVforks}, {"clone", kClones}, {"dlclose", kUnloads},
-    {"_exit", kSetsNoErrno}, {"_Exit", kSetsNoErrno}, {"__longjmp_chk", kSetsNoErrno},
-    {"setcontext", kSetsNoErrno}, {"swapcontext", kSetsNoErrno}, {"pthread_sigmask", kSetsNoErrno},
-    {"pthread_setname_np", kSetsNoErrno},
-    {"sigaction", kSetsErrno}, {"__sigaction", kSetsErrno}, {"signal", kSetsErrno},
-    {"bsd_signal", kSetsErrno}, {"ssignal", kSetsErrno}, {"sysv_signal", kSetsErrno},
-    {"__sysv_signal", kSetsErrno}, {"sigset", kSetsErrno}, {"sigignore", kSetsErrno},
-    {"siginterrupt", kSetsErrno}, {"sigaltstack", kSetsErrno}, {"sigprocmask", kSetsErrno},
-    {"prctl", kSetsErrno}, {"execve", kSetsErrno}, {"execveat", kSetsErrno},
-    {"fexecve", kSetsErrno},
-    {"syscall", kSyscall},
-    {"nanosleep", kWaits}, {"clock_nanosleep", kWaits}, {"sleep", kWaits}, {"usleep", kWaits},
-    {"thrd_sleep", kWaits}, {"pause", kWaits}, {"poll", kWaits}, {"__poll_chk", kWaits},
-    {"ppoll", kWaits}, {"__ppoll_chk", kWaits}, {"select", kWaits}, {"pselect", kWaits},
-    {"epoll_wait", kWaits}, {"epoll_pwait", kWaits}, {"epoll_pwait2", kWaits},
-    {"sigsuspend", kWaits}, {"__xpg_sigpause", kWaits}, {"sigtimedwait", kWaits},
-    {"sigwaitinfo", kWaits}, {"sem_timedwait", kWaits}, {"sem_clockwait", kWaits},
-    {"semop", kWaits}, {"semtimedop", kWaits}, {"msgrcv", kWaits}, {"msgsnd", kWaits},
-    {"read", kWaits}, {"__read_chk", kWaits}, {"readv", kWaits}, {"recv", kWaits},
-    {"__recv_chk", kWaits}, {"recvfrom", kWaits}, {"__recvfrom_chk", kWaits}, {"recvmsg", kWaits},
-    {"recvmmsg", kWaits}, {"pread", kWaits}, {"pread64", kWaits}, {"close", kWaits},
-    {"ioctl", kWaits}, {"accept", kWaits}, {"accept4", kWaits}, {"connect", kWaits},
-    {"write", kWaits}, {"writev", kWaits}, {"send", kWaits}, {"sendto", kWaits},
-    {"sendmsg", kWaits}, {"sendmmsg", kWaits}, {"sendfile", kWaits}, {"sendfile64", kWaits},
-    {"getrandom", kWaits}, {"tcdrain", kWaits},
-});
-// clang-format on
-static_assert(kFunctions.size() * kMaxNamespaces <= PROFRT_NUMBERED_DETOURS);
+constexpr size_t kFirstCallbackDetour = kFunctions.size() * kMaxNamespaces;
+static_assert(kFirstCallbackDetour + kCallbackDetours <= PROFRT_NUMBERED_DETOURS);
 
 using Addresses = std::array<uintptr_t, kFunctions.size()>;
 
 struct Libc {
   Addresses originals;
+  char*** environment;
+  uintptr_t execve;
   decltype(&__errno_location) errno_location;
   decltype(&::backtrace) backtrace;
   decltype(&pthread_key_create) create_key;
@@ -97,7 +58,9 @@ bool SharesWaits() { return config.mode == format::Mode::kWall; }
 bool IsWanted(size_t number, size_t index) {
   const Kind kind = kFunctions[index].kind;
   if (number == kOwnLibc) return kind <= kCancels;
-  return kind < kSetsNoErrno || (shared_hooks[index] != 0 && (kind != kWaits || SharesWaits()));
+  if ((kind == kWaits || kind == kWaitsOnOwnObject) && !SharesWaits()) return false;
+  if (kind < kSetsNoErrno) return kind <= kUnloads || process.is_hooked;
+  return shared_hooks[index] != 0;
 }
 
 template <typename Result, typename... Parameters, size_t... kIndex>
@@ -115,27 +78,64 @@ Detour CallInPlaceOf(uintptr_t original, int (*function)(Parameters...),
       CallWith(function, arguments, std::index_sequence_for<Parameters...>(), original));
 }
 
-// For any function of integers and pointers. Only syscall() takes a seventh.
-int64_t Call(uintptr_t function, const Arguments& arguments) {
-  using Word = uint64_t;
-  const auto [a, b, c, d, e, f] = arguments;
-  return reinterpret_cast<int64_t (*)(Word, Word, Word, Word, Word, Word, Word)>(function)(
-      a, b, c, d, e, f, 0);
-}
-
 // Lends the namespace's errno to our libc for the call.
-Detour CallHook(const Libc& libc, size_t index, const Arguments& arguments) {
+template <typename Work>
+auto WithErrnoOf(const Libc& libc, const Work& work) {
   int& theirs = *libc.errno_location();
   const int ours = std::exchange(errno, theirs);
-  const int64_t result = Call(shared_hooks[index], arguments);
+  const auto result = work();
   theirs = std::exchange(errno, ours);
-  return Detour::Return(result);
+  return result;
 }
 
-bool IsWatchedSyscall(uint64_t number) {
-  constexpr std::array<uint64_t, 5> kWatched = {SYS_seccomp, SYS_prctl, SYS_rt_sigaction,
-                                                SYS_rt_sigprocmask, SYS_sigaltstack};
-  return std::ranges::count(kWatched, number) != 0;
+int64_t CallHook(const Libc& libc, size_t index, const Arguments& arguments) {
+  return WithErrnoOf(libc, [&] { return Call(shared_hooks[index], arguments); });
+}
+
+consteval size_t IndexOf(std::string_view name) {
+  size_t index = 0;
+  while (name != kFunctions.at(index).name) ++index;
+  return index;
+}
+
+int64_t ExecBy(const Libc& libc, Kind kind, const Arguments& arguments) {
+  const auto exec = [&](uint64_t argv, uint64_t given_environment) {
+    const bool is_given = kind == kExecvpe || kind == kExecle;
+    const bool is_searched = kind == kExecvp || kind == kExecvpe || kind == kExeclp;
+    const Arguments call = {arguments[0], argv,
+                            is_given ? given_environment : SyscallArg(*libc.environment)};
+    constexpr size_t kSearch = IndexOf("execvpe");
+    if (is_searched && shared_hooks[kSearch] != 0 && HasHostsPath(*libc.environment))
+      return CallHook(libc, kSearch, call);
+    return ExecInNamespace(is_searched ? libc.originals[kSearch] : libc.execve, is_searched, call);
+  };
+  return kind >= kExecl ? WithListedArguments(arguments, exec) : exec(arguments[1], arguments[2]);
+}
+
+// For a call that copies the event to which its argument at `position` points.
+int64_t CallWithEvent(const Libc& libc, uintptr_t function, Arguments arguments, size_t position) {
+  if (arguments[position] == 0 || !libc.ends_our_threads) return Call(function, arguments);
+  sigevent event = *reinterpret_cast<sigevent*>(arguments[position]);
+  RedirectCallback(event, kFirstCallbackDetour);
+  arguments[position] = SyscallArg(&event);
+  const int64_t result = Call(function, arguments);
+  // Newer versions of glibc install a handler of their own on the reserved signal here.
+  if (event.sigev_notify == SIGEV_THREAD) signals::ReclaimOwnedSignals();
+  return result;
+}
+
+int64_t MakeTimer(const Libc& libc, uintptr_t create, const Arguments& arguments) {
+  return WithErrnoOf(libc, [&] {
+    return Outcome(WithQueuedSignal(Queued::kTimer, [&] {
+      const bool is_made = static_cast<int>(CallWithEvent(libc, create, arguments, 1)) == 0;
+      return is_made ? 0 : *libc.errno_location();
+    }));
+  });
+}
+
+void RedirectRequest(const Libc& libc, uint64_t request) {
+  if (request != 0 && libc.ends_our_threads)
+    RedirectCallback(reinterpret_cast<aiocb*>(request)->aio_sigevent, kFirstCallbackDetour);
 }
 
 // A libc that believes that there is one thread makes its waits deaf to cancellation. It stops
@@ -161,6 +161,7 @@ void PrepareUnwinder(const Libc& libc) {
 }  // namespace
 
 Detour ProfrtDecideNumbered(const Arguments& arguments, size_t number) {
+  if (number >= kFirstCallbackDetour) return EnterCallback(number - kFirstCallbackDetour);
   const Libc& libc = libcs[number / kFunctions.size()];
   const size_t index = number % kFunctions.size();
   const uintptr_t original = libc.originals[index];
@@ -198,14 +199,57 @@ Detour ProfrtDecideNumbered(const Arguments& arguments, size_t number) {
       break;
     case kUnloads:
       return CallInPlaceOf(original, CloseLibrary, arguments);
+    case kExecv:
+    case kExecvp:
+    case kExecvpe:
+    case kExecl:
+    case kExeclp:
+    case kExecle:
+      return Detour::Return(ExecBy(libc, kind, arguments));
+    case kRunsShell:
+    case kOpensShell:
+      return Detour::Return(StartShellInNamespace(
+          original, kind == kRunsShell ? ShellCall::kReturnsAtItsEnd : ShellCall::kReturnsAtOnce,
+          *libc.environment, arguments));
+    case kClosesShell: {
+      const int64_t status = Call(original, arguments);
+      NoteShellReaped();
+      return Detour::Return(status);
+    }
+    case kSetsUser:
+    case kSetsUsers:
+      return Detour::Return(ChangeUserInNamespace(original, kind == kSetsUser, arguments));
+    case kMakesTimer:
+      return Detour::Return(MakeTimer(libc, original, arguments));
+    case kEventIsSecond:
+      return Detour::Return(CallWithEvent(libc, original, arguments, 1));
+    case kListsRequests:
+      for (int i = 0; i < static_cast<int>(arguments[2]); ++i)
+        RedirectRequest(libc, reinterpret_cast<const uint64_t*>(arguments[1])[i]);
+      [[fallthrough]];
+    case kEventIsFourth:
+      return Detour::Return(CallWithEvent(libc, original, arguments, 3));
+    case kRequestIsFirst:
+    case kRequestIsSecond:
+      RedirectRequest(libc, arguments[kind == kRequestIsFirst ? 0 : 1]);
+      break;
+    case kWaitsOnOwnObject:
+      return Detour::Return(
+          WithTimerHeld(reinterpret_cast<int (*)(uint64_t, uint64_t, uint64_t)>(original),
+                        arguments[0], arguments[1], arguments[2]));
     case kSetsNoErrno:
       return Detour::JumpTo(shared_hooks[index]);
-    case kSyscall:
-      if (!IsWatchedSyscall(arguments[0])) break;
+    case kSyscall: {
+      const Detour detour = WithErrnoOf(libc, [&] { return ProfrtDecideSyscall(arguments); });
+      if (detour.target == 0) return detour;
+      break;
+    }
+    case kSearchesAndSpawns:
+      if (!HasHostsPath(*libc.environment)) break;
       [[fallthrough]];
     case kSetsErrno:
     case kWaits:
-      return CallHook(libc, index, arguments);
+      return Detour::Return(CallHook(libc, index, arguments));
   }
   return Detour::JumpTo(original);
 }
@@ -224,6 +268,8 @@ void InstallStandIns(size_t number, const LoadedElf& file) {
   if (number != kOwnLibc && !is_due(0)) return;
   Libc& libc = libcs[number];
   libc = {.originals = {},
+          .environment = file.FindAs<char**>("environ"),
+          .execve = file.Find("execve"),
           .errno_location = file.FindAs<decltype(__errno_location)>("__errno_location"),
           .backtrace = file.FindAs<decltype(backtrace)>("backtrace"),
           .create_key = file.FindAs<decltype(pthread_key_create)>("pthread_key_create"),

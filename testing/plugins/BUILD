@@ -43,7 +43,27 @@ cc_binary(
 cc_binary(
     name = "unseen_host",
     srcs = ["unseen_host.cc"],
+    # So that it has its own copy of `environ`.
+    copts = ["-fPIE"],
     deps = [":scenario"],
+)
+
+cc_binary(
+    name = "libcalls.so",
+    srcs = ["calls.cc"],
+    linkshared = True,
+    deps = [":scenario"],
+)
+
+cc_test(
+    name = "stand_ins_test",
+    size = "medium",
+    srcs = ["stand_ins_test.cc"],
+    data = [
+        ":libcalls.so",
+        ":plugin_host",
+    ],
+    deps = ["//testing/support"],
 )
 
 cc_test(

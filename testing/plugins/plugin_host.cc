@@ -107,6 +107,18 @@ void MakeTimer() {
   CHECK(timer_delete(timer) == 0 && CountTimers() == timers);
 }
 
+// Prints those of the functions that a new namespace gets straight from its libc.
+void ListUnhooked() {
+  void* const libc = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW);
+  CHECK(libc != nullptr);
+  char* rest = const_cast<char*>(scenario);
+  while (const char* const name = strsep(&rest, "\n")) {
+    Dl_info found;
+    if (dladdr(dlsym(libc, name), &found) != 0 && strstr(found.dli_fname, "libc.so") != nullptr)
+      dprintf(STDOUT_FILENO, "%s\n", name);
+  }
+}
+
 // The program's own call comes last, when the interposer has yet to find the next function.
 void DeepBoundThenOwnCalls() {
   DeepBound();
@@ -133,6 +145,7 @@ int main(int argc, char** argv) {
                      {"namespace", Namespace},
                      {"namespace_lazy", [] { Use(dlmopen(LM_ID_NEWLM, plugin, RTLD_LAZY)); }},
                      {"namespace_in_child", [] { InChild(Namespace); }},
+                     {"unhooked", ListUnhooked},
                      {"both_libcs", BothLibcs},
                      {"many_namespaces", ManyNamespaces},
                      {"handle", ThroughHandle},

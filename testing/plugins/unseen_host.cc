@@ -168,6 +168,7 @@ void LoadedLate() {
 
 // The library then finds its own hooks first, as it does when such a plugin is linked with it.
 void LoadedDeepBound() {
+  CHECK(environ != nullptr);
   void* const handle = dlopen(library, RTLD_NOW | RTLD_DEEPBIND);
   CHECK(handle != nullptr);
   RunAndJoin(BurnInThread,
