@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
 #include "tools/render/naming_hints.h"
 
 namespace profrt::tools {
@@ -12,6 +13,7 @@ namespace {
 // How well one side names one binary.
 struct Naming {
   std::vector<uint32_t> locations;
+  std::set<std::string> file_names;
   std::set<std::string> build_ids;
   absl::flat_hash_set<std::string> names;
   bool has_unnamed = false;
@@ -41,6 +43,36 @@ std::map<std::string, Naming> Survey(const Profile& profile) {
   return binaries;
 }
 
+// `libfoo.so.1.2` and `libfoo.so.1.10.3` both give `libfoo.so.N`.
+std::string WithoutVersion(const std::string& file_name) {
+  std::string folded;
+  for (size_t at = 0; at < file_name.size();) {
+    if (absl::ascii_isdigit(file_name[at])) {
+      at = file_name.find_last_not_of('.', file_name.find_first_not_of("0123456789.", at) - 1) + 1;
+      folded += 'N';
+    } else {
+      folded += file_name[at++];
+    }
+  }
+  return folded;
+}
+
+// Files the binaries whose names `other` lacks under their names without a version.
+std::map<std::string, Naming> FoldLeftovers(const std::map<std::string, Naming>& own,
+                                            const std::map<std::string, Naming>& other) {
+  std::map<std::string, Naming> binaries;
+  for (const auto& [name, naming] : own) {
+    Naming& sum = binaries[other.contains(name) ? name : WithoutVersion(name)];
+    sum.locations.insert(sum.locations.end(), naming.locations.begin(), naming.locations.end());
+    sum.file_names.insert(name);
+    sum.build_ids.insert(naming.build_ids.begin(), naming.build_ids.end());
+    sum.names.insert(naming.names.begin(), naming.names.end());
+    sum.has_unnamed |= naming.has_unnamed;
+    sum.has_lines |= naming.has_lines;
+  }
+  return binaries;
+}
+
 struct Losses {
   bool names = false;
   bool inlined_frames = false;
@@ -51,6 +83,7 @@ void Level(Profile& profile, const std::string& binary, const Naming& own, const
            Losses& losses) {
   // `app+0x1130` is the same code only in the same build, with the same files at hand.
   const bool offsets_match = own.build_ids == other.build_ids && !own.build_ids.contains("") &&
+                             own.file_names == other.file_names &&
                              own.has_unnamed == other.has_unnamed &&
                              own.names.empty() == other.names.empty();
   // A function that only we name may be among the other's unnamed ones.
@@ -79,9 +112,11 @@ void Level(Profile& profile, const std::string& binary, const Naming& own, const
 }  // namespace
 
 std::vector<std::string> MakeComparable(Profile& before, Profile& after) {
-  const std::map<std::string, Naming> old_binaries = Survey(before);
+  const std::map<std::string, Naming> old_files = Survey(before);
+  const std::map<std::string, Naming> new_files = Survey(after);
+  const std::map<std::string, Naming> old_binaries = FoldLeftovers(old_files, new_files);
   std::vector<std::string> notes;
-  for (const auto& [binary, now] : Survey(after)) {
+  for (const auto& [binary, now] : FoldLeftovers(new_files, old_files)) {
     const auto then = old_binaries.find(binary);
     if (then == old_binaries.end()) continue;
     Losses losses;

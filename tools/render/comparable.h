@@ -9,9 +9,9 @@
 
 namespace profrt::tools {
 
-// Both are symbolized. Binaries are matched by their file's name. Code that cannot be matched by
-// name becomes one function for each binary, and inlined frames go where only one side has them.
-// Returns a line for each binary that lost detail.
+// Both are symbolized. Binaries are matched by their file's name, or else by that name without its
+// numbers. Code that cannot be matched by name becomes one function for each binary, and inlined
+// frames go where only one side has them. Returns a line for each binary that lost detail.
 std::vector<std::string> MakeComparable(Profile& before, Profile& after);
 
 }  // namespace profrt::tools

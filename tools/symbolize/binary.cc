@@ -1,5 +1,7 @@
 #include "tools/symbolize/binary.h"
 
+#include <sys/statvfs.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -60,8 +62,46 @@ std::optional<uid_t> Intruder(const Search& search, const std::string& path) {
   return std::nullopt;
 }
 
+// Whether the file, or the way to it, changed after `time_ns`. Unlike the time of its content, the
+// one used here cannot be set, and `mv` moves it too.
+bool ChangedAfter(const Search& search, const BinaryId& id, const struct stat& info,
+                  int64_t time_ns) {
+  const std::string& sysroot = search.paths().sysroot;
+  return Nanoseconds(info.st_ctim) > time_ns ||
+         WasRerouted(sysroot.empty() ? "/" : sysroot, ".", id.path, time_ns);
+}
+
+// For a file whose times cannot tell whether it came just before the run began or just after:
+// whether anything else shows that another one ran. Reading the file would spoil its access time.
+bool AnotherFileRan(const Search& search, const BinaryId& id, const std::string& place,
+                    const struct stat& info) {
+  std::error_code ignored;
+  if (const std::string kept = id.FindKept(search); !kept.empty()) {
+    return fs::canonical(kept, ignored).filename() != FileEntry(info);
+  }
+  const std::string path = fs::weakly_canonical(id.path, ignored);
+  bool is_mapped = false;
+  for (const LiveProcess& process : search.run().processes()) {
+    for (const MappedFile& mapped : process.files) {
+      if (!mapped.is_code || mapped.path != path) continue;
+      if (mapped.is_deleted) return true;
+      is_mapped |= mapped.inode == info.st_ino;
+    }
+  }
+  return !is_mapped && !MayHaveBeenRead(place, info);
+}
+
 absl::StatusOr<std::unique_ptr<ElfFile>> OpenAt(const Search& search, const BinaryId& id,
                                                 const std::string& place) {
+  const absl::Status replaced = absl::FailedPreconditionError(
+      "it has no build id, and was replaced or written after the run began");
+  const int64_t start_ns = search.run().start_ns();
+  struct stat unread = {};
+  const bool is_in_doubt = id.build_id.empty() && id.is_from_profrt &&
+                           stat(place.c_str(), &unread) == 0 &&
+                           ChangedAfter(search, id, unread, start_ns - kFileClockLagNs) &&
+                           !ChangedAfter(search, id, unread, start_ns);
+  if (is_in_doubt && AnotherFileRan(search, id, place, unread)) return replaced;
   absl::StatusOr<std::unique_ptr<ElfFile>> file = ElfFile::Open(place);
   if (absl::IsNotFound(file.status()))
     return absl::NotFoundError("it has gone (No such file or directory)");
@@ -71,16 +111,13 @@ absl::StatusOr<std::unique_ptr<ElfFile>> OpenAt(const Search& search, const Bina
   if ((*file)->build_id() != id.build_id && (!id.build_id.empty() || id.is_from_profrt)) {
     return absl::FailedPreconditionError("it was replaced since the run");
   }
-  // Unlike the time of its content, this one cannot be set, and `mv` moves it too.
-  const int64_t start_ns = search.run().start_ns();
-  const bool is_newer = Nanoseconds((*file)->file()->info().st_ctim) > start_ns;
-  const std::string& sysroot = search.paths().sysroot;
+  const struct stat& info = (*file)->file()->info();
   if (id.build_id.empty() &&
-      (id.was_deleted || (start_ns != 0 && (is_newer || WasRerouted(sysroot.empty() ? "/" : sysroot,
-                                                                    ".", id.path, start_ns))))) {
-    return absl::FailedPreconditionError(
-        "it has no build id, and was replaced or written after the run began");
+      (id.was_deleted || (start_ns != 0 && ChangedAfter(search, id, info, start_ns)) ||
+       (is_in_doubt && !(*file)->HasCodeSegment(id.code_offset, id.code_size)))) {
+    return replaced;
   }
+  const bool is_newer = Nanoseconds(info.st_ctim) > start_ns;
   // Anyone can copy a build id into a file with other names.
   if (const std::optional<uid_t> user = is_newer ? Intruder(search, place) : std::nullopt) {
     return absl::PermissionDeniedError(
@@ -109,7 +146,9 @@ BinaryId::BinaryId(const Profile& profile, const Mapping& mapping)
     : path(absl::StripSuffix(profile.strings[mapping.path], kDeleted)),
       build_id(absl::AsciiStrToLower(profile.strings[mapping.build_id])),
       was_deleted(profile.strings[mapping.path].ends_with(kDeleted)),
-      is_from_profrt(profile.header.has_value()) {
+      is_from_profrt(profile.header.has_value()),
+      code_offset(mapping.file_offset),
+      code_size(mapping.limit - mapping.start) {
   if (!build_id.empty()) return;
   const auto is_inside = [&](uint32_t location) {
     const uint32_t index = profile.locations[location].mapping;
@@ -129,6 +168,16 @@ std::string BinaryId::name() const {
 std::string BinaryId::FindKept(const Search& search) const {
   const std::string of_run = FindKeptEntry(RunEntry(search));
   return of_run.empty() && IsBuildId(build_id) ? FindKeptEntry(build_id) : of_run;
+}
+
+std::string FileEntry(const struct stat& info) {
+  return absl::StrCat("file-", info.st_dev, "-", info.st_ino, "-", Nanoseconds(info.st_ctim));
+}
+
+bool MayHaveBeenRead(const std::string& path, const struct stat& info) {
+  struct statvfs disk = {};
+  return Nanoseconds(info.st_atim) >= Nanoseconds(info.st_ctim) ||
+         statvfs(path.c_str(), &disk) != 0 || (disk.f_flag & (ST_NOATIME | ST_RDONLY)) != 0;
 }
 
 absl::StatusOr<std::unique_ptr<ElfFile>> OpenInPlace(const Search& search, const BinaryId& id) {

@@ -28,9 +28,11 @@ struct BinaryId {
   std::string FindKept(const Search& search) const;
 
   std::string path;
-  std::string build_id;    // Empty if it has none.
-  bool was_deleted;        // Already when it began to run.
-  bool is_from_profrt;     // Other profilers may leave out a build id that the file has.
+  std::string build_id;  // Empty if it has none.
+  bool was_deleted;      // Already when it began to run.
+  bool is_from_profrt;   // Other profilers may leave out a build id that the file has.
+  uint64_t code_offset;  // In the file, of one mapping of its code.
+  uint64_t code_size;
   std::set<int64_t> pids;  // That have samples in it, if it has no build id. 0 is any.
 };
 
@@ -41,6 +43,12 @@ struct Binary {
   Source source = Source::kNowhere;
   std::string trouble;  // Why its path no longer leads to it; empty if it does.
 };
+
+// The cache's entry for this very file, as it is now.
+std::string FileEntry(const struct stat& info);
+
+// Whether the file at `path` may have been run since it was put there.
+bool MayHaveBeenRead(const std::string& path, const struct stat& info);
 
 // The binary at its own path. With no build id to match, it must provably have been there since the
 // run began.

@@ -226,6 +226,15 @@ bool ElfFile::IsLoadedImage() const {
   return code != nullptr && code->header.sh_size == 0;
 }
 
+bool ElfFile::HasCodeSegment(uint64_t file_offset, uint64_t size) const {
+  const auto pages = [](uint64_t start, uint64_t length) {
+    return std::pair(start & ~kPageMask, (start + length - 1) & ~kPageMask);
+  };
+  return std::ranges::any_of(code_segments_, [&](const GElf_Phdr& segment) {
+    return pages(segment.p_offset, segment.p_memsz) == pages(file_offset, size);
+  });
+}
+
 std::optional<uint64_t> ElfFile::LinkedAddress(uint64_t file_offset, uint64_t offset) const {
   for (const GElf_Phdr& segment : code_segments_) {
     const uint64_t inside = file_offset + offset - segment.p_offset;

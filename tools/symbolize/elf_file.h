@@ -73,6 +73,8 @@ class ElfFile {
   // Whether it has only what could be read from a process's memory.
   bool IsLoadedImage() const;
 
+  // Whether a segment of code takes the same pages of the file as these bytes.
+  bool HasCodeSegment(uint64_t file_offset, uint64_t size) const;
   // The address, as linked, of the byte `offset` into a mapping that starts at `file_offset`.
   std::optional<uint64_t> LinkedAddress(uint64_t file_offset, uint64_t offset) const;
   // The same for a debug file, whose segments have lost their file offsets.

@@ -117,9 +117,13 @@ GeneratedNaming NameGeneratedCode(Profile& profile, const Search& search) {
                      entry.second = name;
                      naming.maps_used.insert(own);
                    });
-    if (std::optional<std::string> refusal = maps.Refusal(pid)) naming.notices.push_back(*refusal);
   }
   NameInherited(search.run(), maps, names, naming.maps_used);
+  std::set<int64_t> pids = naming.maps_used;
+  for (const auto& [pid, of_process] : names) pids.insert(pid);
+  for (const int64_t pid : pids) {
+    if (std::optional<std::string> notice = maps.Notice(pid)) naming.notices.push_back(*notice);
+  }
 
   Interner<Function> functions;
   Interner<Location> locations;

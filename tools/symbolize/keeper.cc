@@ -1,6 +1,5 @@
 #include "tools/symbolize/keeper.h"
 
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "absl/strings/str_cat.h"
@@ -31,13 +30,6 @@ std::vector<uint64_t> MappingsMark(const std::string& path) {
                         format::kMappings * sizeof(uint64_t)));
   }
   return mark;
-}
-
-// Whether the file at `path` may have been run since it was put there.
-bool MayHaveBeenRead(const std::string& path, const struct stat& info) {
-  struct statvfs disk = {};
-  return Nanoseconds(info.st_atim) >= Nanoseconds(info.st_ctim) ||
-         statvfs(path.c_str(), &disk) != 0 || (disk.f_flag & ST_NOATIME) != 0;
 }
 
 }  // namespace
@@ -90,8 +82,7 @@ absl::Status Keeper::KeepBinary(const std::shared_ptr<const Search>& search, con
   if (info != nullptr) {
     entry = IsBuildId(id.build_id) && (info->st_uid == 0 || info->st_uid == geteuid())
                 ? id.build_id
-                : absl::StrCat("file-", info->st_dev, "-", info->st_ino, "-",
-                               Nanoseconds(info->st_ctim));
+                : FileEntry(*info);
   }
   PROFRT_ASSIGN_OR_RETURN(is_new, KeepFile({entry, kKeptBinary}, *binary.file));
   if (entry != alias && entry != id.build_id) PROFRT_RETURN_IF_ERROR(cache_.AddAlias(alias, entry));

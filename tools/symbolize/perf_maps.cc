@@ -32,7 +32,8 @@ std::optional<int64_t> PidOfPerfMap(const std::string& name) {
 PerfMaps::PerfMaps(const Search& search)
     : search_(search),
       folder_(search.InSysroot(kPerfMapFolder)),
-      kept_(FindKeptEntry(search.RunEntry())) {}
+      kept_(FindKeptEntry(search.RunEntry())),
+      later_writer_(search.run()) {}
 
 std::set<int64_t> PerfMaps::Pids() {
   std::set<int64_t> pids;
@@ -46,23 +47,28 @@ std::set<int64_t> PerfMaps::Pids() {
 }
 
 std::unique_ptr<InputFile> PerfMaps::Open(int64_t pid) {
-  // File times come from a clock that lags by up to a tick.
-  constexpr int64_t kClockSlackNs = 20'000'000;
   const std::string name = "/" + PerfMapName(pid);
   if (!kept_.empty()) {
     if (auto kept = InputFile::OpenRegular(kept_ + name); kept.ok()) return *std::move(kept);
   }
   auto file = InputFile::OpenRegular(search_.InSysroot(kPerfMapFolder + name));
   // An older one is from an earlier process with the same pid.
-  if (!file.ok() || (*file)->modified_ns() + kClockSlackNs < search_.run().start_ns())
+  if (!file.ok() || (*file)->modified_ns() + kFileClockLagNs < search_.run().start_ns())
     return nullptr;
   // Another user's link could lead to a map of ours that is another process's.
   struct stat link = {};
   if (lstat((folder_ + name).c_str(), &link) != 0) return nullptr;
   for (const uid_t user : {link.st_uid, (*file)->info().st_uid}) {
     if (search_.Trusts(user)) continue;
-    refusals_[pid] = NotTrusted(folder_ + name, user);
+    notices_[pid] = NotTrusted(folder_ + name, user);
     return nullptr;
+  }
+  if (const std::optional<LaterWriter::Evidence> later = later_writer_.Find(pid, **file)) {
+    notices_[pid] = absl::StrCat(folder_, name,
+                                 later->is_proof ? " is not used, as it is a later process's: "
+                                                 : " may be a later process's, with wrong names: ",
+                                 later->text);
+    if (later->is_proof) return nullptr;
   }
   return *std::move(file);
 }
@@ -81,9 +87,9 @@ void PerfMaps::Read(int64_t pid, const Visit& visit) {
   }
 }
 
-std::optional<std::string> PerfMaps::Refusal(int64_t pid) const {
-  const auto found = refusals_.find(pid);
-  return found == refusals_.end() ? std::nullopt : std::optional(found->second);
+std::optional<std::string> PerfMaps::Notice(int64_t pid) const {
+  const auto found = notices_.find(pid);
+  return found == notices_.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace profrt::tools

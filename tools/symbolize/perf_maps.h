@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "tools/profile/input_file.h"
+#include "tools/symbolize/later_writer.h"
 #include "tools/symbolize/search.h"
 
 namespace profrt::tools {
@@ -32,19 +33,20 @@ class PerfMaps {
 
   // The pids that have one, which may not all be of the run.
   std::set<int64_t> Pids();
-  // Null if `pid` has none, or only another user's.
+  // Null if `pid` has none, or only another user's or a later process's.
   std::unique_ptr<InputFile> Open(int64_t pid);
   // Visits each line of the form `START SIZE name`, in order.
   void Read(int64_t pid, const Visit& visit);
 
-  // Why the map of `pid` was not opened, if a reader should know.
-  std::optional<std::string> Refusal(int64_t pid) const;
+  // Why the map of `pid` was not opened, or is in doubt, if a reader should know.
+  std::optional<std::string> Notice(int64_t pid) const;
 
  private:
   const Search& search_;
   std::string folder_;
   std::string kept_;
-  std::map<int64_t, std::string> refusals_;
+  LaterWriter later_writer_;
+  std::map<int64_t, std::string> notices_;
 };
 
 }  // namespace profrt::tools

@@ -13,6 +13,9 @@
 
 namespace profrt::tools {
 
+// File times come from a clock that lags by a tick or so.
+inline constexpr int64_t kFileClockLagNs = 20'000'000;
+
 // A line of /proc/PID/maps.
 struct MappedFile {
   uint64_t start = 0;
@@ -44,6 +47,7 @@ class ProfiledRun {
   // `profile_path` may be empty, and `start_ns` 0, if they are not known.
   ProfiledRun(std::string profile_path, int64_t start_ns);
 
+  const std::string& profile_path() const { return profile_path_; }
   int64_t start_ns() const { return start_ns_; }
 
   // Those that write to the profile, as at the first call, which looks at every process.

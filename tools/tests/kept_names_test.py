@@ -8,6 +8,7 @@ import pathlib
 import resource
 import shutil
 import subprocess
+import tempfile
 import threading
 import time
 import unittest
@@ -292,6 +293,65 @@ class NotKept(RunCase):
                 self.assertNotIn("New", times("p"))
                 self.assertIn("was replaced", said("export", "p", "-o", "out"))
 
+    def test_no_build_id_and_a_change_within_a_tick_of_the_start(self):
+        def begin_just_after_the_change():
+            # As if the file's clock had lagged. This is Header::start_time_ns.
+            with open("p", "r+b") as profile:
+                profile.seek(56)
+                profile.write((os.stat("lib.so").st_ctime_ns + 1000).to_bytes(8, "little"))
+
+        cc("int main() { Serve(dlsym(dlopen(\"./lib.so\", RTLD_NOW), \"Run\")); }")
+        padding = 'asm(".text; .skip 8192");'
+        for sign in ("none", "live process", "access time", "size of the code"):
+            with self.subTest(sign=sign):
+                for name, out in (("New", "new.so"), ("Old", "lib.so")):
+                    cc(f"WORK({name}) void Run() {{ {name}(); }}" + padding * (
+                        name == "Old" and sign == "size of the code"), "-shared", "-fPIC", NO_ID,
+                        out=out)
+                process = self.start("./app")
+                if sign != "live process":
+                    self.end(process)
+                if sign != "none":
+                    os.rename("new.so", "lib.so")
+                if sign != "access time":
+                    pathlib.Path("lib.so").read_bytes()
+                elif os.statvfs(".").f_flag & os.ST_NOATIME:
+                    continue
+                begin_just_after_the_change()
+                if sign == "none":
+                    self.assertIn("Old", times("p"))
+                else:
+                    self.assertRegex(said("export", "p", "-o", "out"), "lib.so: .*was replaced")
+                    self.assertNotIn("New", times("p"))
+                if sign == "live process":
+                    self.end(process)
+
+    def test_no_build_id_and_a_rename_at_once(self):
+        cc("""int main() {
+          void* work = dlsym(dlopen("./lib.so", RTLD_NOW), "Run");
+          rename("new.so", "lib.so");
+          Serve(work);
+        }""")
+        for launch in (self.record, self.preload) * 2:
+            for name, out in (("New", "new.so"), ("Old", "lib.so")):
+                cc(f"WORK({name}) void Run() {{ {name}(); }}", "-shared", "-fPIC", NO_ID, out=out)
+            launch("./app")
+            self.assertNotIn("New", times("p"))
+
+    def test_diff_pairs_files_whose_names_carry_a_version(self):
+        for old, new, folded in [("app-1.0", "app-1.1", "[app-N]"),
+                                 ("a.so.1.9", "a.so.1.10.2", "[a.so.N]")]:
+            build("Work", out=old)
+            self.preload(f"./{old}")
+            os.rename("p", "before")
+            os.remove(old)
+            cc("WORK(Unused) " + PROGRAM, "-DNAME=Work", out=new)
+            self.preload(f"./{new}")
+            rows = json.loads(profrt("diff", "before", "p", "--json"))["functions"]
+            totals = {f["name"]: f["total"] for f in rows}
+            self.assertNotIn("Work", totals)
+            self.assertGreater(min(totals[folded].values()), 0)
+
     def test_every_command_says_that_a_binary_has_gone(self):
         build("Old")
         self.preload("./app")
@@ -399,6 +459,48 @@ class PerfMaps(RunCase):
         self.record("./app")
         pathlib.Path("map").write_text("0 ffffffffffff ALaterProcess\n")
         self.assertIn("Compiled", times("p"))
+
+    def test_a_map_from_long_after_the_last_sample(self):
+        if run("stat", "-fc%T", ".").stdout.strip() not in (b"ext2/ext3", b"xfs", b"btrfs"):
+            self.skipTest("a mapped file's time says nothing here")
+        self.compile()
+        self.preload("./app")
+        self.assertNotIn("perf-", said("export", "p", "-o", "out"))
+        now = time.time()
+        os.utime("map", (now, now + 86400))
+        self.assertIn("may be a later process's", said("export", "p", "-o", "out"))
+        self.assertIn("Compiled", times("p"))
+        os.utime("p", (now, now - 86400))
+        self.assertIn("is not used, as it is a later", said("export", "p", "-o", "out"))
+        self.assertNotIn("Compiled", times("p"))
+
+    def test_a_long_run_keeps_its_map(self):
+        self.compile()
+        process = self.start("./app")
+        os.utime("map", (0, time.time() + 86400))
+        self.assertNotIn("perf-", said("export", "p", "-o", "out"))
+        self.end(process)
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+            os.remove(os.readlink("map"))
+            os.remove("map")
+            run("env", f"LD_PRELOAD={LIBRARY}", f"PROFRT_OUT={memory}/p", "./app", input=b"")
+            os.utime("map", (0, time.time() + 86400))
+            self.assertNotIn("perf-", said("export", f"{memory}/p", "-o", "out"))
+            self.assertIn("Compiled", times(f"{memory}/p"))
+
+    @needs_root
+    def test_a_restart_with_the_same_pid(self):
+        if subprocess.run(["unshare", "-pf", "true"], check=False).returncode != 0:
+            self.skipTest("no pid namespaces")
+        os.makedirs("root/tmp")
+        cc(COMPILER.replace("/tmp/", "root/tmp/"), "-DFORK=0", "-DUSER=0",
+           "-DADDRESS=(void*)0x10000000")
+        for out in ("first", "second"):
+            run("unshare", "-pf", "env", f"LD_PRELOAD={LIBRARY}", f"PROFRT_OUT={self.dir}/{out}",
+                "./app", input=b"")
+        self.assertRegex(said("export", "first", "-o", "out", "--sysroot=root"),
+                         "perf-1.map may be a later process's.*/second began")
+        self.assertNotIn("perf-", said("export", "second", "-o", "out", "--sysroot=root"))
 
     @needs_root
     def test_a_worker_that_dropped_root(self):
