@@ -31,7 +31,8 @@ int WithArguments(const char* first, va_list rest, const Run& run) {
 
 // `call` takes the environment.
 template <typename Call>
-int ExecProgram(const ProgramName& name, char* const* envp, const Call& call) {
+int ExecProgram(ProgramName name, char* const* argv, char* const* envp, const Call& call) {
+  name.argv = argv;
   return static_cast<int>(HandOverByExec(name, envp, [&](char* const* environment) {
     if (IsInVfork()) signals::RevealToExecInVfork();
     PrepareExec();
@@ -42,22 +43,23 @@ int ExecProgram(const ProgramName& name, char* const* envp, const Call& call) {
 }
 
 int ExecNamed(const char* path, char* const* argv, char* const* envp) {
-  return ExecProgram({path}, envp,
+  return ExecProgram({path}, argv, envp,
                      [&](char* const* env) { return Next().execve(path, argv, env); });
 }
 
 // For execv and execvp. Another library may hook those, so they are called where they can be.
 int ExecInOwnEnvironment(const char* file, bool is_searched, char* const* argv) {
   char* const* const own = environ;
-  return ExecProgram({.path = file, .is_searched = is_searched}, own, [&](char* const* env) {
+  return ExecProgram({.path = file, .is_searched = is_searched}, argv, own, [&](char* const* env) {
     if (env == own) return (is_searched ? Next().execvp : Next().execv)(file, argv);
     return (is_searched ? Next().execvpe : Next().execve)(file, argv, env);
   });
 }
 
-int Spawn(decltype(&::posix_spawn) next, const ProgramName& name, pid_t* pid,
+int Spawn(decltype(&::posix_spawn) next, ProgramName name, pid_t* pid,
           const posix_spawn_file_actions_t* files, const posix_spawnattr_t* attributes,
           char* const* argv, char* const* envp) {
+  name.argv = argv;
   pid_t own_pid = 0;
   if (pid == nullptr) pid = &own_pid;
   int error = 0;
@@ -78,7 +80,8 @@ int64_t Exec(SyscallForwarder forward, int64_t number, SyscallArgs args) {
                                                static_cast<int>(args[0]), static_cast<int>(args[4])}
                                  : ProgramName{reinterpret_cast<const char*>(args[0])};
   uint64_t& envp = args[is_at ? 3 : 2];
-  return ExecProgram(name, reinterpret_cast<char* const*>(envp), [&](char* const* env) {
+  const auto* const argv = reinterpret_cast<char* const*>(args[is_at ? 2 : 1]);
+  return ExecProgram(name, argv, reinterpret_cast<char* const*>(envp), [&](char* const* env) {
     envp = SyscallArg(env);
     return forward(number, args);
   });
@@ -104,13 +107,13 @@ PROFRT_EXPORT int execve(const char* path, char* const* argv, char* const* envp)
 
 PROFRT_EXPORT int execveat(int directory, const char* path, char* const* argv, char* const* envp,
                            int flags) noexcept {
-  return ExecProgram({path, directory, flags}, envp, [&](char* const* env) {
+  return ExecProgram({path, directory, flags}, argv, envp, [&](char* const* env) {
     return Next().execveat(directory, path, argv, env, flags);
   });
 }
 
 PROFRT_EXPORT int fexecve(int fd, char* const* argv, char* const* envp) noexcept {
-  return ExecProgram({"", fd, AT_EMPTY_PATH}, envp,
+  return ExecProgram({"", fd, AT_EMPTY_PATH}, argv, envp,
                      [&](char* const* env) { return Next().fexecve(fd, argv, env); });
 }
 
@@ -123,7 +126,7 @@ PROFRT_EXPORT int execvp(const char* file, char* const* argv) noexcept {
 }
 
 PROFRT_EXPORT int execvpe(const char* file, char* const* argv, char* const* envp) noexcept {
-  return ExecProgram({.path = file, .is_searched = true}, envp,
+  return ExecProgram({.path = file, .is_searched = true}, argv, envp,
                      [&](char* const* env) { return Next().execvpe(file, argv, env); });
 }
 

@@ -25,6 +25,11 @@ constexpr uint64_t BitOf(Obstacle obstacle) {
   return uint64_t{1} << (32 + static_cast<uint32_t>(obstacle));
 }
 
+// Also for Obstacles(). The first process sets this, and clears it with its final reading.
+inline constexpr uint64_t kAwaitsFinalReading = uint64_t{1} << 63;
+// A reader adds this to its copy if that reading will never come, as after SIGKILL or a raw exit.
+inline constexpr uint64_t kLacksFinalReading = uint64_t{1} << 62;
+
 // `header` may be const.
 
 // Those that any program of the run has met.

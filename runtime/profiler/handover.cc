@@ -26,6 +26,7 @@ namespace {
 using format::Obstacle;
 
 constinit bool is_preloaded_by_variable = false;
+constinit bool is_go_launcher = false;
 
 // Calls of system() whose shell is to get the descriptor, and may not have started yet.
 constinit std::atomic<int> waiting_shells = 0;
@@ -103,13 +104,15 @@ bool IsReadable(char* const* environment) {
   return false;
 }
 
-Plan PlanForStatic(const InheritedRun& run, bool is_preloaded) {
+Plan PlanForStatic(const InheritedRun& run, char* const* argv, char** environment,
+                   bool is_preloaded) {
   if (!is_preloaded && is_preloaded_by_variable) {
     return Blocked(Obstacle::kEnvironment);
   }
   Plan plan = Blocked(Obstacle::kStatic);
-  plan.passes_descriptor = kept_descriptor::Find() ||
-                           (Syscall(SYS_geteuid) == 0 && KeepOwnFile(run.path.data(), run.tree));
+  plan.passes_descriptor = (kept_descriptor::Find() || Syscall(SYS_geteuid) == 0) &&
+                           IsReadable(argv) && NamesProgram(argv, environment) &&
+                           KeepOwnFile(run.path.data(), run.tree);
   return plan;
 }
 
@@ -125,7 +128,8 @@ Plan PlanFor(const std::optional<InheritedRun>& run, const ProgramName& name,
   const ProgramKind kind = InspectProgram(name, is_preloaded ? "" : kLibraryStem);
   if (kind == ProgramKind::kMissing) return {};
   if (kind == ProgramKind::kPrivileged) return Blocked(Obstacle::kPrivileged);
-  if (kind == ProgramKind::kStatic) return PlanForStatic(*run, is_preloaded);
+  if (kind == ProgramKind::kStatic)
+    return PlanForStatic(*run, name.argv, environment, is_preloaded);
   if (kind != ProgramKind::kLinked && !is_preloaded) {
     return Blocked(Obstacle::kEnvironment);
   }
@@ -211,9 +215,17 @@ void ReviewAccess() {
   if (!fd) return;
   const std::optional<InheritedRun> run = CurrentRun();
   const bool is_needed = run && process.is_profiling &&
-                         (Syscall(SYS_geteuid) != Syscall(SYS_getuid) || AccessError(*run) != 0 ||
-                          !IsAtItsPath(*fd, *run));
-  if (!is_needed || !kept_descriptor::SetInheritable(*fd, false)) kept_descriptor::Close();
+                         (is_go_launcher || Syscall(SYS_geteuid) != Syscall(SYS_getuid) ||
+                          AccessError(*run) != 0 || !IsAtItsPath(*fd, *run));
+  if (!is_needed || !kept_descriptor::SetInheritable(*fd, is_go_launcher)) kept_descriptor::Close();
+}
+
+void ReviewAccessAtLoad(char* const* argv) {
+  is_go_launcher = process.is_profiling && IsGoProgram() &&
+                   (kept_descriptor::Find() || Syscall(SYS_geteuid) == 0) &&
+                   NamesProgram(argv, environ);
+  if (is_go_launcher) KeepAccess();
+  ReviewAccess();
 }
 
 int64_t HandOverByExec(const ProgramName& name, char* const* environment,

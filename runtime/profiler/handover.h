@@ -3,7 +3,8 @@
 // A container's entry point gives up root and then executes the server, which cannot open root's
 // file. So just before it changes its user or its root, a process opens the file, and it keeps that
 // descriptor if the path no longer serves. A static program, such as gosu, runs none of our code,
-// so root gives it a descriptor in case it does the same.
+// so root gives it a descriptor in case it does the same, if its arguments name a program. A Go
+// program executes past the hooks, so on the same condition it holds one that is inheritable.
 //
 // The descriptor is passed only to a program whose environment asks for this profile, and never to
 // one that gains privileges. Where it is needed and cannot be had, the first such process of the
@@ -27,8 +28,10 @@ void NotePreloading(char** environment);
 
 // Call before anything that may put the file out of reach.
 void KeepAccess();
-// Call after it, and at load. Closes the descriptor unless it is needed.
+// Call after it. Closes the descriptor unless it is needed.
 void ReviewAccess();
+// Call once profiling has started, or has failed to.
+void ReviewAccessAtLoad(char* const* argv);
 
 // The callbacks get the environment to use, which may be a copy of `environment`.
 int64_t HandOverByExec(const ProgramName& name, char* const* environment,

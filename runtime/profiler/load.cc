@@ -6,6 +6,7 @@
 #include "runtime/profiler/clocks.h"
 #include "runtime/profiler/handover.h"
 #include "runtime/profiler/inheritance.h"
+#include "runtime/profiler/preloading.h"
 #include "runtime/profiler/process_life.h"
 #include "runtime/profiler/session.h"
 #include "runtime/profiler/title.h"
@@ -62,14 +63,14 @@ void Load(char** argv, std::string_view path_variable) {
   const std::optional<InheritedRun> run = FindInheritedRun(environment, path_variable, path);
   NotePreloading(environment);
   OpenResult inherited = {{}, ENOENT, {}};
-  // Paths take more stack than a small RLIMIT_STACK leaves.
-  if (FindVariable(environment, kRunVariable)) {
-    signals::RunOnSpareStack([&] {
-      // Also one that is of no use here is found, so that it goes no further.
-      kept_descriptor::FindInherited();
-      if (run) inherited = OpenInheritedFile(*run);
-    });
+  // Also one that is of no use here is found, so that it goes no further: a launcher may have
+  // removed some of the variables. A linked program that is not asked to profile does not look.
+  if (FindVariable(environment, kRunVariable) || !path.empty() ||
+      IsInPreloadVariable(environment)) {
+    kept_descriptor::FindInherited();
   }
+  // Paths take more stack than a small RLIMIT_STACK leaves.
+  if (run) signals::RunOnSpareStack([&] { inherited = OpenInheritedFile(*run); });
 
   EnsureCurrent();
   // Chosen now, so that children that start profiling one by one know each other's file.
@@ -82,7 +83,7 @@ void Load(char** argv, std::string_view path_variable) {
   if (!run && path.empty()) return ReviewAccess();
   signals::RunOnOurStack([&] {
     run ? Join(*run, inherited) : StartFirst(path_variable, path);
-    ReviewAccess();
+    ReviewAccessAtLoad(argv);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/profiler/next_program.h"
 
 #include <elf.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include <cstring>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "runtime/base/files.h"
 #include "runtime/base/syscall.h"
 #include "runtime/profiler/config.h"
@@ -145,18 +147,27 @@ ProgramKind InspectNamed(ProgramName name, std::string_view library) {
   return ProgramKind::kMissing;
 }
 
-// Not inlined, as the path takes a page of a stack that may be small.
-[[gnu::noinline]] ProgramKind InspectAlongPath(std::string_view file, std::string_view library) {
-  std::string_view directories = FindVariable(environ, "PATH").value_or("/bin:/usr/bin");
+// Calls `visit` with each path at which `file` may be executed, until it returns true. Not inlined,
+// as the path takes a page of a stack that may be small.
+[[gnu::noinline]] bool FindAlongPath(std::string_view file, char** environment,
+                                     absl::FunctionRef<bool(const char*)> visit) {
+  std::string_view directories = file.find('/') == std::string_view::npos
+                                     ? FindVariable(environment, "PATH").value_or("/bin:/usr/bin")
+                                     : "";
   for (bool is_last = false; !is_last;) {
     is_last = directories.find(':') == std::string_view::npos;
     const std::string_view directory = ConsumeUntil(directories, ':');
     const Path path = {directory, directory.empty() ? "" : "/", file};
-    if (Syscall(SYS_faccessat, AT_FDCWD, path.c_str(), X_OK) != 0) continue;
-    const ProgramKind kind = InspectNamed({path.c_str()}, library);
-    if (kind != ProgramKind::kMissing) return kind;
+    if (Syscall(SYS_faccessat, AT_FDCWD, path.c_str(), X_OK) == 0 && visit(path.c_str())) {
+      return true;
+    }
   }
-  return ProgramKind::kMissing;
+  return false;
+}
+
+bool IsPlainFile(const char* path) {
+  struct stat status = {};
+  return Syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode);
 }
 
 }  // namespace
@@ -164,7 +175,43 @@ ProgramKind InspectNamed(ProgramName name, std::string_view library) {
 ProgramKind InspectProgram(const ProgramName& name, std::string_view library) {
   const bool is_bare =
       name.is_searched && std::string_view(name.path).find('/') == std::string_view::npos;
-  return is_bare ? InspectAlongPath(name.path, library) : InspectNamed(name, library);
+  if (!is_bare) return InspectNamed(name, library);
+  ProgramKind kind = ProgramKind::kMissing;
+  FindAlongPath(name.path, environ, [&](const char* path) {
+    kind = InspectNamed({path}, library);
+    return kind != ProgramKind::kMissing;
+  });
+  return kind;
+}
+
+bool NamesProgram(char* const* argv, char** environment) {
+  // Each costs a system call for each folder of PATH, and a linker may have thousands.
+  constexpr size_t kMaxArguments = 64;
+  if (argv == nullptr || argv[0] == nullptr) return false;
+  for (size_t i = 1; i <= kMaxArguments && argv[i] != nullptr; ++i) {
+    if (argv[i][0] != '-' && FindAlongPath(argv[i], environment, IsPlainFile)) return true;
+  }
+  return false;
+}
+
+bool IsGoProgram() {
+  const std::span segments(reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)),
+                           getauxval(AT_PHNUM));
+  const auto self = std::ranges::find(segments, uint32_t{PT_PHDR}, &Elf64_Phdr::p_type);
+  if (self == segments.end()) return false;
+  const char* const base = reinterpret_cast<const char*>(segments.data()) - self->p_vaddr;
+  // The type and the owner in the header of its build id.
+  constexpr std::string_view kGoNote("\4\0\0\0Go\0\0", 8);
+  return std::ranges::any_of(segments, [&](const Elf64_Phdr& notes) {
+    const auto holds_notes = [&](const Elf64_Phdr& load) {
+      return load.p_type == PT_LOAD && (load.p_flags & PF_R) != 0 &&
+             load.p_vaddr <= notes.p_vaddr &&
+             notes.p_vaddr + notes.p_filesz <= load.p_vaddr + load.p_filesz;
+    };
+    return notes.p_type == PT_NOTE && std::ranges::any_of(segments, holds_notes) &&
+           std::string_view(base + notes.p_vaddr, notes.p_filesz).find(kGoNote) !=
+               std::string_view::npos;
+  });
 }
 
 }  // namespace profrt

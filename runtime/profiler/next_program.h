@@ -16,6 +16,7 @@ struct ProgramName {
   int directory = AT_FDCWD;
   int flags = 0;
   bool is_searched = false;  // Along PATH, as by execvp.
+  char* const* argv = nullptr;
 };
 
 // For a script, that of its interpreter.
@@ -29,6 +30,14 @@ enum class ProgramKind {
 
 // Tells kLinked from kDynamic only if `library`, the start of a soname, is not empty.
 ProgramKind InspectProgram(const ProgramName& name, std::string_view library);
+
+// Whether one of the first arguments after argv[0] is an executable file, by its path or along the
+// PATH of `environment`. That tells a launcher, as in `gosu app server`, from a daemon.
+bool NamesProgram(char* const* argv, char** environment);
+
+// Whether this process's own program is written in Go, which executes others past the hooks. Makes
+// no system call.
+bool IsGoProgram();
 
 }  // namespace profrt
 

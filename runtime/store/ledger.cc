@@ -10,6 +10,7 @@
 
 #include "runtime/base/files.h"
 #include "runtime/base/syscall.h"
+#include "runtime/format/unsampled.h"
 
 namespace profrt {
 namespace {
@@ -95,6 +96,7 @@ int64_t Raise(std::atomic<int64_t>& value, int64_t to) {
 
 void Ledger::Reset(pid_t pid, int64_t reported_ns, int64_t children_ns) {
   pid_ = pid;
+  is_first_ = false;
   earlier_children_ns_ = -1;
   due_in_ns_.store(0, std::memory_order_relaxed);
   reported_ns_.store(reported_ns, std::memory_order_relaxed);
@@ -102,6 +104,11 @@ void Ledger::Reset(pid_t pid, int64_t reported_ns, int64_t children_ns) {
   accounted_children_ns_.store(children_ns, std::memory_order_relaxed);
   shells_.store(0, std::memory_order_relaxed);
   state_.store(State::kRunning, std::memory_order_relaxed);
+}
+
+void Ledger::AwaitFinalReading(const Store& store) {
+  is_first_ = TableOf(store).BeganTheRun(pid_);
+  if (is_first_) Shared(format::Obstacles(store.header())) |= format::kAwaitsFinalReading;
 }
 
 int64_t Ledger::StartAtLoad(const Store& store, pid_t pid) {
@@ -119,6 +126,7 @@ int64_t Ledger::StartAtLoad(const Store& store, pid_t pid) {
       is_descendant && (pid == 1 || (is_ours ? entry->feeds_pool : ParentLacksOurPid(table)));
   Reset(pid, is_ours ? std::max<int64_t>(own_ns - unreported_ns, 0) : 0, children_ns);
   if (!is_descendant) earlier_children_ns_ = children_ns;
+  AwaitFinalReading(store);
   // Children can then tell that their parent is profiled.
   Publish(store, 0, 0);
   // Read again, as the first touch of the file is a good part of a brief program's time.
@@ -126,10 +134,10 @@ int64_t Ledger::StartAtLoad(const Store& store, pid_t pid) {
 }
 
 void Ledger::StartNow(const Store& store, pid_t pid) {
-  TableOf(store).BeganTheRun(pid);
   feeds_pool_ = was_executed_ = is_forked_ = false;
   ExcuseChildren(TableOf(store));
   Reset(pid, std::max<int64_t>(ReadClock(CLOCK_PROCESS_CPUTIME_ID), 0), ReapedChildrenNs());
+  AwaitFinalReading(store);
   Publish(store, 0, 0);
 }
 
@@ -154,7 +162,18 @@ void Ledger::Publish(const Store& store, int64_t own_ns, int64_t children_ns) {
   if (feeds_pool_) table.AddToPool(own_added_ns + children_added_ns);
 }
 
+void Ledger::RaiseTotal(const Store& store) const {
+  if (earlier_children_ns_ < 0) return;
+  TableOf(store).RaiseTotalTo(reported_ns_ + children_ns_ - earlier_children_ns_);
+}
+
 bool Ledger::Settle(const Store& store, size_t thread_count) {
+  if (!ReadClocks(store, thread_count)) return false;
+  if (is_first_) Shared(format::Obstacles(store.header())) &= ~format::kAwaitsFinalReading;
+  return true;
+}
+
+bool Ledger::ReadClocks(const Store& store, size_t thread_count) {
   const int64_t own_ns = ReadClock(CLOCK_PROCESS_CPUTIME_ID);
   // Lagging by a thirty-second keeps the total right for a young process that is killed. Reading
   // the clock visits every thread, so a process with many reads it less often.
@@ -162,6 +181,15 @@ bool Ledger::Settle(const Store& store, size_t thread_count) {
       format::kMaxReportIntervalNs * static_cast<int64_t>(1 + thread_count / 256);
   due_in_ns_ = own_ns < 0 ? max_interval_ns : std::min(own_ns / 32, max_interval_ns);
   if (own_ns >= 0) Publish(store, own_ns, 0);
+  // Go exits past the hooks too, so this cannot wait for the exit. A child that a hook is about to
+  // add would be counted twice, so the flags are read after the usage.
+  if (earlier_children_ns_ >= 0 && !reaps_through_hooks_) {
+    const int64_t children_ns = ReapedChildrenNs();
+    if (children_ns > children_ns_ && !reaps_through_hooks_ && shells_ == 0) {
+      Publish(store, 0, children_ns);
+      RaiseTotal(store);
+    }
+  }
   // Hooks see nearly every reaping, so frequent readings skip this. It must not take a shell that
   // libc has just reaped for one that has reported.
   if (due_in_ns_ == max_interval_ns && shells_ == 0) SettleChildren(store);
@@ -191,10 +219,7 @@ bool Ledger::SettleAtExit(const Store& store) {
   // Touching the file costs a brief child page faults, and its parent will add its time anyway.
   if ((has_brief_siblings_ && reported_ns_ == 0) || !Settle(store, 0)) return false;
   const LedgerTable table = TableOf(store);
-  // This shows children that were reaped behind the hooks' back and had not reported, as in Go.
-  if (earlier_children_ns_ >= 0) {
-    table.RaiseTotalTo(reported_ns_ + children_ns_ - earlier_children_ns_);
-  }
+  RaiseTotal(store);
   if (!std::exchange(was_executed_, false) || feeds_pool_ || !HasUnprofiledParent(table)) {
     return true;
   }

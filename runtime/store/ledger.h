@@ -36,10 +36,10 @@ class Ledger {
   // Reads the clocks if enough has been sampled since they were last read.
   void NoteSampled(const Store& store, int64_t nanoseconds, size_t thread_count) {
     if (due_in_ns_.fetch_sub(nanoseconds, std::memory_order_relaxed) <= nanoseconds) [[unlikely]] {
-      Settle(store, thread_count);
+      ReadClocks(store, thread_count);
     }
   }
-  // False if the clock cannot be read.
+  // The final reading. False if the clock cannot be read.
   bool Settle(const Store& store, size_t thread_count);
   // Notes children that were reaped behind the hooks' back, which are taken to have reported for
   // themselves, so that whoever takes over, our parent or our next image, does not count them
@@ -59,6 +59,8 @@ class Ledger {
   static void NoteSpawned(const Store& store, pid_t child);
   static void NoteFailedSpawn(const Store& store, pid_t child);
 
+  // Call before a wait that may end in NoteReaped().
+  void ExpectReaping() { reaps_through_hooks_ = true; }
   // `used_ns` includes what the child reaped in turn. Returns the kernel's work in ending it, or 0
   // if that is not known.
   int64_t NoteReaped(const Store& store, pid_t child, int64_t used_ns);
@@ -77,6 +79,10 @@ class Ledger {
   using State = format::LedgerEntry::State;
 
   void Reset(pid_t pid, int64_t reported_ns, int64_t children_ns);
+  void AwaitFinalReading(const Store& store);
+  bool ReadClocks(const Store& store, size_t thread_count);
+  // For children that were reaped behind the hooks' back and had not reported, as in Go.
+  void RaiseTotal(const Store& store) const;
   // The times are totals, or 0 if they were not read.
   void Publish(const Store& store, int64_t own_ns, int64_t children_ns);
 
@@ -93,6 +99,8 @@ class Ledger {
   std::atomic<bool> has_reaped_brief_child_ = false;  // The last one.
   std::atomic<bool> has_unjoined_shell_ = false;
   std::atomic<bool> has_foreign_children_ = false;
+  std::atomic<bool> reaps_through_hooks_ = false;
+  bool is_first_ = false;  // Of the run.
   bool is_forked_ = false;
   bool has_brief_siblings_ = false;  // Which the parent reaps.
   bool feeds_pool_ = false;          // Its reaper knows it under another pid, or none.

@@ -21,6 +21,12 @@ cc_binary(
 )
 
 cc_binary(
+    name = "go_like_server",
+    srcs = ["go_note.cc"],
+    deps = [":entry_point"],
+)
+
+cc_binary(
     name = "linked_server",
     deps = [
         ":entry_point",
@@ -32,6 +38,7 @@ cc_library(
     name = "container",
     hdrs = ["container.h"],
     data = [
+        ":go_like_server",
         ":linked_server",
         ":server",
         ":static_server",

@@ -27,7 +27,7 @@ class Container : public ::testing::Test {
     for (const char* name : {"bin", "lib", "private"}) {
       ASSERT_EQ(mkdir(In(name).c_str(), name[0] == 'p' ? 0700 : 0755), 0);
     }
-    for (const std::string name : {"server", "static_server", "linked_server"}) {
+    for (const std::string name : {"server", "static_server", "linked_server", "go_like_server"}) {
       std::filesystem::copy_file(DataPath("testing/containers/" + name), In(name));
     }
     std::filesystem::copy_file(LibraryPath(), In("lib/libprofrt.so.0"));

@@ -41,6 +41,17 @@ void Check(bool is_ok, const char* what) {
   _exit(99);
 }
 
+// Past the hooks, as Go does it.
+template <typename First>
+int64_t Unseen(int64_t number, First first, const void* second = nullptr,
+               const void* third = nullptr) {
+  asm volatile("xor %%r10d, %%r10d; syscall"
+               : "+a"(number)
+               : "D"(first), "S"(second), "d"(third)
+               : "rcx", "r10", "r11", "memory");
+  return number;
+}
+
 void Drop(std::string_view how) {
   Check(setgroups(0, nullptr) == 0 && setgid(kNobody) == 0, "setgid");
   if (how == "in-two-steps") Check(seteuid(kNobody) == 0, "seteuid");
@@ -52,8 +63,7 @@ void Drop(std::string_view how) {
   } else if (how == "raw") {
     result = syscall(SYS_setresuid, kNobody, kNobody, kNobody);
   } else if (how == "unseen") {
-    // Past the hooks, as Go does it.
-    asm volatile("syscall" : "=a"(result) : "a"(SYS_setuid), "D"(kNobody) : "rcx", "r11", "memory");
+    result = Unseen(SYS_setuid, kNobody);
   } else {
     result = setreuid(kNobody, kNobody);
   }
@@ -133,6 +143,7 @@ void Exec(std::string_view how, char** argv) {
   if (how == "fexecve") fexecve(open(path, O_RDONLY | O_CLOEXEC), argv, environ);
   if (how == "execveat") execveat(open(".", O_PATH | O_CLOEXEC), path, argv, environ, 0);
   if (how == "syscall") syscall(SYS_execve, path, argv, environ);
+  if (how == "unseen") Unseen(SYS_execve, path, argv, environ);
   Check(false, path);
 }
 
@@ -200,6 +211,8 @@ bool DoAlone(std::string_view verb, char* self) {
     Check(seteuid(kNobody) == 0 && seteuid(0) == 0, "seteuid");
   } else if (verb == "clearenv") {
     clearenv();
+  } else if (verb == "exit-unseen") {
+    Unseen(SYS_exit_group, 0);
   } else if (verb == "fail-to-exec") {
     FailToExec(self);
   } else {
@@ -213,6 +226,11 @@ bool DoWith(std::string_view verb, char* word, char* self) {
     burn(std::stod(word));
   } else if (verb == "burn-until") {
     while (access(word, F_OK) != 0) burn(0.005);
+  } else if (verb == "reap-unseen") {
+    const pid_t child = fork();
+    if (child == 0) _exit(execl(word, word, "burn", "0.2", nullptr));
+    while (Unseen(SYS_wait4, child) == -EINTR) {
+    }
   } else if (verb == "io_uring") {
     LetIoUringWork(std::stod(word));
   } else if (verb == "drop") {

@@ -197,6 +197,30 @@ TEST_F(Joining, NoAccessGoesToAProgramThatDoesNotAsk) {
       "0");
 }
 
+TEST_F(Joining, NoAccessGoesToADaemonThatIsStaticOrInGo) {
+  for (const std::string program : {"static_server", "go_like_server"}) {
+    const std::string start = "env ./" + program + " descriptors unset ";
+    EXPECT_EQ(Descriptors(start + "/usr/bin unset /etc/passwd"), "0") << program;
+    EXPECT_EQ(Descriptors(start + "./server"), "1") << program;
+    EXPECT_EQ(Descriptors(start + "sh"), "1") << program;
+  }
+  EXPECT_EQ(Descriptors("SETPRIV ./static_server descriptors"), "0");
+}
+
+TEST_F(Joining, ADescriptorIsClosedWhenTheRunIsNoLongerNamed) {
+  for (const std::string more : {"", "unset PROFRT_OUT"}) {
+    EXPECT_EQ(Descriptors("env ./static_server drop setuid unset PROFRT_RUN " + more +
+                          " by execv ./server descriptors"),
+              "0");
+  }
+}
+
+TEST_F(Joining, AfterAGoEntryPoint) {
+  for (const std::string how : {"setuid", "unseen"}) {
+    ExpectSampledInSilence("./go_like_server drop " + how + " by unseen ./SERVER");
+  }
+}
+
 TEST_F(Joining, NoAccessLeaksBetweenThreadsThatSpawn) {
   const Outcome outcome = Preloaded("./server drop setuid spawn-both-ways ./static_server");
   EXPECT_EQ(outcome.err, "");

@@ -48,6 +48,33 @@ TEST_F(Totals, AreKnownToRecord) {
   }
 }
 
+TEST_F(Totals, AreALowerBoundWithoutAFinalReading) {
+  for (const std::string end : {"exit-unseen", "by unseen ./static_server"}) {
+    Preloaded("./server burn 0.05 " + end);
+    EXPECT_THAT(Summary(), HasSubstr("of CPU (the last reading, so a lower bound)"));
+    EXPECT_THAT(Succeeding("./tool report --json private/p").out,
+                AllOf(HasSubstr(R"("real_cpu_is_known":false)"), HasSubstr(R"("imputed":{"load":)"),
+                      HasSubstr(R"("tick_biased":)")));
+    EXPECT_THAT(Recorded("./server burn 0.05 " + end).err, Not(HasSubstr("lower bound")));
+  }
+  Preloaded("./server burn 0.05");
+  EXPECT_THAT(Summary(), Not(HasSubstr("lower bound")));
+  const Outcome live = Preloaded("./server burn 0.05 by fork /bin/env -i ./tool report private/p");
+  EXPECT_THAT(live.out, AllOf(HasSubstr("of CPU"), Not(HasSubstr("lower bound"))));
+}
+
+TEST_F(Totals, HoldOnceAChildThatWasReapedPastTheHooks) {
+  for (const std::string child : {"./static_server", "./server"}) {
+    const std::string start = "./server burn 0.02 reap-unseen " + child;
+    for (const bool records : {false, true}) {
+      const Outcome outcome =
+          records ? Recorded(start + " exit-unseen") : Preloaded(start + " burn 0.1 exit-unseen");
+      EXPECT_GE(RealSeconds(), 0.2) << child << records;
+      EXPECT_LE(RealSeconds(), outcome.cpu_seconds + kRoundingSeconds) << child << records;
+    }
+  }
+}
+
 TEST_F(Totals, HoldAStaticChildHoweverItWasRun) {
   for (const std::string how : {"fork", "vfork", "posix_spawn", "system", "popen"}) {
     SCOPED_TRACE(how);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -13,6 +14,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "runtime/format/ledger_table.h"
+#include "runtime/format/unsampled.h"
 #include "runtime/profiler/next_program.h"
 #include "tools/cli/child.h"
 
@@ -66,7 +68,8 @@ void OutsideTree::Settle(const std::string& path) {
   const absl::Cleanup unmap = [&] { munmap(file, ledger.end); };
   // This fails where a write would raise SIGBUS. Older kernels do not know it.
   if (madvise(file, ledger.end, MADV_POPULATE_WRITE) != 0 && errno != EINVAL) return;
-  const format::LedgerTable table(*static_cast<format::Header*>(file),
+  format::Header& header = *static_cast<format::Header*>(file);
+  const format::LedgerTable table(header,
                                   {static_cast<uint64_t*>(file) + ledger.begin / format::kWordSize,
                                    ledger.size() / format::kWordSize});
   using State = format::LedgerEntry::State;
@@ -75,7 +78,12 @@ void OutsideTree::Settle(const std::string& path) {
   // If it lives, it is a daemon that the command started without loading the library itself.
   if (child <= 0 || !entry || kill(child, 0) == 0 || errno != ESRCH) return;
   has_joined_ = entry->state != State::kExecuted;
-  if (entry->state != State::kExited) table.Reap(child, ReapedChildrenNs() - earlier_children_ns_);
+  const int64_t used_ns = ReapedChildrenNs() - earlier_children_ns_;
+  if (entry->state == State::kExited) return;
+  if (entry->state == State::kExecuted) table.Reap(child, used_ns);
+  // Not added: it may have reaped, past the hooks, children that have reported for themselves.
+  table.RaiseTotalTo(used_ns);
+  std::atomic_ref(format::Obstacles(header)) &= ~format::kAwaitsFinalReading;
 }
 
 }  // namespace profrt::tools

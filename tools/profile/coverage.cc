@@ -58,6 +58,8 @@ Coverage MeasureCoverage(const Profile& profile) {
   coverage.header = profile.header;
   if (coverage.header) {
     coverage.known_cpu_ns = coverage.header->real_cpu_ns;
+    coverage.lacks_final_reading =
+        (format::Obstacles(*coverage.header) & format::kLacksFinalReading) != 0;
     if (format::UnaccountedProcesses(*coverage.header) != 0) coverage.header->real_cpu_ns = 0;
   }
   std::vector<uint8_t> markers(profile.locations.size());

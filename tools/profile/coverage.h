@@ -32,7 +32,8 @@ struct Coverage {
   std::vector<std::string> tick_biased_threads;
   // Its real_cpu_ns is 0 unless that is the whole tree's.
   std::optional<format::Header> header;
-  uint64_t known_cpu_ns = 0;  // That figure, or the part of it that is known.
+  uint64_t known_cpu_ns = 0;         // That figure, or the part of it that is known.
+  bool lacks_final_reading = false;  // So that figure is a lower bound.
 };
 
 // Needs no names.

@@ -1,8 +1,16 @@
 #include "tools/profile/read.h"
 
+#include <linux/magic.h>
+#include <sys/file.h>
+#include <sys/vfs.h>
+
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "runtime/format/unsampled.h"
 #include "tools/profile/decode.h"
 #include "tools/profile/gzip.h"
 #include "tools/profile/input_file.h"
@@ -50,13 +58,40 @@ absl::StatusOr<Profile> ParseUnpacked(std::string_view bytes) {
   return profile;
 }
 
+bool IsMappedForWriting(const InputFile& file) {
+  const std::string inode = absl::StrCat(" ", file.info().st_ino, " ");
+  std::error_code error;
+  for (const auto& process : std::filesystem::directory_iterator("/proc", error)) {
+    std::ifstream maps(process.path() / "maps");
+    for (std::string line; std::getline(maps, line);) {
+      if (absl::StrContains(line, " rw-s ") && absl::StrContains(line, inode)) return true;
+    }
+  }
+  return false;
+}
+
+// Writers hold a shared lock, which shows from any pid namespace. On overlayfs they lose it.
+bool MayHaveWriters(const InputFile& file) {
+  if (flock(file.fd(), LOCK_EX | LOCK_NB) != 0) return true;
+  flock(file.fd(), LOCK_UN);
+  struct statfs system = {};
+  return fstatfs(file.fd(), &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC &&
+         IsMappedForWriting(file);
+}
+
+absl::StatusOr<Profile> ReadRun(InputFile& file) {
+  PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(file));
+  uint64_t& marks = format::Obstacles(snapshot.header);
+  if ((marks & format::kAwaitsFinalReading) != 0 && !MayHaveWriters(file)) {
+    marks |= format::kLacksFinalReading;
+  }
+  return RunProgress().Advance(snapshot);
+}
+
 absl::StatusOr<Profile> ReadUnlabelled(const std::string& path) {
   PROFRT_ASSIGN_OR_RETURN(file, InputFile::Open(path));
   const std::string start = file->Start();
-  if (IsProfrtFile(start)) {
-    PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(*file));
-    return RunProgress().Advance(snapshot);
-  }
+  if (IsProfrtFile(start)) return ReadRun(*file);
   PROFRT_RETURN_IF_ERROR(RefuseForeign(start));
   PROFRT_ASSIGN_OR_RETURN(bytes, file->ReadAll(kMaxProfileBytes));
   return ParseProfile(bytes);

@@ -29,17 +29,27 @@ uint64_t RealCpuNs(const Coverage& coverage) {
   return coverage.header ? coverage.header->real_cpu_ns : 0;
 }
 
+// `exceeds` is whether the samples come to more than the real CPU time.
+const char* Caveat(const Coverage& coverage, bool exceeds) {
+  if (coverage.lacks_final_reading) return " (the last reading, so a lower bound)";
+  if (!exceeds) return "";
+  // The real figure is refreshed only now and then.
+  const bool is_live = (format::Obstacles(*coverage.header) & format::kAwaitsFinalReading) != 0;
+  return is_live ? " (clock reading lags)" : " (samples can overshoot by chance)";
+}
+
 std::string Amount(const Coverage& coverage) {
   const std::string total = FormatValue(coverage.total, coverage.type.unit);
   const uint64_t real_ns = RealCpuNs(coverage);
   if (IsCpuTime(coverage)) {
     if (real_ns == 0) return absl::StrCat(total, " of CPU (real CPU time unknown)");
-    // The real figure is refreshed now and then, so it can lag in a live or killed tree.
     const std::string real = FormatTime(real_ns);
-    const bool lags = real_ns < static_cast<uint64_t>(coverage.total) && real != total;
-    return absl::StrCat(total, " of ", real, " of CPU", lags ? " (clock reading lags)" : "");
+    const bool exceeds = real_ns < static_cast<uint64_t>(coverage.total) && real != total;
+    return absl::StrCat(total, " of ", real, " of CPU", Caveat(coverage, exceeds));
   }
-  const std::string cpu = real_ns == 0 ? "" : absl::StrCat(" (", FormatTime(real_ns), " of CPU)");
+  const char* const bound = coverage.lacks_final_reading ? "at least " : "";
+  const std::string cpu =
+      real_ns == 0 ? "" : absl::StrCat(" (", bound, FormatTime(real_ns), " of CPU)");
   if (coverage.type.type == "wall") return absl::StrCat(total, " of threads' elapsed time", cpu);
   return absl::StrCat(total, coverage.type.unit == "count" ? " " : " of ",
                       Printable(coverage.type.type), cpu);

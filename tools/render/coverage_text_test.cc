@@ -45,8 +45,10 @@ TEST(CoverageLineTest, ComparesWithTheClocksOnlyWhereThatMeansSomething) {
             "sampled 11.9 s of 12.0 s of CPU, 1 process, 1 thread, 100.0% whole stacks");
   EXPECT_THAT(Line(OneThread(11900, 12000, false)),
               StartsWith("sampled 11.9 s of 12.0 s of CPU, 5 processes, 9 threads,"));
-  EXPECT_THAT(Line(OneThread(1020, 1000)),
-              StartsWith("sampled 1.02 s of 1.00 s of CPU (clock reading lags),"));
+  Profile excess = OneThread(1020, 1000);
+  EXPECT_THAT(Line(excess), HasSubstr("1.00 s of CPU (samples can overshoot by chance),"));
+  format::Obstacles(*excess.header) = format::kAwaitsFinalReading;
+  EXPECT_THAT(Line(excess), StartsWith("sampled 1.02 s of 1.00 s of CPU (clock reading lags),"));
   EXPECT_THAT(Line(OneThread(480, 0)),
               StartsWith("sampled 480 ms of CPU (real CPU time unknown),"));
   Profile wall = OneThread(1000, 9000);

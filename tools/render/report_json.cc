@@ -19,6 +19,16 @@ void WriteCoverage(Json& json, const Coverage& coverage) {
   json.Field("sampled", coverage.total);
   json.Field("whole_stacks", coverage.whole);
   KnownOrNull(json, "real_cpu_ns", header.real_cpu_ns);
+  json.Field("real_cpu_is_known", header.real_cpu_ns != 0 && !coverage.lacks_final_reading);
+  KnownOrNull(json, "real_cpu_at_least_ns", coverage.known_cpu_ns);
+  json.Field("imputed", [&] {
+    json.Object([&] {
+      for (size_t kind = 0; kind < kImputedKinds.size(); ++kind) {
+        json.Field(std::string(kImputedKinds[kind]).c_str(), coverage.imputed[kind]);
+      }
+    });
+  });
+  json.Field("tick_biased", coverage.tick_biased);
   KnownOrNull(json, "duration_ns", coverage.duration_ns);
   KnownOrNull(json, "period_ns", header.period_ns);
   KnownOrNull(json, "processes", coverage.processes);
