@@ -30,6 +30,12 @@ inline constexpr uint64_t kAwaitsFinalReading = uint64_t{1} << 63;
 // A reader adds this to its copy if that reading will never come, as after SIGKILL or a raw exit.
 inline constexpr uint64_t kLacksFinalReading = uint64_t{1} << 62;
 
+// Also for Obstacles(). Go passes on the environment that it began with, which may lack PROFRT_RUN.
+// So a Go launcher leaves this mark, by which the next program can tell that it asks for this file.
+constexpr uint64_t LauncherMark(uint64_t asked_path_hash) {
+  return (asked_path_hash | 1) << 40 >> 4;
+}
+
 // `header` may be const.
 
 // Those that any program of the run has met.

@@ -224,7 +224,11 @@ void ReviewAccessAtLoad(char* const* argv) {
   is_go_launcher = process.is_profiling && IsGoProgram() &&
                    (kept_descriptor::Find() || Syscall(SYS_geteuid) == 0) &&
                    NamesProgram(argv, environ);
-  if (is_go_launcher) KeepAccess();
+  if (is_go_launcher) {
+    KeepAccess();
+    WithStore(
+        [](const Store& store) { Shared(format::Obstacles(store.header())) |= LauncherMark(); });
+  }
   ReviewAccess();
 }
 

@@ -10,8 +10,10 @@
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/syscall.h"
+#include "runtime/format/unsampled.h"
 #include "runtime/profiler/config.h"
 #include "runtime/store/kept_descriptor.h"
+#include "runtime/store/profile_file.h"
 
 namespace profrt {
 namespace {
@@ -78,6 +80,21 @@ std::optional<InheritedRun> FindInheritedRun(char** environment, std::string_vie
   asked_variable = variable;
   NoteAskedPath(asked_path);
   return RunIn(environment);
+}
+
+uint64_t LauncherMark() { return format::LauncherMark(asked_hash); }
+
+std::optional<InheritedRun> RecoverRun(std::string_view asked_path) {
+  static constinit RunEntry entry{absl::kConstInit};
+  const std::optional<int> fd = kept_descriptor::Find();
+  format::Header header = {};
+  if (!fd || Syscall(SYS_pread64, *fd, &header, sizeof header, 0) != sizeof header ||
+      (format::Obstacles(header) & format::LauncherMark(UINT64_MAX)) != LauncherMark()) {
+    return std::nullopt;
+  }
+  FormatRun({header.run_token & kTreeMask, header.inherited_filters, asked_path}, entry);
+  PutVariable(entry.c_str());
+  return RunIn(environ);
 }
 
 void PinAskedPath(std::string_view variable, std::string_view asked_path) {

@@ -30,6 +30,12 @@ using RunEntry = FixedText<4200>;
 std::optional<InheritedRun> FindInheritedRun(char** environment, std::string_view variable,
                                              std::string_view asked_path);
 
+// For a program whose Go launcher has passed on the descriptor and no PROFRT_RUN: puts that back.
+// Call after FindInheritedRun().
+std::optional<InheritedRun> RecoverRun(std::string_view asked_path);
+// What such a launcher must leave in the file.
+uint64_t LauncherMark();
+
 // Makes a relative `asked_path` absolute in the environment, for descendants that change directory.
 void PinAskedPath(std::string_view variable, std::string_view asked_path);
 

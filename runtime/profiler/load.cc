@@ -60,7 +60,7 @@ void Load(char** argv, std::string_view path_variable) {
   config.Read(environment);
   const std::string_view path =
       path_variable.empty() ? "" : FindVariable(environment, path_variable).value_or("");
-  const std::optional<InheritedRun> run = FindInheritedRun(environment, path_variable, path);
+  std::optional<InheritedRun> run = FindInheritedRun(environment, path_variable, path);
   NotePreloading(environment);
   OpenResult inherited = {{}, ENOENT, {}};
   // Also one that is of no use here is found, so that it goes no further: a launcher may have
@@ -69,6 +69,7 @@ void Load(char** argv, std::string_view path_variable) {
       IsInPreloadVariable(environment)) {
     kept_descriptor::FindInherited();
   }
+  if (!path.empty() && !FindVariable(environment, kRunVariable)) run = RecoverRun(path);
   // Paths take more stack than a small RLIMIT_STACK leaves.
   if (run) signals::RunOnSpareStack([&] { inherited = OpenInheritedFile(*run); });
 

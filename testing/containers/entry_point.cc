@@ -143,7 +143,13 @@ void Exec(std::string_view how, char** argv) {
   if (how == "fexecve") fexecve(open(path, O_RDONLY | O_CLOEXEC), argv, environ);
   if (how == "execveat") execveat(open(".", O_PATH | O_CLOEXEC), path, argv, environ, 0);
   if (how == "syscall") syscall(SYS_execve, path, argv, environ);
-  if (how == "unseen") Unseen(SYS_execve, path, argv, environ);
+  if (how == "unseen") {
+    // Go takes the environment from the stack, where it follows the arguments.
+    char** first = argv;
+    while (*first++ != nullptr) {
+    }
+    Unseen(SYS_execve, path, argv, first);
+  }
   Check(false, path);
 }
 
