@@ -51,7 +51,7 @@ struct Detour {
       "(%rip), %r10\njmp ProfrtDetour\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
 
 // Nameless entry points, whose calls go to ProfrtDecideNumbered.
-#define PROFRT_NUMBERED_DETOURS 2624
+#define PROFRT_NUMBERED_DETOURS 2560
 extern "C" Detour ProfrtDecideNumbered(const Arguments& arguments, size_t number);
 uintptr_t NumberedDetour(size_t number);
 

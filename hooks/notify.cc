@@ -1,65 +1,22 @@
-// glibc runs SIGEV_THREAD callbacks on threads that it starts without pthread_create. Each callback
-// is replaced by a stub that enters the thread first. Stubs are per function and not per request,
-// so the host's value passes through untouched and nothing has a lifetime.
+// Calls that make glibc start threads of its own: for SIGEV_THREAD callbacks, and as workers.
 
-#include <array>
-#include <utility>
-
+#include "hooks/callbacks.h"
 #include "hooks/limits.h"
 #include "hooks/next.h"
 #include "hooks/signal.h"
 #include "runtime/profiler/libc_threads.h"
 #include "runtime/profiler/process_life.h"
-#include "runtime/profiler/thread_life.h"
 #include "runtime/profiler/unseen_threads.h"
 
 namespace profrt::hooks {
 namespace {
-
-using Callback = void (*)(sigval);
-
-struct Target {
-  std::atomic<Callback> callback;
-  std::atomic<const sandbox::Filter*> filters;
-};
-constexpr size_t kStubCount = 64;
-constinit std::array<Target, kStubCount> targets = {};
-
-[[gnu::noinline]] void Notify(sigval value, const Target& target) {
-  sandbox::AdoptThreadFilters(target.filters);
-  EnterCurrentThread();
-  target.callback.load()(value);
-}
-
-template <size_t... kIndex>
-constexpr std::array<Callback, kStubCount> MakeStubs(std::index_sequence<kIndex...>) {
-  return {[](sigval value) { Notify(value, targets[kIndex]); }...};
-}
-constexpr std::array<Callback, kStubCount> kStubs =
-    MakeStubs(std::make_index_sequence<kStubCount>());
-
-void Redirect(sigevent& event) {
-  if (event.sigev_notify != SIGEV_THREAD || event.sigev_notify_function == nullptr) return;
-  EnsureCurrent();
-  // Such threads start with every signal blocked.
-  UseSignals(~uint64_t{0});
-  for (size_t i = 0; i < kStubCount && event.sigev_notify_function != kStubs[i]; ++i) {
-    Callback taken = nullptr;
-    if (targets[i].callback.compare_exchange_strong(taken, event.sigev_notify_function) ||
-        taken == event.sigev_notify_function) {
-      targets[i].filters = sandbox::ThreadFilters();
-      event.sigev_notify_function = kStubs[i];
-      return;
-    }
-  }
-}
 
 // For calls that copy the event.
 template <typename Call>
 int WithRedirected(const sigevent* event, const Call& call) {
   if (event == nullptr) return call(nullptr);
   sigevent copy = *event;
-  Redirect(copy);
+  RedirectCallback(copy);
   const int result = call(&copy);
   // Newer versions of glibc install a handler of their own on the reserved signal here.
   if (copy.sigev_notify == SIGEV_THREAD) signals::ReclaimOwnedSignals();
@@ -68,7 +25,7 @@ int WithRedirected(const sigevent* event, const Call& call) {
 
 // glibc reads these from the host's own block when the request completes.
 aiocb* Redirected(aiocb* request) {
-  if (request != nullptr) Redirect(request->aio_sigevent);
+  if (request != nullptr) RedirectCallback(request->aio_sigevent);
   return request;
 }
 

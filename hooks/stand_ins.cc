@@ -5,11 +5,11 @@
 #include <string_view>
 #include <utility>
 
+#include "hooks/callbacks.h"
 #include "hooks/detour_x86_64.h"
 #include "hooks/fork.h"
 #include "hooks/limits.h"
 #include "hooks/loader.h"
-#include "hooks/namespace_callbacks.h"
 #include "hooks/namespace_programs.h"
 #include "hooks/next.h"
 #include "hooks/stand_in_table.h"
@@ -31,8 +31,7 @@ using stand_in_table::kFunctions;
 using stand_in_table::Kind;
 using enum Kind;
 
-constexpr size_t kFirstCallbackDetour = kFunctions.size() * kMaxNamespaces;
-static_assert(kFirstCallbackDetour + kCallbackDetours <= PROFRT_NUMBERED_DETOURS);
+static_assert(kFunctions.size() * kMaxNamespaces <= PROFRT_NUMBERED_DETOURS);
 
 using Addresses = std::array<uintptr_t, kFunctions.size()>;
 
@@ -116,7 +115,7 @@ int64_t ExecBy(const Libc& libc, Kind kind, const Arguments& arguments) {
 int64_t CallWithEvent(const Libc& libc, uintptr_t function, Arguments arguments, size_t position) {
   if (arguments[position] == 0 || !libc.ends_our_threads) return Call(function, arguments);
   sigevent event = *reinterpret_cast<sigevent*>(arguments[position]);
-  RedirectCallback(event, kFirstCallbackDetour);
+  RedirectCallback(event);
   arguments[position] = SyscallArg(&event);
   const int64_t result = Call(function, arguments);
   // Newer versions of glibc install a handler of their own on the reserved signal here.
@@ -135,7 +134,7 @@ int64_t MakeTimer(const Libc& libc, uintptr_t create, const Arguments& arguments
 
 void RedirectRequest(const Libc& libc, uint64_t request) {
   if (request != 0 && libc.ends_our_threads)
-    RedirectCallback(reinterpret_cast<aiocb*>(request)->aio_sigevent, kFirstCallbackDetour);
+    RedirectCallback(reinterpret_cast<aiocb*>(request)->aio_sigevent);
 }
 
 // A libc that believes that there is one thread makes its waits deaf to cancellation. It stops
@@ -161,7 +160,6 @@ void PrepareUnwinder(const Libc& libc) {
 }  // namespace
 
 Detour ProfrtDecideNumbered(const Arguments& arguments, size_t number) {
-  if (number >= kFirstCallbackDetour) return EnterCallback(number - kFirstCallbackDetour);
   const Libc& libc = libcs[number / kFunctions.size()];
   const size_t index = number % kFunctions.size();
   const uintptr_t original = libc.originals[index];

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 HEADERS = [
     "demangle.h",
@@ -15,7 +15,7 @@ cc_library(
             "*.cc",
             "*.h",
         ],
-        exclude = HEADERS,
+        exclude = HEADERS + ["*_test.cc"],
     ),
     hdrs = HEADERS,
     linkopts = ["-pthread"],
@@ -33,5 +33,15 @@ cc_library(
         "//third_party:lzma",
         "//third_party:zstd",
         "//tools/profile",
+    ],
+)
+
+cc_test(
+    name = "elf_file_test",
+    size = "small",
+    srcs = ["elf_file_test.cc"],
+    deps = [
+        ":symbolize",
+        "//third_party:gtest_main",
     ],
 )

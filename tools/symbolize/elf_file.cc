@@ -68,6 +68,7 @@ void AppendBytes(std::span<T> items, std::string& out) {
 
 ElfFile::~ElfFile() {
   unpacking_.clear();
+  guard_.reset();
   elf_end(elf_);
 }
 
@@ -83,13 +84,17 @@ absl::StatusOr<std::unique_ptr<ElfFile>> ElfFile::Open(const std::string& path) 
   file->path_ = path;
   file->file_ = std::move(input);
   bool is_elf = file->Load(elf_begin(file->file_->fd(), ELF_C_READ, nullptr));
-  // A mapping raises SIGBUS if the file is cut, as `cp` over it does. Only DWARF that would take
-  // much memory is worth that risk.
+  // A mapping loses its content if the file is cut, as `cp` over it does. Only DWARF that would
+  // take much memory is worth that.
   constexpr uint64_t kLargestRead = 128 << 20;
   const Section* entries = file->FindSection(".debug_info");
   if (entries == nullptr) entries = file->FindSection(".debug_info.dwo");
   if (entries != nullptr && entries->header.sh_size > kLargestRead) {
-    is_elf = file->Load(elf_begin(file->file_->fd(), ELF_C_READ_MMAP_PRIVATE, nullptr));
+    Elf* const mapped = elf_begin(file->file_->fd(), ELF_C_READ_MMAP_PRIVATE, nullptr);
+    size_t size = 0;
+    if (const char* start = elf_rawfile(mapped, &size))
+      file->guard_.emplace(std::string_view(start, size));
+    is_elf = file->Load(mapped);
   }
   if (!is_elf) return absl::InvalidArgumentError("not an ELF file");
   return file;
@@ -184,6 +189,7 @@ bool ElfFile::Load(Elf* elf) {
 }
 
 bool ElfFile::Changed() const {
+  if (guard_ && guard_->has_faulted()) return true;
   struct stat now = {};
   if (!file_ || fstat(file_->fd(), &now) != 0) return false;
   const struct stat& then = file_->info();

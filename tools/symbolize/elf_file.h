@@ -16,6 +16,7 @@
 
 #include "absl/status/statusor.h"
 #include "tools/profile/input_file.h"
+#include "tools/profile/mapping_guard.h"
 
 namespace profrt::tools {
 
@@ -58,7 +59,7 @@ class ElfFile {
   const InputFile* file() const { return file_.get(); }
   // Empty unless it was.
   std::string_view image() const { return image_; }
-  // Whether the file was written to since it was opened, so that its mapping is unsafe.
+  // Whether the file was written to since it was opened, so that what was read may be mixed.
   bool Changed() const;
 
   const std::vector<Section>& sections() const { return sections_; }
@@ -110,6 +111,7 @@ class ElfFile {
   bool has_started_unpacking_ = false;
   bool lost_a_section_ = false;
   Elf* elf_ = nullptr;
+  std::optional<MappingGuard> guard_;  // If the file is mapped.
   std::string build_id_;
   std::vector<Section> sections_;
   std::vector<GElf_Phdr> code_segments_;

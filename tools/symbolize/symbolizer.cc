@@ -96,19 +96,29 @@ void Symbolizer::Run(const Profile& profile, const std::shared_ptr<const Search>
                      std::vector<Job>& jobs) const {
   std::atomic<size_t> next = 0;
   std::atomic<size_t> done = 0;
+  const auto name = [&](Job& job) {
+    if (!job.module) {
+      job.module =
+          std::make_shared<Module>(search, BinaryId(profile, profile.mappings[job.mapping]));
+      if (job.earlier && job.earlier->found() && !job.module->found()) job.module = job.earlier;
+    }
+    for (const uint32_t location_index : job.locations) {
+      const Location& location = profile.locations[location_index];
+      const Mapping& mapping = profile.mappings[location.mapping];
+      job.frames.push_back(
+          job.module->Find(mapping.file_offset, location.address - mapping.start, job.unnamed));
+    }
+  };
   const auto work = [&] {
     for (size_t index = 0; (index = next++) < jobs.size(); ++done) {
       Job& job = jobs[index];
-      if (!job.module) {
-        job.module =
-            std::make_shared<Module>(search, BinaryId(profile, profile.mappings[job.mapping]));
-        if (job.earlier && job.earlier->found() && !job.module->found()) job.module = job.earlier;
-      }
-      for (const uint32_t location_index : job.locations) {
-        const Location& location = profile.locations[location_index];
-        const Mapping& mapping = profile.mappings[location.mapping];
-        job.frames.push_back(
-            job.module->Find(mapping.file_offset, location.address - mapping.start, job.unnamed));
+      name(job);
+      if (job.module->Changed()) {
+        // It was cut or written over meanwhile. A new search goes by the build id again.
+        job.module = job.earlier = nullptr;
+        job.frames.clear();
+        job.unnamed = {};
+        name(job);
       }
       if (job.unnamed) job.hint = job.module->Hint();
       job.notices = job.module->Notices();
