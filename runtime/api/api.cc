@@ -61,6 +61,7 @@ PROFRT_EXPORT int profrt_get_label(const char* key, char* value, size_t capacity
 PROFRT_EXPORT int profrt_thread_ids(pid_t* tids, size_t capacity, size_t* count) {
   if (count == nullptr || (tids == nullptr && capacity != 0)) return EINVAL;
   profrt::EnsureCurrent();
+  profrt::ForgetEndedThreads();
   *count = 0;
   process.threads.ForEach([&](profrt::Thread&, pid_t tid) {
     if (*count < capacity) tids[*count] = tid;

@@ -25,7 +25,11 @@ void Swap(std::atomic_ref<uint64_t> word, uint64_t from, uint64_t to) {
 
 void CountRefusal(uint8_t* file, format::Refusal refusal, int error) {
   format::Loss& loss = reinterpret_cast<format::Header*>(file)->losses[refusal];
-  Shared(loss.error) = error;
+  // The upper half of the word may hold format::Obstacles().
+  uint64_t word = Shared(loss.error);
+  while (!Shared(loss.error)
+              .compare_exchange_weak(word, word >> 32 << 32 | static_cast<uint32_t>(error))) {
+  }
   ++Shared(loss.count);
 }
 

@@ -137,7 +137,8 @@ class Push(Case):
         store = self.store()
         store.max_series = 2
         hosts = [self.churn(microseconds=500, PROFRT_LABELS=f"shard={i}") for i in range(3)]
-        until(lambda: len(report("p")["labels"]) == 3, "three series")
+        until(lambda: {f"shard={i}" for i in range(3)} <=
+              {group["label"] for group in report("p")["labels"]}, "three series")
         push = self.push(store)
         push.says("series limit exceeded")
         until(lambda: all(len(times) >= 3 for times in store.series.values()), "later windows")

@@ -178,6 +178,8 @@ CASE(walk_races_with_unmapping) {
   constexpr size_t kSize = 1 << 16;
   static char* const stack = MapBytes(2 * kSize);
   static char* const old = stack + kSize;
+  Burn(0.2);
+  ReportBurns();
   std::thread([] {
     for (;;) {
       CHECK(mprotect(old, kSize, PROT_READ | PROT_WRITE) == 0);
@@ -187,8 +189,6 @@ CASE(walk_races_with_unmapping) {
       CHECK(mprotect(old, kSize, PROT_NONE) == 0);
     }
   }).detach();
-  Burn(0.2);
-  ReportBurns();
   EnterWithFramePointer(old, old, [] { Spin(0.5), _exit(0); });
 }
 
