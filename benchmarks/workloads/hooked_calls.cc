@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <string_view>
+
 #include "benchmarks/workloads/workload.h"
 
 namespace profrt::benchmarks {
@@ -16,8 +18,13 @@ namespace {
 // `call` takes the function to call.
 template <typename Function, typename Call>
 void Compare(const std::string& title, const char* symbol, Function* hooked, Call call) {
-  auto* own = reinterpret_cast<Function*>(dlsym(dlopen("libc.so.6", RTLD_NOW), symbol));
-  if (own == nullptr) errx(1, "%s", dlerror());
+  // Through a library that needs libc, since profrt hooks libc's symbols for one who opens that.
+  auto* own = reinterpret_cast<Function*>(dlsym(dlopen("libm.so.6", RTLD_NOW), symbol));
+  Dl_info found = {};
+  if (dladdr(reinterpret_cast<void*>(own), &found) == 0 ||
+      !std::string_view(found.dli_fname).ends_with("/libc.so.6")) {
+    errx(1, "cannot find libc's own %s", symbol);
+  }
   const std::vector<double> times = MedianCallTimes([=] { call(hooked); }, [=] { call(own); });
   PrintMetric(title + ", ns", times[0]);
   PrintMetric(title + " in libc, ns", times[1]);

@@ -16,6 +16,9 @@ namespace {
 // The spacing of samples is looked at in runs, most of which end at once, as that takes a clock.
 constexpr uint32_t kSamplesPerRun = 16;
 constexpr uint32_t kFirstOfRun = 3;
+// A moved thread's event gets a new period this often, so that one in step with the work has little
+// weight.
+constexpr uint32_t kSamplesPerPeriod = 8;
 // By chance, ticks miss a thread for more timer periods than this once in 3,000 samples.
 constexpr int64_t kMaxFairGap = 8;
 
@@ -115,6 +118,8 @@ bool NoteSpacing(const Session& session, Thread& thread, uint32_t place_in_run) 
   RecordSample(session, thread, context, nanoseconds, format::kEmptyText, origin);
   bool is_audit_due =
       (thread.samples % kSamplesPerCheck == 1 && thread.samples != 1) || origin == Origin::kOverdue;
+  if (clock.is_open() && !session.is_fast() && thread.samples % kSamplesPerPeriod == 1)
+    is_audit_due = true;
   const uint32_t place_in_run = thread.samples % kSamplesPerRun - kFirstOfRun;
   if (place_in_run <= TickAudit::kRunLength && !thread.audit.is_busy() && !clock.is_open())
     is_audit_due = NoteSpacing(session, thread, place_in_run) || is_audit_due;

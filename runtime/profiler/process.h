@@ -113,7 +113,7 @@ struct alignas(64) Thread {
 // What a thread has besides its record. An idle thread touches none of it.
 inline constexpr size_t kAnnexSize = 128 << 10;
 struct Annex {
-  std::array<std::byte, 98 << 10> signal_stack;
+  std::array<std::byte, (99 << 10) - 64> signal_stack;
   std::array<uint32_t, format::kMaxFrames + 1> last_stack;  // In the page of the stack's top.
   Constructors::Storage constructors;
   Labels::Storage labels;

@@ -136,10 +136,9 @@ uint32_t Generation::AddSample(uint64_t hash, std::span<const uint32_t> location
   const RecordTable table = Table(format::kSamples);
   if (table.IsFullerThan(percent)) return 0;
   constexpr size_t kMaxLabelSize = 3 + 2 * (1 + kMaxVarint32);
-  std::array<uint8_t,
-             (format::kMaxFrames + 1) * kMaxVarint32 + kMaxSampleLabels * kMaxLabelSize + 32>
-      buffer;
-  Encoder out(buffer.data());
+  // 2 KiB at most. Always taking that much would cost each thread another page of stack.
+  Encoder out(static_cast<uint8_t*>(
+      __builtin_alloca(locations.size() * kMaxVarint32 + labels.size() * kMaxLabelSize + 32)));
   out.Message(field::kSample, [&] {
     out.Message(field::kLocationIds, [&] { out.Varints(locations); });
     for (const Label& label : labels) {
