@@ -44,13 +44,19 @@ void OpenEvent(const Session& session, Thread& thread, int64_t period_ns, int64_
   if (!process.is_profiling || signals::SamplingSignal() != signo) clock.Close();
 }
 
-// Returns the thread's CPU time; negative if that cannot be read.
-int64_t ReadClocks(const Session& session, Thread& thread) {
-  const int64_t exact_ns = ReadClock(ThreadCpuClock(thread.tid));
+// As of the last tick or switch; negative if unknown. Reading the clock itself would make the
+// scheduler look, and on a crowded machine take the processor away in the middle of a sample.
+int64_t CpuTimeAtLastTick() {
+  rusage usage = {};
+  if (Syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0) return -1;
+  return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * kNanosPerSecond +
+         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+}
+
+void Audit(const Session& session, Thread& thread, int64_t exact_ns) {
   const int64_t ticked_ns = ReadClock(ThreadTickClock(thread.tid));
   if (exact_ns >= 0 && ticked_ns >= 0)
     thread.audit.NoteClocks(ReadClock(CLOCK_MONOTONIC), exact_ns, ticked_ns, session.tick_ns);
-  return exact_ns;
 }
 
 bool WantsEvent(const Session& session, const Thread& thread) {
@@ -124,7 +130,7 @@ bool NoteSpacing(const Session& session, Thread& thread, uint32_t place_in_run) 
   if (place_in_run <= TickAudit::kRunLength && !thread.audit.is_busy() && !clock.is_open())
     is_audit_due = NoteSpacing(session, thread, place_in_run) || is_audit_due;
   if (is_audit_due) [[unlikely]] {
-    ReadClocks(session, thread);
+    Audit(session, thread, CpuTimeAtLastTick());
     FollowAudit(session, thread);
   }
 }
@@ -135,7 +141,9 @@ void AuditTicksInCall(Thread& thread, HookedCall call) {
   {
     const SessionUse session;
     if (!session || thread.is_refused) return;
-    owed_ns = OwedNs(thread.remainder, ReadClocks(*session, thread));
+    const int64_t cpu_ns = ReadClock(ThreadCpuClock(thread.tid));
+    Audit(*session, thread, cpu_ns);
+    owed_ns = OwedNs(thread.remainder, cpu_ns);
     if (owed_ns < kMaxFairGap * session->timer_period_ns()) owed_ns = 0;
   }
   const bool needs_event = !clock.is_open() && !clock.has_given_up();
