@@ -250,7 +250,11 @@ TEST_P(HostsTest, IsUndisturbedAndFullySeen) {
     const Recording recording = ReadRecording(path);
     ExpectClaims(recording, "burn_" + host, outcome);
     if (is_drill) {
-      EXPECT_EQ(recording.SecondsIn("[truncated]"), recording.Seconds());
+      // A child's exit is counted with no walk, and so with no fault.
+      EXPECT_EQ(recording.Seconds([](const Sample& s) {
+        return !s.Has("[truncated]") && s.Label("imputed") != "exit";
+      }),
+                0);
     }
   }
   unlink(path.c_str());

@@ -129,8 +129,8 @@ TEST(Wall, IdleThreadsAreCountedAndHideNoWork) {
   const ProfiledRun run = Profile({Host(), "crowd"}, kWall);
   ExpectElapsed(run, "First", "running");
   ExpectElapsed(run, "Naps", "blocked");
-  // They started before they were timed, while the others were being made.
-  const double each = run.recording.Seconds([](const Sample& s) { return s.Has("main"); });
+  // They started before they were timed, while the others were being made, and last until the exit.
+  const double each = run.outcome.elapsed_seconds;
   for (const char* function : {"IdlesInHook", "IdlesOnLock"}) {
     const Truth truth = Truths(run.outcome).at(function);
     const double seen = SecondsAs(run.recording, function, "state", "blocked");

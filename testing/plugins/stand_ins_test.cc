@@ -80,7 +80,10 @@ TEST(StandIns, ProgramsGetTheirArgumentsAndThePluginsEnvironment) {
 
 TEST(StandIns, AProgramThatCannotJoinIsNoted) {
   format::Header header = InPlugin("exec_unprofiled").recording.header;
-  EXPECT_EQ(format::Obstacles(header), format::BitOf(format::Obstacle::kEnvironment));
+  // The first process became that program, so it took no final reading.
+  EXPECT_EQ(format::Obstacles(header), format::BitOf(format::Obstacle::kEnvironment) |
+                                           format::kAwaitsFinalReading |
+                                           format::kLacksFinalReading);
 }
 
 TEST(StandIns, AProgramJoinsAfterThePluginHasDroppedRoot) {

@@ -94,7 +94,7 @@ void Program::KillGroup() const {
 }
 
 Outcome Program::Wait(std::chrono::seconds timeout) {
-  if (is_reaped_) return {-1, "", "", 0};
+  if (is_reaped_) return {-1, "", "", 0, 0};
   pollfd ended = {static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)), POLLIN, 0};
   EXPECT_EQ(poll(&ended, 1, static_cast<int>(timeout.count() * 1000)), 1) << "timed out";
   close(ended.fd);
@@ -104,6 +104,8 @@ Outcome Program::Wait(std::chrono::seconds timeout) {
   rusage usage = {};
   wait4(pid_, &outcome.status, 0, &usage);
   is_reaped_ = true;
+  outcome.elapsed_seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   outcome.out = Contents(out_path_);
   outcome.err = Contents(err_path_);
   outcome.cpu_seconds = ToSeconds(usage.ru_utime) + ToSeconds(usage.ru_stime);

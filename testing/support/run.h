@@ -32,6 +32,7 @@ struct Outcome {
   std::string out;
   std::string err;
   double cpu_seconds = 0;  // Of the program and the children that it reaped.
+  double elapsed_seconds = 0;
 };
 
 // A program in a process group of its own, which is killed when this is destroyed.
@@ -52,6 +53,7 @@ class Program {
  private:
   std::string out_path_ = FreshPath("out");
   std::string err_path_ = FreshPath("err");
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   pid_t pid_ = 0;
   bool is_reaped_ = false;
 };
