@@ -74,6 +74,8 @@ TEST(PeriodicWork, IsSplitAsItsClockSays) {
                     {"PROFRT_OUT", job.path},
                     {"PROFRT_SIZE", "4M"},
                     {"PROFRT_MODE", job.is_wall ? "wall" : "cpu"}});
+    // So that they do not all want a processor at the same moment of each period.
+    std::this_thread::sleep_for(std::chrono::milliseconds(3));
   }
   for (const Job& job : jobs) {
     SCOPED_TRACE(job.wait + (job.is_wall ? " wall" : " cpu"));
