@@ -8,9 +8,11 @@ runtime_library(
     ],
     hdrs = [
         "blank.h",
+        "header.h",
         "layout.h",
         "ledger_table.h",
         "unsampled.h",
+        "vocabulary.h",
         "wire.h",
     ],
     visibility = [
@@ -18,6 +20,12 @@ runtime_library(
         "//testing:__subpackages__",
         "//tools:__subpackages__",
     ],
+    deps = ["//third_party:absl_headers"],
+)
+
+runtime_test(
+    name = "layout_test",
+    deps = [":format"],
 )
 
 runtime_test(

@@ -7,19 +7,18 @@ namespace profrt::format {
 namespace {
 
 // Writes pieces until one fails.
-class Pen {
+class PieceWriter {
  public:
-  Pen(WriteAt write, int fd) : write_(write), fd_(fd) {}
+  explicit PieceWriter(WriteAt write) : write_(write) {}
 
   template <typename T>
   void Put(uint32_t offset, const T& value) {
-    if (error_ == 0) error_ = write_(fd_, &value, sizeof value, offset);
+    if (error_ == 0) error_ = write_(offset, &value, sizeof value);
   }
   int error() const { return error_; }
 
  private:
   WriteAt write_;
-  int fd_;
   int error_ = 0;
 };
 
@@ -43,13 +42,19 @@ std::array<uint8_t, kPreambleSize> Preamble(const Header& header) {
       out.Integer(field::kUnit, unit);
     });
   };
-  const FixedString time = header.mode == Mode::kWall ? kWallText : kCpuText;
-  value_type(field::kSampleType, kSamplesText, kCountText);
-  value_type(field::kSampleType, time, kNanosecondsText);
-  value_type(field::kPeriodType, time, kNanosecondsText);
-  out.Integer(field::kPeriod, header.period_ns);
+  if (header.mode == Mode::kFaults) {
+    value_type(field::kSampleType, kFaultsText, kCountText);
+    value_type(field::kSampleType, kMemoryText, kBytesText);
+    value_type(field::kPeriodType, kFaultsText, kCountText);
+    out.Integer(field::kPeriod, header.fault_period);
+  } else {
+    const FixedString time = header.mode == Mode::kWall ? kWallText : kCpuText;
+    value_type(field::kSampleType, kSamplesText, kCountText);
+    value_type(field::kSampleType, time, kNanosecondsText);
+    value_type(field::kPeriodType, time, kNanosecondsText);
+    out.Integer(field::kPeriod, header.period_ns);
+  }
   out.Integer(field::kTimeNanos, header.start_time_ns);
-  static_assert(uint32_t{kTruncated} == kTruncatedText && uint32_t{kCollected} == kCollectedText);
   for (uint32_t marker = kTruncated; marker < kFirstLocationId; ++marker) {
     out.Message(field::kFunction, [&] {
       out.Integer(field::kId, marker);
@@ -82,35 +87,40 @@ std::array<uint8_t, kOverflowSampleSize> HiddenOverflowSample() {
 
 }  // namespace
 
-int WriteBlankFile(WriteAt write, int fd, Header header) {
-  const Layout layout(static_cast<uint32_t>(header.file_size));
-  header.field_word = WordCovering(field::kSkip, {0, layout.preamble.begin});
-  header.magic = kMagic;
-  header.version = kVersion;
-  Pen pen(write, fd);
-  pen.Put(0, header);
-  pen.Put(layout.preamble.begin, Preamble(header));
-  pen.Put(layout.selector, layout.SelectorWord(0));
-  pen.Put(layout.banks[0].whole.end,
-          FieldWord{field::kSkip, layout.banks[1].whole.size()}.Encode());
-  return pen.error() != 0 ? pen.error() : WriteBlankBank(write, fd, layout.banks[0], 1);
+int WriteBlankFile(WriteAt write, const Header& header) {
+  FileStart start = {};
+  start.header = header;
+  const Layout& layout = start.layout = Layout(static_cast<uint32_t>(header.file_size));
+  start.header.field_word = WordCovering(field::kSkip, {0, layout.preamble.begin});
+  start.header.magic = kMagic;
+  start.header.version = kVersion;
+  start.header.max_frames = kMaxFrames;
+  PieceWriter out(write);
+  out.Put(0, start);
+  out.Put(layout.preamble.begin, Preamble(header));
+  out.Put(layout.selector, layout.SelectorWord(0));
+  const Extent rest = {layout.banks[0].whole.end, layout.file_size()};
+  out.Put(rest.begin, WordCovering(field::kSkip, rest));
+  return out.error() != 0 ? out.error() : WriteBlankBank(write, layout.banks[0], 1, 0);
 }
 
-int WriteBlankBank(WriteAt write, int fd, const BankLayout& bank, uint64_t generation) {
-  Pen pen(write, fd);
+int WriteBlankBank(WriteAt write, const BankLayout& bank, uint64_t generation,
+                   uint64_t first_timed_sample) {
+  PieceWriter out(write);
   BankHeader header = {};
   header.field_word = WordCovering(field::kSkip, {bank.whole.begin, bank.overflow});
   header.generation = generation;
+  header.first_timed_sample = first_timed_sample;
   for (size_t region = 0; region < kRegionCount; ++region) {
     const Extent extent = bank.regions[region];
     header.cursors[region] = extent.begin;
     header.reserved[region] = extent.begin;
-    pen.Put(extent.begin, WordCovering(field::kFree, extent));
+    out.Put(extent.begin, WordCovering(field::kFree, extent));
   }
-  pen.Put(bank.overflow, HiddenOverflowSample());
-  pen.Put(bank.collected, WordCovering(field::kSkip, {0, kCollectedSampleSize}));
-  pen.Put(bank.whole.begin, header);
-  return pen.error();
+  out.Put(bank.overflow, HiddenOverflowSample());
+  out.Put(bank.collected, WordCovering(field::kSkip, {0, kCollectedSampleSize}));
+  out.Put(bank.whole.begin, header);
+  return out.error();
 }
 
 }  // namespace profrt::format

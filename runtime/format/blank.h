@@ -6,31 +6,32 @@
 
 #include <cstdint>
 
+#include "absl/functional/function_ref.h"
 #include "runtime/format/layout.h"
 
 namespace profrt::format {
 
-// Writes `size` bytes at `offset` of a file. Returns 0 or an errno value.
-using WriteAt = int (*)(int fd, const void* bytes, size_t size, uint64_t offset);
+// Writes `size` bytes at `offset` of the file. Returns 0 or an errno value.
+using WriteAt = absl::FunctionRef<int(uint32_t offset, const void* bytes, size_t size)>;
 
 // Fills a file of header.file_size zero bytes with an empty generation 1. Takes the settings from
-// `header` and supplies its field word, magic and version. Returns 0 or an errno value.
-[[nodiscard]] int WriteBlankFile(WriteAt write, int fd, Header header);
+// `header` and supplies what the format itself decides. Returns 0 or an errno value.
+[[nodiscard]] int WriteBlankFile(WriteAt write, const Header& header);
 
-// Fills a zeroed bank with no records. Its generation is the last thing written.
-[[nodiscard]] int WriteBlankBank(WriteAt write, int fd, const BankLayout& bank,
-                                 uint64_t generation);
+// Fills a zeroed bank with no records. Its header is the last thing written.
+[[nodiscard]] int WriteBlankBank(WriteAt write, const BankLayout& bank, uint64_t generation,
+                                 uint64_t first_timed_sample);
 
 // The [collected] sample, in a form that one store can raise while it is shown. A counter word
-// holds only two weeks of a large host, so the nanoseconds go on into a ninth byte.
+// holds only two weeks of a large host, so the amount goes on into a ninth byte.
 struct CollectedSample {
   static constexpr uint64_t kGoesOn = uint64_t{1} << 63;
-  static constexpr uint64_t kMaxNanoseconds = uint64_t{1} << 60;
+  static constexpr uint64_t kMaxAmount = uint64_t{1} << 60;
 
   explicit constexpr CollectedSample(Counters total)
       : count(CounterWord(std::min(total.count, kMaxCounter))),
-        low(CounterWord(total.nanoseconds & kMaxCounter) | kGoesOn),
-        high(total.nanoseconds >> 56 | PadVarint(BytesTag(field::kSkip), 3) << 8 |
+        low(CounterWord(total.amount & kMaxCounter) | kGoesOn),
+        high(total.amount >> 56 | PadVarint(BytesTag(field::kSkip), 3) << 8 |
              PadVarint(0, 4) << 32) {}
 
   uint64_t field_word = FieldWord{field::kSample, kCollectedSampleSize - kWordSize}.Encode();

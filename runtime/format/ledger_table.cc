@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/format/unsampled.h"
-
 namespace profrt::format {
 namespace {
 
@@ -83,7 +81,7 @@ bool LedgerTable::Replace(Word slot, uint64_t from, uint64_t to) const {
   const LedgerEntry after = Decode(to);
   // One that is pushed out stays unaccounted for.
   const bool was_counted = before.state == State::kExecuted && (to == 0 || before.pid == after.pid);
-  const Word unaccounted(UnaccountedProcesses(header_));
+  const Word unaccounted(header_.unaccounted_processes);
   if (after.state == State::kExecuted) ++unaccounted;
   if (was_counted) Lower(unaccounted, 1);
   return true;
@@ -123,7 +121,7 @@ std::optional<LedgerEntry> LedgerTable::Take(pid_t pid) const {
 }
 
 bool LedgerTable::TakeExecutedShells(bool (*is_gone)(pid_t)) const {
-  if (Word(UnaccountedProcesses(header_)) == 0) return false;
+  if (Word(header_.unaccounted_processes) == 0) return false;
   bool has_taken = false;
   for (uint64_t& slot : words_.subspan(kFirstEntryWord)) {
     const uint64_t word = Word(slot).load(std::memory_order_relaxed);
@@ -165,7 +163,7 @@ void LedgerTable::RaiseTotalTo(int64_t nanoseconds) const {
 
 void LedgerTable::AddUnjoined(int64_t nanoseconds) const {
   AddToTotal(nanoseconds);
-  Word(UnjoinedProgramsNs(header_)) += nanoseconds;
+  Word(header_.unjoined_programs_ns) += nanoseconds;
 }
 
 int64_t LedgerTable::Reap(pid_t child, int64_t used_ns) const {

@@ -4,8 +4,6 @@
 
 #include <vector>
 
-#include "runtime/format/unsampled.h"
-
 namespace profrt::format {
 namespace {
 
@@ -42,12 +40,12 @@ TEST_F(LedgerTableTest, AProcessIsUnaccountedForFromItsExecUntilItJoinsOrIsReape
   Report(7, kMs, State::kExecuted);
   Report(8, kMs, State::kExecuted);
   table_.Put({8, kMs, State::kExecuted});
-  EXPECT_EQ(UnaccountedProcesses(header_), 2);
+  EXPECT_EQ(header_.unaccounted_processes, 2);
   table_.Put({7, kMs, State::kRunning});
-  EXPECT_EQ(UnaccountedProcesses(header_), 1);
+  EXPECT_EQ(header_.unaccounted_processes, 1);
   EXPECT_EQ(table_.Reap(8, 5 * kMs), 0);
-  EXPECT_EQ(UnaccountedProcesses(header_), 0);
-  EXPECT_EQ(UnjoinedProgramsNs(header_), 4 * kMs);
+  EXPECT_EQ(header_.unaccounted_processes, 0);
+  EXPECT_EQ(header_.unjoined_programs_ns, 4 * kMs);
   EXPECT_EQ(header_.real_cpu_ns, 6 * kMs);
 }
 

@@ -28,10 +28,20 @@ enum Profile : uint32_t {
 enum ValueType : uint32_t { kType = 1, kUnit = 2 };
 enum Sample : uint32_t { kLocationIds = 1, kValues = 2, kLabel = 3 };
 enum Label : uint32_t { kLabelKey = 1, kLabelText = 2, kLabelNumber = 3 };
-enum Mapping : uint32_t { kStart = 2, kLimit = 3, kFileOffset = 4, kPath = 5, kBuildId = 6 };
+enum Mapping : uint32_t {
+  kStart = 2,
+  kLimit = 3,
+  kFileOffset = 4,
+  kPath = 5,
+  kBuildId = 6,
+  kHasFunctions = 7,
+  kHasFilenames = 8,
+  kHasLineNumbers = 9,
+  kHasInlineFrames = 10,
+};
 enum Location : uint32_t { kMappingId = 2, kAddress = 3, kLine = 4 };
-enum Line : uint32_t { kFunctionId = 1 };
-enum Function : uint32_t { kName = 2 };
+enum Line : uint32_t { kFunctionId = 1, kLineNumber = 2 };
+enum Function : uint32_t { kName = 2, kSystemName = 3, kFilename = 4, kStartLine = 5 };
 inline constexpr uint32_t kId = 1;  // Of a mapping, a location or a function.
 
 // Our own, which pprof readers skip.

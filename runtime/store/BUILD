@@ -8,6 +8,7 @@ runtime_library(
         "ledger.cc",
         "profile_file.cc",
         "record_table.cc",
+        "shared_file.cc",
         "store.cc",
     ],
     hdrs = [
@@ -16,11 +17,12 @@ runtime_library(
         "ledger.h",
         "profile_file.h",
         "record_table.h",
+        "shared_file.h",
         "store.h",
     ],
     visibility = [
         "//hooks:__pkg__",
-        "//runtime/profiler:__pkg__",
+        "//runtime:__subpackages__",
         "//testing:__subpackages__",
     ],
     deps = [

@@ -1,5 +1,6 @@
 #include "runtime/store/generation.h"
 
+#include <algorithm>
 #include <array>
 
 #include "runtime/base/hash.h"
@@ -17,6 +18,11 @@ constexpr size_t kMaxStringSize = 4096;
 constexpr size_t kMaxBuildIdSize = 64;
 constexpr size_t kMaxVarint32 = 5;
 constexpr uint32_t kAnyRoom = 100;
+// Functions and their names leave this much for a library that is loaded late.
+constexpr uint32_t kMaxPercentForFunctions = 90;
+
+// Keep the hashes of different kinds of record in one region apart.
+enum HashSeed : uint64_t { kPathSeed, kBuildIdSeed, kLanguageSeed, kFunctionSeed };
 
 // Made up, and apart from every other mapping's.
 uint64_t MappingStart(uint32_t id, const Mapping& mapping) {
@@ -40,9 +46,11 @@ uint32_t AddNumbered(const RecordTable& table, uint64_t hash, uint32_t first_id,
   const std::optional<RecordTable::Claim> claim = table.Allocate(kMaxSize, percent, generation);
   if (!claim) return 0;
   const uint32_t id = first_id + claim->ordinal;
-  std::array<uint8_t, kMaxSize> buffer;
+  // Honest ids have at most four bytes, but a scribbled file can give longer ones.
+  std::array<uint8_t, 2 * kMaxSize> buffer;
   Encoder out(buffer.data());
   encode(out, id);
+  if (out.bytes().size() > kMaxSize) return 0;
   return table.Publish(*claim, hash, id, out.bytes());
 }
 
@@ -80,8 +88,8 @@ uint32_t Generation::InternString(std::string_view text, uint32_t percent) const
 uint32_t Generation::InternMapping(const Mapping& mapping) const {
   const RecordTable table = Table(format::kMappings);
   const uint64_t identity = mapping.build_id.empty()
-                                ? HashText(0, mapping.path)
-                                : HashBytes(1, std::as_bytes(mapping.build_id));
+                                ? HashText(kPathSeed, mapping.path)
+                                : HashBytes(kBuildIdSeed, std::as_bytes(mapping.build_id));
   const uint64_t hash = Mix(Mix(identity, mapping.file_offset), mapping.size);
   if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
 
@@ -90,16 +98,19 @@ uint32_t Generation::InternMapping(const Mapping& mapping) const {
   const uint32_t path = InternString(mapping.path, kAnyRoom);
   const uint32_t build_id = hex.empty() ? 0 : InternString(hex.view(), kAnyRoom);
   if (path == 0 || (build_id == 0 && !hex.empty())) return 0;
-  return AddNumbered<60>(table, hash, 1, kAnyRoom, number_, [&](Encoder& out, uint32_t id) {
-    out.Message(field::kMapping, [&] {
-      out.Integer(field::kId, id);
-      out.Integer(field::kStart, MappingStart(id, mapping));
-      out.Integer(field::kLimit, MappingStart(id, mapping) + mapping.size);
-      out.Integer(field::kFileOffset, mapping.file_offset);
-      out.Integer(field::kPath, path);
-      out.Integer(field::kBuildId, build_id);
-    });
-  });
+  const uint32_t added =
+      AddNumbered<60>(table, hash, 1, kAnyRoom, number_, [&](Encoder& out, uint32_t id) {
+        out.Message(field::kMapping, [&] {
+          out.Integer(field::kId, id);
+          out.Integer(field::kStart, MappingStart(id, mapping));
+          out.Integer(field::kLimit, MappingStart(id, mapping) + mapping.size);
+          out.Integer(field::kFileOffset, mapping.file_offset);
+          out.Integer(field::kPath, path);
+          out.Integer(field::kBuildId, build_id);
+        });
+      });
+  if (added != 0) ++Shared(reinterpret_cast<format::Header*>(file_)->mappings);
+  return added;
 }
 
 uint32_t Generation::InternLocation(const Mapping* mapping, uint64_t address,
@@ -123,6 +134,71 @@ uint32_t Generation::InternLocation(const Mapping* mapping, uint64_t address,
                          });
 }
 
+uint32_t Generation::InternLanguage(format::Language language) const {
+  const RecordTable table = Table(format::kMappings);
+  const std::string_view name = format::kLanguageMappings[static_cast<size_t>(language)];
+  const uint64_t hash = HashText(kLanguageSeed, name);
+  if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
+  const uint32_t path = InternString(name, kAnyRoom);
+  if (path == 0) return 0;
+  return AddNumbered<28>(table, hash, 1, kAnyRoom, number_, [&](Encoder& out, uint32_t id) {
+    out.Message(field::kMapping, [&] {
+      out.Integer(field::kId, id);
+      out.Integer(field::kPath, path);
+      // These keep pprof from looking for a binary.
+      for (const uint32_t flag : {field::kHasFunctions, field::kHasFilenames,
+                                  field::kHasLineNumbers, field::kHasInlineFrames}) {
+        out.Integer(flag, 1);
+      }
+    });
+  });
+}
+
+uint32_t Generation::InternFunction(const SourceFunction& function, uint64_t hash,
+                                    uint32_t percent) const {
+  const RecordTable table = Table(format::kMappings);
+  if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
+  percent = std::min(percent, kMaxPercentForFunctions);
+  if (table.IsFullerThan(percent)) return 0;
+  const uint32_t name = InternString(function.name, percent);
+  const uint32_t file = function.file.empty() ? 0 : InternString(function.file, percent);
+  if (name == 0 || (file == 0 && !function.file.empty())) return 0;
+  return AddNumbered<28>(table, hash, format::kFirstLocationId, percent, number_,
+                         [&](Encoder& out, uint32_t id) {
+                           out.Message(field::kFunction, [&] {
+                             out.Integer(field::kId, id);
+                             out.Integer(field::kName, name);
+                             out.Integer(field::kFilename, file);
+                             out.Integer(field::kStartLine, function.first_line);
+                           });
+                         });
+}
+
+uint32_t Generation::InternSourceLine(const SourceFunction& function, uint32_t line,
+                                      uint32_t percent) const {
+  const uint64_t seed =
+      Mix(Mix(kFunctionSeed, static_cast<uint64_t>(function.language) << 32), function.first_line);
+  const uint64_t function_hash = HashText(HashText(seed, function.name), function.file);
+  const RecordTable table = Table(format::kLocations);
+  const uint64_t hash = Mix(function_hash, line);
+  if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
+  if (table.IsFullerThan(percent)) return 0;
+  const uint32_t mapping_id = InternLanguage(function.language);
+  const uint32_t function_id = InternFunction(function, function_hash, percent);
+  if (mapping_id == 0 || function_id == 0) return 0;
+  return AddNumbered<28>(table, hash, format::kFirstLocationId, percent, number_,
+                         [&](Encoder& out, uint32_t id) {
+                           out.Message(field::kLocation, [&] {
+                             out.Integer(field::kId, id);
+                             out.Integer(field::kMappingId, mapping_id);
+                             out.Message(field::kLine, [&] {
+                               out.Integer(field::kFunctionId, function_id);
+                               out.Integer(field::kLineNumber, line);
+                             });
+                           });
+                         });
+}
+
 [[gnu::hot]] uint32_t Generation::InternSample(std::span<const uint32_t> locations,
                                                std::span<const Label> labels,
                                                uint32_t percent) const {
@@ -136,7 +212,7 @@ uint32_t Generation::AddSample(uint64_t hash, std::span<const uint32_t> location
   const RecordTable table = Table(format::kSamples);
   if (table.IsFullerThan(percent)) return 0;
   constexpr size_t kMaxLabelSize = 3 + 2 * (1 + kMaxVarint32);
-  // 2 KiB at most. Always taking that much would cost each thread another page of stack.
+  // 6 KiB at most. Always taking that much would cost each thread another page of stack.
   Encoder out(static_cast<uint8_t*>(
       __builtin_alloca(locations.size() * kMaxVarint32 + labels.size() * kMaxLabelSize + 32)));
   out.Message(field::kSample, [&] {
@@ -160,27 +236,26 @@ uint32_t Generation::AddSample(uint64_t hash, std::span<const uint32_t> location
   return table.Publish(*claim, hash, counters, out.bytes());
 }
 
-bool Generation::Add(uint32_t counters, uint64_t count, uint64_t nanoseconds) const {
+bool Generation::Add(uint32_t counters, uint64_t count, uint64_t amount) const {
   auto& values = *reinterpret_cast<format::Counters*>(file_ + counters);
-  // Nanoseconds fill first.
-  if (!AddToCounter(values.nanoseconds, nanoseconds)) return false;
+  // The amount fills first.
+  if (!AddToCounter(values.amount, amount)) return false;
   AddToCounter(values.count, count);
   return true;
 }
 
-[[gnu::hot]] bool Generation::Count(uint32_t sample, uint64_t count, uint64_t nanoseconds) const {
+[[gnu::hot]] bool Generation::Count(uint32_t sample, uint64_t count, uint64_t amount) const {
   const format::Extent samples = bank_.regions[format::kSamples];
   // A writer that was stopped for long may find its bank reused.
   auto& bank = *reinterpret_cast<format::BankHeader*>(file_ + bank_.whole.begin);
   return Shared(bank.generation) == number_ && sample % format::kWordSize == 0 &&
          sample - samples.begin <= samples.size() - sizeof(format::Counters) &&
-         Add(sample, count, nanoseconds);
+         Add(sample, count, amount);
 }
 
-void Generation::CountOverflow(uint64_t count, uint64_t nanoseconds) const {
+void Generation::CountOverflow(uint64_t count, uint64_t amount) const {
   Shared(*reinterpret_cast<uint64_t*>(file_ + bank_.overflow)) = format::kOverflowShownWord;
-  Add(bank_.overflow + format::kOverflowSampleSize - uint32_t{sizeof(format::Counters)}, count,
-      nanoseconds);
+  Add(bank_.overflow_counters(), count, amount);
 }
 
 }  // namespace profrt

@@ -1,4 +1,5 @@
-// The records of the file's current generation: strings, mappings, locations and samples.
+// The records of the file's current generation: strings, mappings, functions, locations and
+// samples.
 // Ids hold only within one generation. An id of 0 means that there was no room.
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
@@ -22,6 +23,14 @@ struct Mapping {
   uint64_t size;
 };
 
+// A function of an interpreted language. A builtin has no file.
+struct SourceFunction {
+  format::Language language;
+  std::string_view name;
+  std::string_view file;
+  uint32_t first_line;
+};
+
 struct Label {
   uint32_t key;   // A string's id.
   uint32_t text;  // A string's id, or 0 for a number.
@@ -43,6 +52,8 @@ class Generation {
   // `mapping` is null for generated code; otherwise `address` is relative to its start.
   uint32_t InternLocation(const Mapping* mapping, uint64_t address, uint32_t percent) const;
   uint32_t InternMapping(const Mapping& mapping) const;
+  // A location with function, file and line, in the mapping of the function's language.
+  uint32_t InternSourceLine(const SourceFunction& function, uint32_t line, uint32_t percent) const;
   // Call well before InternSample(), which is then quicker if the sample is new.
   void PrefetchSampleRoom() const { Table(format::kSamples).PrefetchRoom(); }
   // The id is for Count().
@@ -50,14 +61,16 @@ class Generation {
                         uint32_t percent) const;
 
   // False, with nothing counted, if `sample` is not one or its counters are full.
-  [[nodiscard]] bool Count(uint32_t sample, uint64_t count, uint64_t nanoseconds) const;
-  void CountOverflow(uint64_t count, uint64_t nanoseconds) const;
+  [[nodiscard]] bool Count(uint32_t sample, uint64_t count, uint64_t amount) const;
+  void CountOverflow(uint64_t count, uint64_t amount) const;
 
  private:
   RecordTable Table(format::Region region) const { return {file_, bank_, region}; }
+  uint32_t InternLanguage(format::Language language) const;
+  uint32_t InternFunction(const SourceFunction& function, uint64_t hash, uint32_t percent) const;
   uint32_t AddSample(uint64_t hash, std::span<const uint32_t> locations,
                      std::span<const Label> labels, uint32_t percent) const;
-  bool Add(uint32_t counters, uint64_t count, uint64_t nanoseconds) const;
+  bool Add(uint32_t counters, uint64_t count, uint64_t amount) const;
 
   uint8_t* file_;
   const format::BankLayout& bank_;

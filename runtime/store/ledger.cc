@@ -10,7 +10,6 @@
 
 #include "runtime/base/files.h"
 #include "runtime/base/syscall.h"
-#include "runtime/format/unsampled.h"
 
 namespace profrt {
 namespace {
@@ -108,7 +107,7 @@ void Ledger::Reset(pid_t pid, int64_t reported_ns, int64_t children_ns) {
 
 void Ledger::AwaitFinalReading(const Store& store) {
   is_first_ = TableOf(store).BeganTheRun(pid_);
-  if (is_first_) Shared(format::Obstacles(store.header())) |= format::kAwaitsFinalReading;
+  if (is_first_) Shared(store.header().awaits_final_reading) = 1;
 }
 
 int64_t Ledger::StartAtLoad(const Store& store, pid_t pid) {
@@ -169,7 +168,10 @@ void Ledger::RaiseTotal(const Store& store) const {
 
 bool Ledger::Settle(const Store& store, size_t thread_count) {
   if (!ReadClocks(store, thread_count)) return false;
-  if (is_first_) Shared(format::Obstacles(store.header())) &= ~format::kAwaitsFinalReading;
+  if (is_first_) {
+    Shared(store.header().end_time_ns) = std::max<int64_t>(ReadClock(CLOCK_REALTIME), 0);
+    Shared(store.header().awaits_final_reading) = 0;
+  }
   return true;
 }
 

@@ -11,7 +11,6 @@
 #ifndef PROFRT_RUNTIME_STORE_LEDGER_H_
 #define PROFRT_RUNTIME_STORE_LEDGER_H_
 
-#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <atomic>
@@ -70,7 +69,7 @@ class Ledger {
   void ExpectShell(const Store& store, bool will_join);
   void NoteShellReaped(const Store& store);
 
-  static int64_t UsedNs(const rusage& usage) { return format::UsedNs(usage); }
+  static int64_t UsedNs(const rusage& usage) { return format::UsedNs(usage); }  // TRANSITIONAL
 
   // This process's own time, as last read.
   int64_t reported_ns() const { return reported_ns_; }

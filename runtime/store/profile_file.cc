@@ -11,6 +11,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <functional>
 #include <optional>
 
 #include "runtime/base/files.h"
@@ -24,6 +25,7 @@ namespace {
 
 constexpr int kOpenFlags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
 constexpr uint64_t kMinPeriodNs = 100'000;
+constexpr std::string_view kOtherVersion = "a run with another version of profrt is using it";
 
 OpenResult Failure(int error, std::string_view cause = {}) {
   return {{}, error, cause.empty() ? Describe(error) : cause};
@@ -45,22 +47,35 @@ struct statfs FileSystem(const File& file) {
   return status;
 }
 
-std::optional<format::Header> ReadHeader(int fd) {
-  format::Header header = {};
-  const struct stat status = Status(fd);
-  const bool is_valid = S_ISREG(status.st_mode) &&
-                        Syscall(SYS_pread64, fd, &header, sizeof header, 0) == sizeof header &&
-                        header.magic == format::kMagic && header.version == format::kVersion &&
-                        header.mode <= format::Mode::kWall &&
-                        format::IsValidFileSize(header.file_size) &&
-                        header.file_size == static_cast<uint64_t>(status.st_size) &&
-                        header.period_ns >= kMinPeriodNs && header.period_ns <= kNanosPerSecond;
-  return is_valid ? std::optional(header) : std::nullopt;
+// Zeros if it is not a profile of any version.
+format::FileStart ReadStart(int fd) {
+  format::FileStart start = {};
+  if (!S_ISREG(Status(fd).st_mode) ||
+      Syscall(SYS_pread64, fd, &start, sizeof start, 0) != sizeof start ||
+      start.header.magic != format::kMagic) {
+    start = {};
+  }
+  return start;
 }
 
-std::optional<format::Header> ReadOwnHeader(int fd, uint64_t tree) {
-  const std::optional<format::Header> header = ReadHeader(fd);
-  return header && (header->run_token & kTreeMask) == tree ? header : std::nullopt;
+// After an upgrade, a server that still has the old library may be writing such a file.
+bool IsOfAnotherVersion(const format::Header& header) {
+  constexpr uint32_t kLastLikelyVersion = 15;  // Anything else is damage.
+  return header.magic == format::kMagic && header.version != format::kVersion &&
+         header.version - 1 < kLastLikelyVersion && header.mode <= format::Mode::kFaults;
+}
+
+bool CanWrite(int fd, const format::FileStart& start) {
+  const format::Header& header = start.header;
+  return header.version == format::kVersion && header.mode <= format::Mode::kFaults &&
+         format::IsValidFileSize(header.file_size) &&
+         header.file_size == static_cast<uint64_t>(Status(fd).st_size) &&
+         start.layout == format::Layout(header.file_size) && header.period_ns >= kMinPeriodNs &&
+         header.period_ns <= kNanosPerSecond;
+}
+
+bool IsOfTree(const format::Header& header, uint64_t tree) {
+  return header.magic == format::kMagic && (header.run_token & kTreeMask) == tree;
 }
 
 OpenResult Map(int fd, const format::Header& header, bool is_inherited = false) {
@@ -93,7 +108,7 @@ bool IsMappedByAnyone(const File& file) {
   return is_mapped;
 }
 
-int WriteAt(int fd, const void* bytes, size_t size, uint64_t offset) {
+int WriteFully(int fd, uint32_t offset, const void* bytes, size_t size) {
   const int64_t written = Syscall(SYS_pwrite64, fd, bytes, size, offset);
   if (written < 0) return ErrorOf(written);
   return static_cast<size_t>(written) == size ? 0 : ENOSPC;
@@ -124,11 +139,12 @@ int Allocate(const File& file, format::Header& header) {
     header.fully_allocated = error == 0 ? 1 : 0;
     if (error != EOPNOTSUPP || !can_defer) return error;
   }
-  static constinit std::array<uint8_t, 16 * format::kPageSize> zeros = {};
+  static constinit std::array<uint8_t, 64 << 10> zeros = {};
   const uint32_t fixed_size = format::Layout(header.file_size).banks[0].overflow;
   int error = ErrorOf(Syscall(SYS_ftruncate, file.fd(), header.file_size));
   for (uint32_t at = 0; error == 0 && at < fixed_size; at += zeros.size()) {
-    error = WriteAt(file.fd(), zeros.data(), std::min<size_t>(zeros.size(), fixed_size - at), at);
+    error =
+        WriteFully(file.fd(), at, zeros.data(), std::min<size_t>(zeros.size(), fixed_size - at));
   }
   return error;
 }
@@ -152,7 +168,7 @@ OpenResult Create(const char* path, format::Header header, bool replaces_earlier
   if (file.error() != 0) return Failure(file.error());
   Lock(file.fd(), LOCK_SH);
   int error = Allocate(file, header);
-  if (error == 0) error = format::WriteBlankFile(WriteAt, file.fd(), header);
+  if (error == 0) error = format::WriteBlankFile(std::bind_front(WriteFully, file.fd()), header);
   OpenResult result = error == 0 ? Map(file.fd(), header) : Failure(error);
   if (result.error == 0) {
     if (replaces_earlier) {
@@ -181,20 +197,22 @@ OpenResult TryJoinOrCreate(const char* path, absl::FunctionRef<format::Header()>
 
   const File file = File::Open(path, kOpenFlags);
   if (file.error() != 0) return Failure(file.error() == ENOENT ? EAGAIN : file.error());
-  const std::optional<format::Header> header = ReadHeader(file.fd());
+  const format::FileStart start = ReadStart(file.fd());
   const bool is_locked = Lock(file.fd(), LOCK_EX) == EAGAIN;
   if (is_locked && Lock(file.fd(), LOCK_SH) != 0) return Failure(EAGAIN, "it is locked");
   const struct stat opened = Status(file.fd());
   if (PathStatus(path, named) != 0 || named.st_ino != opened.st_ino) return Failure(EAGAIN);
 
-  const bool is_in_use = is_locked || (header && FileSystem(file).f_type == OVERLAYFS_SUPER_MAGIC &&
-                                       IsMappedByAnyone(file));
+  const bool is_in_use =
+      is_locked || (start.header.magic != 0 && FileSystem(file).f_type == OVERLAYFS_SUPER_MAGIC &&
+                    IsMappedByAnyone(file));
   if (!is_in_use) return Create(path, settings(), true);
   // Its owner could read it, and end it.
   if (opened.st_uid != Syscall(SYS_geteuid))
     return Failure(EBUSY, "another user's run is using it");
-  if (!header) return Failure(EBUSY, "another program is using it");
-  return Map(file.fd(), *header);
+  if (IsOfAnotherVersion(start.header)) return Failure(EBUSY, kOtherVersion);
+  if (!CanWrite(file.fd(), start)) return Failure(EBUSY, "another program is using it");
+  return Map(file.fd(), start.header);
 }
 
 // The guard cannot be set up before the filters are known, so they are read with no mapping.
@@ -209,10 +227,13 @@ bool VetCopy(int fd, const format::Header& header, absl::FunctionRef<void(const 
 }
 
 OpenResult JoinOpenFile(int fd, uint64_t tree, absl::FunctionRef<void(const Store&)> vet) {
-  const std::optional<format::Header> header = ReadOwnHeader(fd, tree);
-  if (!header) return Failure(ESTALE);
-  if (header->filter_bytes != 0 && !VetCopy(fd, *header, vet)) return Failure(ESTALE);
-  const OpenResult result = Map(fd, *header, /*is_inherited=*/true);
+  const format::FileStart start = ReadStart(fd);
+  const format::Header& header = start.header;
+  if (!IsOfTree(header, tree)) return Failure(ESTALE);
+  if (IsOfAnotherVersion(header)) return Failure(EBUSY, kOtherVersion);
+  if (!CanWrite(fd, start)) return Failure(ESTALE);
+  if (header.filter_bytes != 0 && !VetCopy(fd, header, vet)) return Failure(ESTALE);
+  const OpenResult result = Map(fd, header, /*is_inherited=*/true);
   if (result.error == 0) Lock(fd, LOCK_SH);
   return result;
 }
@@ -233,7 +254,9 @@ OpenResult JoinAncestorsFile(const char* path, uint64_t tree,
 std::optional<int> KeepOwnFile(const char* path, uint64_t tree) {
   if (const std::optional<int> fd = kept_descriptor::Find()) return fd;
   const File file = File::Open(path, kOpenFlags);
-  if (file.error() != 0 || !ReadOwnHeader(file.fd(), tree)) return std::nullopt;
+  if (file.error() != 0) return std::nullopt;
+  const format::FileStart start = ReadStart(file.fd());
+  if (!IsOfTree(start.header, tree) || !CanWrite(file.fd(), start)) return std::nullopt;
   return kept_descriptor::Keep(file);
 }
 

@@ -1,11 +1,7 @@
 #include "runtime/store/record_table.h"
 
-#include <sys/mman.h>
-
 #include <bit>
 #include <cstring>
-
-#include "runtime/base/syscall.h"
 
 namespace profrt {
 namespace {
@@ -22,16 +18,6 @@ void Swap(std::atomic_ref<uint64_t> word, uint64_t from, uint64_t to) {
 }
 
 }  // namespace
-
-void CountRefusal(uint8_t* file, format::Refusal refusal, int error) {
-  format::Loss& loss = reinterpret_cast<format::Header*>(file)->losses[refusal];
-  // The upper half of the word may hold format::Obstacles().
-  uint64_t word = Shared(loss.error);
-  while (!Shared(loss.error)
-              .compare_exchange_weak(word, word >> 32 << 32 | static_cast<uint32_t>(error))) {
-  }
-  ++Shared(loss.count);
-}
 
 [[gnu::hot]] RecordTable::Descent RecordTable::Descend(uint64_t hash) const {
   const format::Extent roots = bank_.roots[region_];
@@ -71,26 +57,6 @@ bool RecordTable::IsFullerThan(uint32_t percent) const {
   return static_cast<uint32_t>(Shared(header().cursors[region_]).load()) > Limit(percent);
 }
 
-// A write to a page that the file system has no room for raises SIGBUS. Asking first fails cleanly.
-bool RecordTable::Reserve(uint32_t end) const {
-  const std::atomic_ref<uint32_t> reserved = Shared(header().reserved[region_]);
-  uint32_t known = reserved.load(std::memory_order_relaxed);
-  if (end <= known) return true;
-  const uint32_t from = std::max(known, extent().begin) & -format::kPageSize;
-  // Pages asked for together cost less than a fault each, and few samples pay for them.
-  constexpr uint32_t kMaxStep = 32 * format::kPageSize;
-  const uint32_t step = std::min<uint64_t>(uint64_t{4} * (end - extent().begin), kMaxStep);
-  const uint32_t to =
-      (std::min(end + step, extent().end) + format::kPageSize - 1) & -format::kPageSize;
-  const int error = ErrorOf(Syscall(SYS_madvise, file_ + from, to - from, MADV_POPULATE_WRITE));
-  if (error != 0 && Shared(reinterpret_cast<format::Header*>(file_)->fully_allocated) == 0) {
-    CountRefusal(file_, format::kDiskRefused, error == EFAULT ? ENOSPC : error);
-    return false;
-  }
-  reserved.compare_exchange_strong(known, std::min(to, extent().end));
-  return true;
-}
-
 // Anyone may do this, so a claimant that dies holds nobody up.
 void RecordTable::CompleteClaim(uint64_t cursor, FieldWord claim) const {
   const auto offset = static_cast<uint32_t>(cursor);
@@ -116,7 +82,10 @@ std::optional<RecordTable::Claim> RecordTable::Allocate(uint32_t field_size, uin
     uint64_t word = WordAt(offset).load();
     const FieldWord seen = FieldWord::Decode(word);
     if (seen.number == field::kFree) {
-      if (Shared(header().generation) != generation || !Reserve(static_cast<uint32_t>(end))) break;
+      if (Shared(header().generation) != generation ||
+          !ReservePages(file_, extent(), header().reserved[region_], static_cast<uint32_t>(end))) {
+        break;
+      }
       const FieldWord claim = {field::kClaim + size / uint32_t{kWordSize}, seen.length};
       if (!WordAt(offset).compare_exchange_strong(word, claim.Encode())) continue;
       CompleteClaim(cursor, claim);

@@ -11,19 +11,9 @@
 #include <optional>
 
 #include "runtime/format/layout.h"
+#include "runtime/store/shared_file.h"
 
 namespace profrt {
-
-// Far more than honest contention needs; the bound is against a process that scribbles.
-inline constexpr int kMaxAttempts = 1000;
-
-template <typename T>
-std::atomic_ref<T> Shared(T& value) {
-  return std::atomic_ref<T>(value);
-}
-
-// Counts one refusal in the header of the file mapped at `file`.
-void CountRefusal(uint8_t* file, format::Refusal refusal, int error);
 
 class RecordTable {
  public:
@@ -62,7 +52,6 @@ class RecordTable {
 
   Descent Descend(uint64_t hash) const;
   uint64_t Limit(uint32_t percent) const;
-  bool Reserve(uint32_t end) const;
   void CompleteClaim(uint64_t cursor, format::FieldWord claim) const;
 
   format::Extent extent() const { return bank_.regions[region_]; }

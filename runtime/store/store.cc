@@ -2,9 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 #include <tuple>
 
+#include "runtime/base/hash.h"
 #include "runtime/base/syscall.h"
 
 namespace profrt {
@@ -30,6 +32,30 @@ void Store::Detach() const {
   Syscall(SYS_mmap, file_, mapping().size(),
           are_new_pages_locked ? PROT_NONE : PROT_READ | PROT_WRITE,
           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
+void Store::NoteInterpreter(format::Language language, std::string_view version,
+                            std::string_view module_path, format::InterpreterStatus status) const {
+  const uint64_t kind = static_cast<uint64_t>(language) << 32 | static_cast<uint64_t>(status);
+  const uint64_t hash = HashText(HashText(kind, version), module_path) | 1;
+  const std::span notes(
+      reinterpret_cast<format::InterpreterNote*>(OwnFile() + layout_.interpreters.begin),
+      layout_.interpreters.size() / sizeof(format::InterpreterNote));
+  for (format::InterpreterNote& note : notes) {
+    uint64_t seen = Shared(note.hash);
+    if (seen == 0 && Shared(note.hash).compare_exchange_strong(seen, hash)) seen = hash;
+    if (seen != hash) continue;
+    if (Shared(note.is_whole) != 0) return;
+    // Whoever claimed it may have died. If not, we both write the same bytes.
+    note.language = language;
+    note.status = status;
+    std::copy_n(version.begin(), std::min(version.size(), note.version.size() - 1),
+                note.version.begin());
+    std::copy_n(module_path.begin(), std::min(module_path.size(), note.module_path.size() - 1),
+                note.module_path.begin());
+    Shared(note.is_whole) = 1;
+    return;
+  }
 }
 
 void Store::AllocateFully() const {

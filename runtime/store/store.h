@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "runtime/base/guard.h"
@@ -29,7 +30,7 @@ class Store {
   bool Contains(uintptr_t address) const {
     return address - reinterpret_cast<uintptr_t>(file_) < mapping().size();
   }
-  std::span<uint8_t> mapping() const { return {file_, layout_.banks[1].whole.end}; }
+  std::span<uint8_t> mapping() const { return {file_, layout_.file_size()}; }
   void MoveTo(uint8_t* file) { file_ = file; }
 
   // Starts fetching what Current() reads. It cannot fault.
@@ -52,6 +53,17 @@ class Store {
   void CountRefusal(format::Refusal refusal, int error) const {
     profrt::CountRefusal(OwnFile(), refusal, error);
   }
+
+  // Whether `profrt pause` is in force. CountPaused() is for the CPU time that is used meanwhile.
+  bool IsPaused() const {
+    return Shared(header().paused_since_ns).load(std::memory_order_relaxed) != 0;
+  }
+  void CountPaused(int64_t cpu_ns) const { Shared(header().paused_cpu_ns) += cpu_ns; }
+
+  // Tells the tool of an interpreter, whose own native frames are those in `module_path`. Saying
+  // the same again changes nothing. A default file has room for eight.
+  void NoteInterpreter(format::Language language, std::string_view version,
+                       std::string_view module_path, format::InterpreterStatus status) const;
 
   // Makes every page that writers can reach exist, for a process about to lose madvise.
   void AllocateFully() const;

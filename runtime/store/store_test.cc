@@ -9,9 +9,12 @@
 #include <tuple>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "runtime/store/ledger.h"
 #include "testing/fuzz/memory_store.h"
 #include "testing/fuzz/target.h"
+#include "tools/profile/encode.h"
+#include "tools/profile/merge.h"
 #include "tools/profile/read.h"
 
 namespace profrt {
@@ -104,6 +107,66 @@ TEST(Store, OneBuildIdIsOneMappingUnderAnyPath) {
   EXPECT_EQ(generation.InternMapping({"/b", id, 0, 4096}), first);
   EXPECT_NE(generation.InternMapping({"/a", rebuilt, 0, 4096}), first);
   EXPECT_NE(generation.InternMapping({"/a", id, 4096, 4096}), first);
+}
+
+// Each frame of each sample as "mapping function file:line of first_line", with the samples'
+// values.
+std::map<std::string, int64_t> SourceLines(const tools::Profile& profile) {
+  std::map<std::string, int64_t> lines;
+  for (const tools::Sample& sample : profile.samples) {
+    const tools::Location& location = profile.locations[profile.Stack(sample).front()];
+    const tools::Function& function = profile.functions[location.lines.at(0).function];
+    lines[absl::StrCat(profile.strings[profile.mappings.at(location.mapping).path], " ",
+                       profile.strings[function.name], " ", profile.strings[function.file], ":",
+                       location.lines[0].number, " of ", function.start_line)] +=
+        profile.Value(sample);
+  }
+  return lines;
+}
+
+TEST(Store, SourceLinesAndInterpretersSurviveExportsAndMerges) {
+  using enum format::Language;
+  using enum format::InterpreterStatus;
+  const MemoryStore memory;
+  const Generation generation = memory.store.Current();
+  const auto count = [&](const SourceFunction& function, uint32_t line) {
+    const uint32_t location = generation.InternSourceLine(function, line, 100);
+    ASSERT_TRUE(generation.Count(generation.InternSample({&location, 1}, {}, 100), 1, 1));
+  };
+  for (const uint32_t line : {11, 12, 11}) count({kPython, "Account.settle", "a.py", 10}, line);
+  count({kPhp, "{closure}", "a.php", 3}, 9);
+  count({kPhp, "{closure}", "a.php", 8}, 9);
+  count({kRuby, "Array#sort", "", 0}, 0);
+  for (int i = 0; i < 3; ++i) memory.store.NoteInterpreter(kPython, "3.11.2", "/bin/python", kRead);
+  memory.store.NoteInterpreter(kRuby, "9.0", "/libruby.so", kUnknownVersion);
+
+  const tools::Profile raw = tools::ParseProfile(memory.bytes()).value();
+  tools::Merger merger;
+  ASSERT_TRUE(merger.Add(raw).ok());
+  ASSERT_TRUE(merger.Add(tools::ParseProfile(tools::ExportPprof(raw)).value()).ok());
+  const std::map<std::string, int64_t> expected = {{"[python] Account.settle a.py:11 of 10", 4},
+                                                   {"[python] Account.settle a.py:12 of 10", 2},
+                                                   {"[php] {closure} a.php:9 of 3", 2},
+                                                   {"[php] {closure} a.php:9 of 8", 2},
+                                                   {"[ruby] Array#sort :0 of 0", 2}};
+  EXPECT_EQ(SourceLines(merger.sum()), expected);
+  EXPECT_EQ(merger.sum().samples.size(), expected.size());
+  const std::vector<tools::Interpreter> interpreters = {
+      {kPython, "3.11.2", "/bin/python", kRead}, {kRuby, "9.0", "/libruby.so", kUnknownVersion}};
+  EXPECT_TRUE(raw.interpreters == interpreters);
+  EXPECT_TRUE(tools::ParseProfile(tools::ExportPprof(merger.sum()))->interpreters == interpreters);
+}
+
+TEST(Store, FunctionsLeaveRoomForALibrary) {
+  const MemoryStore memory(1 << 20);
+  const Generation generation = memory.store.Current();
+  uint32_t first_line = 1;
+  while (generation.InternSourceLine({format::Language::kPhp, "f", "a.php", first_line}, 1, 100) !=
+         0) {
+    ++first_line;
+  }
+  EXPECT_GT(first_line, 100);
+  EXPECT_NE(generation.InternMapping({"/late.so", {}, 0, 4096}), 0);
 }
 
 TEST(Store, AFullCounterRefusesRatherThanWraps) {

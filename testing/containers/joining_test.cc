@@ -7,7 +7,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "runtime/format/unsampled.h"
 #include "testing/containers/container.h"
 
 namespace profrt::testing {
@@ -38,10 +37,10 @@ class Joining : public Container {
     const Recording recording = ReadRecording(ProfilePath());
     EXPECT_NEAR(recording.SecondsIn("burn"), seconds,
                 SamplingTolerance(seconds, recording.period_seconds()));
-    EXPECT_EQ(format::UnjoinedProgramsNs(recording.header), 0);
+    EXPECT_EQ(recording.header.unjoined_programs_ns, 0);
     EXPECT_GE(RealSeconds(), seconds);
     EXPECT_LE(RealSeconds(), outcome.cpu_seconds + kRoundingSeconds);
-    EXPECT_EQ(format::UnaccountedProcesses(recording.header), 0);
+    EXPECT_EQ(recording.header.unaccounted_processes, 0);
     struct stat status = {};
     ASSERT_EQ(stat(ProfilePath().c_str(), &status), 0);
     EXPECT_EQ(status.st_mode, S_IFREG | 0600);

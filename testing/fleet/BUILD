@@ -1,5 +1,10 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
 
+exports_files(
+    ["fleet.py"],
+    visibility = ["//testing:__subpackages__"],
+)
+
 cc_binary(
     name = "churn",
     testonly = True,

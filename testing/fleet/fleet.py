@@ -81,9 +81,12 @@ def shown(path):
 def generation(path):
     """The highest that either bank holds."""
     data = pathlib.Path(path).read_bytes()
-    selector = 8 + varint(data, 3)[0] + 504
-    return max(int.from_bytes(data[bank + 8:bank + 16], "little")
-               for bank in (selector + 8, len(data) // 4 * 3))
+    if data[16] == 1:
+        banks = [8 + varint(data, 3)[0] + 504 + 8, len(data) // 4 * 3]
+    else:
+        # From the table of regions.
+        banks = [int.from_bytes(data[at:at + 4], "little") for at in (1076, 1156)]
+    return max(int.from_bytes(data[bank + 8:bank + 16], "little") for bank in banks)
 
 
 def report(path, *options):

@@ -20,13 +20,11 @@ struct MemoryStore {
     header.file_size = size;
     header.period_ns = 1'000'000;
     header.fully_allocated = 1;
-    static uint8_t* destination;
-    destination = file();
-    const auto write = [](int, const void* bytes, size_t count, uint64_t offset) {
-      std::memcpy(destination + offset, bytes, count);
+    const auto write = [this](uint32_t offset, const void* bytes, size_t count) {
+      std::memcpy(file() + offset, bytes, count);
       return 0;
     };
-    Require(format::WriteBlankFile(write, -1, header) == 0, "a blank file is written");
+    Require(format::WriteBlankFile(write, header) == 0, "a blank file is written");
     store = Store(file(), header);
   }
 

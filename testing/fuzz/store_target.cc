@@ -50,8 +50,12 @@ class Writers {
     const Generation generation = memory_.store.Current();
     const std::string path = Text();
     const Mapping mapping = {path, in_.Take(Byte() % 3), uint64_t{Byte()} << 12, 1 << 20};
+    const uint8_t kind = Byte() % 4;
+    const auto place = in_.Fixed<uint16_t>();
     const uint32_t location =
-        generation.InternLocation(Byte() % 4 != 0 ? &mapping : nullptr, in_.Fixed<uint16_t>(), 100);
+        kind == 0
+            ? generation.InternSourceLine({format::Language::kPhp, Text(), path, ~0U}, ~place, 100)
+            : generation.InternLocation(kind != 1 ? &mapping : nullptr, place, 100);
     const std::vector<uint32_t> stack(Byte() + 2, location != 0 ? location : format::kOverflow);
     const Label label = {format::kThreadText, generation.InternString(Text(), Byte() % 101), 7};
     const std::vector<Label> labels(Byte() % (kMaxSampleLabels + 1), label);
@@ -84,6 +88,8 @@ class Writers {
     ledger.StartAtLoad(store, Byte());
     ledger.Settle(store, 1);
     ledger.NoteReaped(store, Byte(), in_.Fixed<uint32_t>());
+    store.NoteInterpreter(format::Language::kRuby, Text(), Text(),
+                          format::InterpreterStatus::kRead);
     store.KeepFilter(std::vector<sock_filter>(1 + Byte(), {BPF_RET, 0, 0, Byte()}));
     std::vector<sock_filter> copy;
     static_cast<void>(store.ForEachFilter(
@@ -98,13 +104,13 @@ class Writers {
     const format::Extent targets[] = {
         {0, sizeof(format::Header)},
         memory_.layout.ledger,
-        {memory_.layout.filters.begin, memory_.layout.filters.end},
+        {memory_.layout.filters.begin, memory_.layout.interpreters.end},
         {memory_.layout.selector, bank.roots[0].begin},
         bank.roots[region],
         {bank.overflow, bank.collected},
         {bank.regions[region].begin, bank.regions[region].begin + 256},
         {cursor % bank.whole.end, cursor % bank.whole.end + 8},
-        {bank.whole.end, memory_.layout.banks[1].overflow}};
+        {memory_.layout.banks[1].whole.begin, memory_.layout.banks[1].overflow}};
     const format::Extent target = targets[Byte() % std::size(targets)];
     const size_t place = (target.begin + in_.Fixed<uint16_t>() % target.size()) / format::kWordSize;
     const auto small = in_.Fixed<uint16_t>();

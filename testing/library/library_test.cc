@@ -14,7 +14,6 @@
 #include <numeric>
 #include <set>
 
-#include "runtime/format/unsampled.h"
 #include "testing/library/script.h"
 
 namespace profrt::testing {
@@ -422,7 +421,7 @@ TEST_F(Library, RealTimeHasChildrenThatNobodyReaps) {
 TEST_F(Library, RealTimeHasEveryChildThatTwoThreadsRaceFor) {
   RunScript("repeat 40 { repeat 8 { fork { clearenv exec { } } } waitid-in-two-threads }");
   const Recording recording = ReadRecording(path_);
-  EXPECT_EQ(format::UnaccountedProcesses(recording.header), 0);
+  EXPECT_EQ(recording.header.unaccounted_processes, 0);
 }
 
 TEST_F(Library, RealTimeLeavesOutWhatAChildUsedBeforeTheStart) {

@@ -7,7 +7,6 @@
 #include <set>
 #include <sstream>
 
-#include "runtime/format/unsampled.h"
 #include "testing/support/run.h"
 
 namespace profrt::testing {
@@ -81,9 +80,9 @@ TEST(StandIns, ProgramsGetTheirArgumentsAndThePluginsEnvironment) {
 TEST(StandIns, AProgramThatCannotJoinIsNoted) {
   format::Header header = InPlugin("exec_unprofiled").recording.header;
   // The first process became that program, so it took no final reading.
-  EXPECT_EQ(format::Obstacles(header), format::BitOf(format::Obstacle::kEnvironment) |
-                                           format::kAwaitsFinalReading |
-                                           format::kLacksFinalReading);
+  EXPECT_EQ(header.obstacles, format::BitOf(format::Obstacle::kEnvironment));
+  EXPECT_EQ(header.awaits_final_reading, 1);
+  EXPECT_EQ(header.lacks_final_reading, 1);
 }
 
 TEST(StandIns, AProgramJoinsAfterThePluginHasDroppedRoot) {

@@ -247,7 +247,7 @@ TEST(Overflow, TakesEachStepInOrderAndKeepsTheTotal) {
   AwaitNumbers(program, 1);
   const MappedFile file(path);
   // From "When the file fills" in docs/format.md. This program fills samples before locations.
-  constexpr std::array<double, format::kStepCount> kPercent = {0, 60, 40, 60, 80, 92, 100};
+  constexpr std::array<double, format::kStepCount> kPercent = {0, 30, 60, 40, 60, 80, 92, 100};
   // The first record to be refused would have crossed the line.
   constexpr double kRecordPercent = 0.5;
   for (uint32_t index = format::kLabelValuesMerged; index < format::kStepCount; ++index) {
@@ -277,7 +277,8 @@ TEST(Overflow, TakesEachStepInOrderAndKeepsTheTotal) {
     }
     counts[step] += profile.Values(sample)[0];
   }
-  EXPECT_EQ(first_seen.size(), format::kStepCount - 1);
+  // It has no interpreter, and the last step adds no record.
+  EXPECT_EQ(first_seen.size(), format::kStepCount - 2);
   EXPECT_TRUE(std::ranges::is_sorted(first_seen)) << ::testing::PrintToString(first_seen);
   // A few samples fall outside "churn", where StepOf() can be wrong.
   for (uint32_t step = format::kLabelValuesMerged; step < format::kStepCount; ++step) {

@@ -1,24 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 cc_library(
-    name = "pipeline",
-    srcs = [
-        "output.cc",
-        "pipeline.cc",
-    ],
-    hdrs = [
-        "output.h",
-        "pipeline.h",
-    ],
-    visibility = ["//tools:__subpackages__"],
-    deps = [
-        "//third_party:absl",
-        "//tools/profile",
-        "//tools/symbolize",
-    ],
-)
-
-cc_library(
     name = "commands",
     srcs = [
         "child.cc",
@@ -39,14 +21,15 @@ cc_library(
         "top.h",
     ],
     deps = [
-        ":pipeline",
         "//runtime/format",
         "//runtime/profiler:config",
         "//runtime/profiler:next_program",
         "//third_party:absl",
         "//third_party:elfutils",
         "//third_party:ncurses",
+        "//tools/base",
         "//tools/profile",
+        "//tools/query",
         "//tools/render",
         "//tools/symbolize",
     ],
@@ -59,11 +42,12 @@ cc_library(
     copts = ["-O1"],
     deps = [
         ":commands",
-        ":pipeline",
         "//third_party:absl",
         "//third_party:cli11",
+        "//tools/base",
         "//tools/fleet:options",
         "//tools/profile",
+        "//tools/query",
     ],
     alwayslink = True,
 )

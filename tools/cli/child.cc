@@ -7,10 +7,19 @@
 
 #include <csignal>
 
-#include "tools/profile/status.h"
+#include "tools/base/status.h"
 
 namespace profrt::tools {
 namespace {
+
+sigset_t CurrentMask() noexcept {
+  sigset_t mask;
+  sigprocmask(SIG_BLOCK, nullptr, &mask);
+  return mask;
+}
+
+// Taken before main, as reading a profile unblocks SIGBUS (tools/base/mapping_guard.h).
+const sigset_t kInheritedMask = CurrentMask();
 
 // All but job control, which must stop and continue this process too.
 sigset_t SignalsToPassOn() {
@@ -39,8 +48,7 @@ absl::StatusOr<Ending> RunChild(const std::vector<std::string>& command,
   arguments.push_back(nullptr);
 
   const sigset_t signals = SignalsToPassOn();
-  sigset_t inherited_mask;
-  sigprocmask(SIG_BLOCK, &signals, &inherited_mask);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
   // Were it ignored, the kernel would discard the exit status.
   const sighandler_t inherited_action = std::signal(SIGCHLD, SIG_DFL);
   int errors[2];
@@ -49,7 +57,7 @@ absl::StatusOr<Ending> RunChild(const std::vector<std::string>& command,
   if (child < 0) return SystemError("cannot fork");
   if (child == 0) {
     std::signal(SIGCHLD, inherited_action);
-    sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
+    sigprocmask(SIG_SETMASK, &kInheritedMask, nullptr);
     execvp(arguments[0], arguments.data());
     const int error = errno;
     _exit(write(errors[1], &error, sizeof error) < 0 ? kCannotExecute : kCommandNotFound);

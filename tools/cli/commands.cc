@@ -4,10 +4,10 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "tools/cli/output.h"
+#include "tools/base/output.h"
+#include "tools/base/status.h"
 #include "tools/profile/encode.h"
 #include "tools/profile/merge.h"
-#include "tools/profile/status.h"
 #include "tools/render/coverage_text.h"
 #include "tools/render/diff.h"
 #include "tools/render/export.h"

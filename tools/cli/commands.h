@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "tools/cli/pipeline.h"
+#include "tools/query/pipeline.h"
 #include "tools/render/named_stacks.h"
 #include "tools/render/report.h"
 

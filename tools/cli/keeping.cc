@@ -5,7 +5,7 @@
 #include <ctime>
 #include <system_error>
 
-#include "tools/cli/output.h"
+#include "tools/base/output.h"
 
 namespace profrt::tools {
 namespace {

@@ -10,12 +10,12 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
+#include "tools/base/output.h"
+#include "tools/base/status.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/output.h"
 #include "tools/cli/record.h"
 #include "tools/cli/top.h"
 #include "tools/fleet/options.h"
-#include "tools/profile/status.h"
 
 namespace profrt::tools {
 namespace {

@@ -1,7 +1,6 @@
 #include "tools/cli/outside_tree.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,12 +10,11 @@
 #include <cstring>
 #include <string_view>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "runtime/format/ledger_table.h"
-#include "runtime/format/unsampled.h"
 #include "runtime/profiler/next_program.h"
 #include "tools/cli/child.h"
+#include "tools/profile/run_file.h"
 
 namespace profrt::tools {
 namespace {
@@ -51,27 +49,31 @@ OutsideTree::OutsideTree(std::vector<std::string> command)
 }
 
 void OutsideTree::Settle(const std::string& path) {
-  const int fd = open(path.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-  if (fd < 0) return;
-  const absl::Cleanup close_file = [&] { close(fd); };
-  format::Header settings = {};
-  // The first process of a run that began earlier is not our child.
-  if (pread(fd, &settings, sizeof settings, 0) != sizeof settings ||
-      settings.magic != format::kMagic || settings.version != format::kVersion ||
-      !format::IsValidFileSize(settings.file_size) ||
-      static_cast<int64_t>(settings.start_time_ns) < start_ns_) {
-    return;
-  }
-  const format::Extent ledger = format::Layout(static_cast<uint32_t>(settings.file_size)).ledger;
-  void* const file = mmap(nullptr, ledger.end, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-  if (file == MAP_FAILED) return;
-  const absl::Cleanup unmap = [&] { munmap(file, ledger.end); };
-  // This fails where a write would raise SIGBUS. Older kernels do not know it.
-  if (madvise(file, ledger.end, MADV_POPULATE_WRITE) != 0 && errno != EINVAL) return;
-  format::Header& header = *static_cast<format::Header*>(file);
-  const format::LedgerTable table(header,
-                                  {static_cast<uint64_t*>(file) + ledger.begin / format::kWordSize,
-                                   ledger.size() / format::kWordSize});
+  const absl::StatusOr<std::unique_ptr<InputFile>> input =
+      InputFile::OpenAt(AT_FDCWD, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  if (!input.ok() || !S_ISREG((*input)->info().st_mode)) return;
+  absl::StatusOr<RunFile> file = RunFile::Open(**input);
+  if (!file.ok()) return;
+  const auto settle = [&] {
+    const format::Header settings = file->view().ReadHeader();
+    const format::Layout& layout = file->view().layout();
+    // The first process of a run that began earlier is not our child.
+    if (static_cast<int64_t>(settings.start_time_ns) < start_ns_ ||
+        layout != format::Layout(layout.file_size())) {
+      return absl::OkStatus();
+    }
+    return file->Edit({0, layout.ledger.end}, [&](uint64_t* words) {
+      SettleFirstProcess(*reinterpret_cast<format::Header*>(words),
+                         {words + layout.ledger.begin / format::kWordSize,
+                          layout.ledger.size() / format::kWordSize});
+      return absl::OkStatus();
+    });
+  };
+  file->Use(settle).IgnoreError();  // Reading the profile tells of a broken file.
+}
+
+void OutsideTree::SettleFirstProcess(format::Header& header, std::span<uint64_t> ledger) {
+  const format::LedgerTable table(header, ledger);
   using State = format::LedgerEntry::State;
   const pid_t child = table.FirstPid();
   const std::optional<format::LedgerEntry> entry = table.Find(child);
@@ -83,7 +85,8 @@ void OutsideTree::Settle(const std::string& path) {
   if (entry->state == State::kExecuted) table.Reap(child, used_ns);
   // Not added: it may have reaped, past the hooks, children that have reported for themselves.
   table.RaiseTotalTo(used_ns);
-  std::atomic_ref(format::Obstacles(header)) &= ~format::kAwaitsFinalReading;
+  std::atomic_ref(header.end_time_ns) = absl::GetCurrentTimeNanos();
+  std::atomic_ref(header.awaits_final_reading) = 0;
 }
 
 }  // namespace profrt::tools

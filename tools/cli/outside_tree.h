@@ -3,6 +3,7 @@
 #define PROFRT_TOOLS_CLI_OUTSIDE_TREE_H_
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,8 @@ class OutsideTree {
   }
 
  private:
+  void SettleFirstProcess(format::Header& header, std::span<uint64_t> ledger);
+
   std::vector<std::string> command_;
   int64_t start_ns_;
   int64_t earlier_children_ns_;

@@ -5,7 +5,7 @@
 #include <clocale>
 
 #include "absl/strings/str_split.h"
-#include "tools/profile/text.h"
+#include "tools/base/text.h"
 #include "tools/render/table.h"
 
 #define NCURSES_NOMACROS

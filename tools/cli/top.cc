@@ -4,11 +4,11 @@
 #include <deque>
 
 #include "absl/strings/str_join.h"
-#include "tools/cli/output.h"
+#include "tools/base/output.h"
+#include "tools/base/status.h"
+#include "tools/base/text.h"
 #include "tools/cli/screen.h"
 #include "tools/profile/merge.h"
-#include "tools/profile/status.h"
-#include "tools/profile/text.h"
 #include "tools/profile/window.h"
 
 namespace profrt::tools {

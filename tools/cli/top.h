@@ -5,7 +5,7 @@
 #include <chrono>
 
 #include "absl/status/status.h"
-#include "tools/cli/pipeline.h"
+#include "tools/query/pipeline.h"
 #include "tools/render/report.h"
 
 namespace profrt::tools {

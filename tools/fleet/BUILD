@@ -5,7 +5,7 @@ package(default_visibility = ["//tools/cli:__pkg__"])
 cc_library(
     name = "options",
     hdrs = ["options.h"],
-    deps = ["//tools/cli:pipeline"],
+    deps = ["//tools/query"],
 )
 
 cc_library(
@@ -28,7 +28,6 @@ PARTS = [
     "outbox",
     "push_state",
     "recycler",
-    "run_file",
     "series",
 ]
 
@@ -44,8 +43,9 @@ cc_library(
         "//third_party:absl",
         "//third_party:curl",
         "//third_party:protozero",
-        "//tools/cli:pipeline",
+        "//tools/base",
         "//tools/profile",
+        "//tools/query",
     ],
 )
 

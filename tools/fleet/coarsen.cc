@@ -10,19 +10,26 @@
 namespace profrt::tools {
 namespace {
 
-void DropAddressesAndLines(Profile& profile) {
+// These return whether they changed anything.
+bool DropAddressesAndLines(Profile& profile) {
+  bool has_dropped = false;
   for (Location& location : profile.locations) {
     if (location.lines.empty()) continue;
+    const Location before = location;
     if (location.mapping != kNone) location.address = profile.mappings[location.mapping].start;
     for (Line& line : location.lines) line.number = 0;
+    has_dropped |= location != before;
   }
+  return has_dropped;
 }
 
-void DropSpans(Profile& profile) {
+bool DropSpans(Profile& profile) {
+  size_t dropped = 0;
   for (LabelSet& labels : profile.label_sets) {
-    std::erase_if(labels,
-                  [&](const Label& label) { return IsSpanLabel(profile.strings[label.key]); });
+    dropped += std::erase_if(
+        labels, [&](const Label& label) { return IsSpanLabel(profile.strings[label.key]); });
   }
+  return dropped != 0;
 }
 
 }  // namespace
@@ -55,17 +62,26 @@ Profile Coarsen(Profile profile, size_t kept) {
 }
 
 Profile ShrinkToFit(Profile profile, size_t max_samples, size_t max_bytes) {
-  const auto fits = [&] {
-    return profile.samples.size() <= max_samples && EncodePprof(profile).size() <= max_bytes;
+  // The share of it that the limits allow. Encoding is slow, so counting comes first.
+  const auto room = [&] {
+    const auto share = [](size_t limit, size_t size) {
+      return static_cast<double>(limit) / static_cast<double>(size);
+    };
+    return profile.samples.size() > max_samples ? share(max_samples, profile.samples.size())
+                                                : share(max_bytes, EncodePprof(profile).size());
   };
   profile = Compact(profile);
+  double share = room();
   for (const auto drop : {DropAddressesAndLines, DropSpans}) {
-    if (fits()) return profile;
-    drop(profile);
+    if (share >= 1 || !drop(profile)) continue;
     profile = Compact(profile);
+    share = room();
   }
-  for (size_t kept = std::min(profile.samples.size(), max_samples); kept > 0 && !fits();) {
-    kept = kept * 4 / 5;
+  // Each try aims at the limit, so one or two are enough. Coarsen() adds half as many again.
+  for (size_t kept = profile.samples.size(); kept > 0 && share < 1; share = room()) {
+    const auto aim =
+        static_cast<size_t>(static_cast<double>(profile.samples.size()) * share * 0.65);
+    kept = std::min(aim, kept * 4 / 5);
     profile = Coarsen(std::move(profile), kept);
   }
   return profile;

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "tools/profile/status.h"
+#include "tools/base/status.h"
 
 namespace profrt::tools {
 
-Collector::Collector(const std::string& path, std::vector<uint64_t> bookmark, Sink& sink)
+Collector::Collector(const std::string& path, std::string bookmark, Sink& sink)
     : path_(path),
       bookmark_(std::move(bookmark)),
       sink_(sink),

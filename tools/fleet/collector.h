@@ -7,7 +7,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "tools/fleet/daemon.h"
@@ -34,7 +33,7 @@ class Collector {
   static absl::Status Check(const std::string& path);
 
   // The first window begins at `bookmark`, or without one at the start of the run.
-  Collector(const std::string& path, std::vector<uint64_t> bookmark, Sink& sink);
+  Collector(const std::string& path, std::string bookmark, Sink& sink);
 
   // To be called every kTickInterval. Troubles go to the log.
   void Tick();
@@ -51,7 +50,7 @@ class Collector {
   void Recycle();
 
   std::string path_;
-  std::vector<uint64_t> bookmark_;
+  std::string bookmark_;
   Sink& sink_;
   std::optional<WindowReader> reader_;
   std::unique_ptr<Recycler> recycler_;

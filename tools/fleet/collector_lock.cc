@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "tools/profile/status.h"
+#include "tools/base/status.h"
 
 namespace profrt::tools {
 namespace {

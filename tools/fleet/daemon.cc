@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "tools/cli/output.h"
+#include "tools/base/output.h"
 
 namespace profrt::tools {
 namespace {

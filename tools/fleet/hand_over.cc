@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
+#include "tools/base/status.h"
 #include "tools/fleet/options.h"
-#include "tools/profile/status.h"
 
 namespace profrt::tools {
 namespace {

@@ -11,9 +11,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "tools/base/input_file.h"
+#include "tools/base/status.h"
 #include "tools/fleet/address.h"
-#include "tools/profile/input_file.h"
-#include "tools/profile/status.h"
 
 namespace profrt::tools {
 namespace {

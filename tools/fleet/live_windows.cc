@@ -1,7 +1,7 @@
 #include "tools/fleet/live_windows.h"
 
 #include "absl/cleanup/cleanup.h"
-#include "tools/profile/status.h"
+#include "tools/base/status.h"
 
 namespace profrt::tools {
 namespace {

@@ -5,19 +5,16 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "tools/profile/coverage.h"
-#include "tools/profile/merge.h"
+#include "tools/profile/facts.h"
 
 namespace profrt::tools {
 namespace {
 
 constexpr auto kStacks =
-    std::to_array({"whole", "truncated", "unwind_failed", "overflow", "collected"});
-constexpr auto kSteps = std::to_array({"", "label_values_merged", "labels_dropped", "ids_dropped",
-                                       "leaf_rounded", "leaf_alone", "overflowed"});
-constexpr auto kRefusals = std::to_array({"timer", "memory", "sandbox", "fast_clock", "disk"});
+    std::to_array({"whole", "truncated", "unwind_failed", "overflow", "collected", "unreadable"});
 constexpr auto kRegions = std::to_array({"samples", "locations", "mappings", "strings"});
-static_assert(kStacks.size() == format::kFirstLocationId && kSteps.size() == format::kStepCount &&
-              kRefusals.size() == format::kRefusalCount && kRegions.size() == format::kRegionCount);
+static_assert(kStacks.size() == format::kFirstLocationId &&
+              kRegions.size() == format::kRegionCount);
 
 class Page {
  public:
@@ -55,12 +52,12 @@ class Page {
 void Metrics::Add(const Profile& window) {
   Coverage coverage = MeasureCoverage(window);
   coverage.marked[0] = coverage.whole;
+  const bool is_bytes = coverage.type.unit == "bytes";
   for (size_t i = 0; i < seconds_.size(); ++i) {
-    seconds_[i] += static_cast<double>(coverage.marked[i]) / 1e9;
+    const auto amount = static_cast<double>(coverage.marked[i]);
+    (is_bytes ? bytes_ : seconds_)[i] += is_bytes ? amount : amount / 1e9;
   }
-  if (window.header) {
-    ForEachCounter(sums_, *window.header, [](uint64_t& sum, uint64_t more) { sum += more; });
-  }
+  if (window.header) AddFacts(sums_, *window.header);
 }
 
 std::string Metrics::Text(Collector& collector) const {
@@ -68,11 +65,15 @@ std::string Metrics::Text(Collector& collector) const {
   Page page;
   page.Add("sampled_seconds_total", "Time that samples stand for, by the state of their stack.",
            "stack", kStacks, [&](size_t i) { return seconds_[i]; });
+  page.Add("faulted_bytes_total", "The same for the bytes of page faults, in that mode.", "stack",
+           kStacks, [&](size_t i) { return bytes_[i]; });
+  page.Add("paused_seconds_total", "How long the pauses that have ended lasted.",
+           static_cast<double>(sums_.paused_ns) / 1e9);
   page.Add("cpu_seconds_total", "CPU time by the kernel's clocks.",
            static_cast<double>(sums_.real_cpu_ns) / 1e9);
   page.Add("degraded_samples_total", "Samples that lost detail because the file was filling.",
-           "step", kSteps, [&](size_t i) { return sums_.step_samples[i]; });
-  page.Add("refusals_total", "Times that the runtime was denied something.", "what", kRefusals,
+           "step", kStepNames, [&](size_t i) { return sums_.step_samples[i]; });
+  page.Add("refusals_total", "Times that the runtime was denied something.", "what", kRefusalNames,
            [&](size_t i) { return sums_.losses[i].count; });
   page.Add("file_used_ratio", "The share of each region that this generation has used.", "region",
            kRegions, [&](size_t i) { return use.regions[i]; });

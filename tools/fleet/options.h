@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "tools/cli/pipeline.h"
+#include "tools/query/pipeline.h"
 
 namespace profrt::tools {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
+#include "tools/base/status.h"
 #include "tools/fleet/series.h"
 #include "tools/profile/decode.h"
 #include "tools/profile/encode.h"
 #include "tools/profile/read.h"
-#include "tools/profile/status.h"
 
 namespace profrt::tools {
 

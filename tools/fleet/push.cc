@@ -7,7 +7,8 @@
 #include <random>
 
 #include "absl/cleanup/cleanup.h"
-#include "tools/cli/output.h"
+#include "tools/base/output.h"
+#include "tools/base/status.h"
 #include "tools/fleet/collector.h"
 #include "tools/fleet/daemon.h"
 #include "tools/fleet/ingest_client.h"
@@ -17,7 +18,6 @@
 #include "tools/fleet/series.h"
 #include "tools/profile/decode.h"
 #include "tools/profile/encode.h"
-#include "tools/profile/status.h"
 
 namespace profrt::tools {
 namespace {
@@ -60,7 +60,7 @@ class Pusher : public Collector::Sink {
   void Add(const Profile& window, const WindowReader& reader) override {
     if (window.samples.empty()) return;
     unnamed_.push_back(EncodePprof(window));
-    bookmark_ = reader.Bookmark();
+    bookmark_ = reader.SaveBookmark();
     is_saved_ = false;
   }
 
@@ -96,7 +96,7 @@ class Pusher : public Collector::Sink {
     }
   }
 
-  const std::vector<uint64_t>& bookmark() const { return bookmark_; }
+  const std::string& bookmark() const { return bookmark_; }
   bool is_done() const { return unnamed_.empty() && outbox_.empty(); }
   bool can_go_on() const { return failures_ == 0 && (!unnamed_.empty() || outbox_.HasNext()); }
   bool is_saved() const { return is_saved_; }
@@ -165,7 +165,7 @@ class Pusher : public Collector::Sink {
   Trouble limit_trouble_;
   Trouble saving_trouble_;
 
-  std::vector<uint64_t> bookmark_;
+  std::string bookmark_;
   std::vector<std::string> unnamed_;
   Outbox outbox_;
   bool is_saved_ = true;

@@ -10,10 +10,11 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "absl/strings/str_replace.h"
-#include "tools/profile/destination.h"
+#include "tools/base/destination.h"
+#include "tools/base/status.h"
 #include "tools/profile/gzip.h"
 #include "tools/profile/read.h"
-#include "tools/profile/status.h"
+#include "tools/profile/version1.h"
 
 namespace profrt::tools {
 namespace {
@@ -22,7 +23,7 @@ namespace fs = std::filesystem;
 
 constexpr char kFileName[] = "state";
 
-enum Field : uint32_t { kBookmark = 1, kUnnamed, kBacklog, kUpload };
+enum Field : uint32_t { kVersion1Bookmark = 1, kUnnamed, kBacklog, kUpload, kBookmark };
 
 // Empty if the user has no home.
 fs::path UsersStateFolder() {
@@ -39,12 +40,16 @@ absl::StatusOr<PushState> Parse(std::string_view bytes) try {
   for (protozero::pbf_reader in(unpacked.bytes().data(), unpacked.size); in.next();) {
     if (in.wire_type() != protozero::pbf_wire_type::length_delimited) throw protozero::exception();
     const uint32_t field = in.tag();
-    if (field == kBookmark) {
-      const auto numbers = in.get_packed_uint64();
-      state.bookmark.assign(numbers.begin(), numbers.end());
+    if (field == kVersion1Bookmark) {
+      const auto packed = in.get_packed_uint64();
+      const std::optional<Bookmark> bookmark =
+          version1::ReadBookmark(std::vector<uint64_t>(packed.begin(), packed.end()));
+      if (!bookmark) throw protozero::exception();
+      state.bookmark = EncodeBookmark(*bookmark);
       continue;
     }
     const std::string value = in.get_bytes();
+    if (field == kBookmark) state.bookmark = value;
     if (field == kUnnamed) state.unnamed.push_back(value);
     if (field == kBacklog) state.backlog.push_back(value);
     if (field == kUpload && !value.empty()) state.uploads.push_back(value);
@@ -119,7 +124,7 @@ absl::Status StateFolder::Save(const PushState& state) {
   }
   std::string bytes;
   protozero::pbf_writer out(bytes);
-  out.add_packed_uint64(kBookmark, state.bookmark.begin(), state.bookmark.end());
+  out.add_bytes(kBookmark, state.bookmark);
   for (const std::string& window : state.unnamed) out.add_bytes(kUnnamed, window);
   for (const std::string& sum : state.backlog) out.add_bytes(kBacklog, sum);
   for (const std::string& body : state.uploads) out.add_bytes(kUpload, body);

@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "tools/profile/input_file.h"
+#include "tools/base/input_file.h"
 
 namespace profrt::tools {
 
 // Every sample up to the bookmark is either in the store or in exactly one of the other parts.
 struct PushState {
-  std::vector<uint64_t> bookmark;
+  std::string bookmark;              // From WindowReader::SaveBookmark().
   std::vector<std::string> unnamed;  // Windows as they were read, in pprof.
   std::vector<std::string> backlog;
   std::vector<std::string> uploads;  // Requests' bodies, which the store may or may not have.

@@ -4,13 +4,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <string>
 
 #include "runtime/format/blank.h"
+#include "tools/base/status.h"
 #include "tools/fleet/collector_lock.h"
-#include "tools/profile/decode.h"
-#include "tools/profile/snapshot.h"
-#include "tools/profile/status.h"
 
 namespace profrt::tools {
 namespace {
@@ -19,23 +18,19 @@ using format::BankHeader;
 using format::BankLayout;
 using format::CollectedSample;
 using format::Counters;
-using format::FieldWord;
 using format::kMaxCounter;
 using format::kWordSize;
-namespace field = format::field;
 
 // Half of the use at which each region first costs a sample some detail.
 constexpr std::array<double, format::kRegionCount> kDueAt = {0.20, 0.37, 0.50, 0.30};
 
-FileUse UseOf(std::string_view file) {
-  if (!IsProfrtFile(file) || !format::IsValidFileSize(file.size())) return {};
-  const format::Layout layout(static_cast<uint32_t>(file.size()));
-  const BankLayout& bank = layout.banks[layout.SelectedBank(LoadWord(file, layout.selector))];
-  FileUse use = {file.size(), LoadWord(file, bank.whole.begin + offsetof(BankHeader, generation))};
+FileUse UseOf(const FileView& file) {
+  const size_t bank = file.ShownBank();
+  const BankHeader header = file.ReadBankHeader(bank);
+  FileUse use = {file.layout().file_size(), header.generation};
   for (size_t i = 0; i < use.regions.size(); ++i) {
-    const format::Extent region = bank.regions[i];
-    const auto cursor = static_cast<uint32_t>(
-        LoadWord(file, bank.whole.begin + offsetof(BankHeader, cursors) + i * kWordSize));
+    const format::Extent region = file.layout().banks[bank].regions[i];
+    const auto cursor = static_cast<uint32_t>(header.cursors[i]);
     use.regions[i] =
         static_cast<double>(std::clamp(cursor, region.begin, region.end) - region.begin) /
         region.size();
@@ -47,8 +42,8 @@ FileUse UseOf(std::string_view file) {
 
 FileUse MeasureUse(InputFile& file) {
   FileUse use;
-  const absl::Status status = file.View([&](std::string_view bytes) {
-    use = UseOf(bytes);
+  const absl::Status status = FileView::With(file, [&](const FileView& view) {
+    use = UseOf(view);
     return absl::OkStatus();
   });
   return status.ok() ? use : FileUse();
@@ -66,18 +61,13 @@ absl::StatusOr<std::unique_ptr<Recycler>> Recycler::Open(const InputFile& file) 
 
 // Changes whenever a writer adds a record, or wants to.
 uint64_t Recycler::Activity() const {
-  const uint32_t cursors = layout_.banks[Shown()].whole.begin + offsetof(BankHeader, cursors);
-  uint64_t sum = 0;
-  for (size_t i = 0; i < format::kRegionCount; ++i) sum += Load(cursors + i * kWordSize);
-  for (size_t i = 0; i < format::kStepCount; ++i) {
-    sum += Load(offsetof(format::Header, step_samples) + i * kWordSize);
-  }
-  return sum;
+  const auto sum = [](const auto& words) { return std::reduce(words.begin(), words.end()); };
+  return sum(view().ReadBankHeader(view().ShownBank()).cursors) +
+         sum(view().ReadHeader().step_samples);
 }
 
 uint64_t Recycler::DiskRefusals() const {
-  return Load(offsetof(format::Header, losses) + format::kDiskRefused * sizeof(format::Loss) +
-              offsetof(format::Loss, count));
+  return view().ReadHeader().losses[format::kDiskRefused].count;
 }
 
 void Recycler::NoteGeneration(uint64_t generation, Clock::time_point now) {
@@ -89,58 +79,49 @@ void Recycler::NoteGeneration(uint64_t generation, Clock::time_point now) {
 }
 
 Counters Recycler::Collected(const BankLayout& bank) const {
-  if (Load(bank.collected) != CollectedSample({}).field_word) return {};
-  return {format::UnpadVarint(Load(bank.collected + offsetof(CollectedSample, count))),
-          format::UnpadVarint(Load(bank.collected + offsetof(CollectedSample, low))) |
-              (Load(bank.collected + offsetof(CollectedSample, high)) & 0x7f) << 56};
+  if (view().Load(bank.collected) != CollectedSample({}).field_word) return {};
+  const auto load = [&](size_t offset) { return view().Load(bank.collected + offset); };
+  return {format::UnpadVarint(load(offsetof(CollectedSample, count))),
+          format::UnpadVarint(load(offsetof(CollectedSample, low))) |
+              (load(offsetof(CollectedSample, high)) & 0x7f) << 56};
 }
 
 // Reads the counters in place. A snapshot would take a hundred times as long, and what is counted
 // meanwhile is missing from the total until it is credited.
 Recycler::Tally Recycler::Count(const BankLayout& bank) const {
   Tally tally = {Collected(bank)};
-  const auto add_counters_before = [&](uint32_t end) {
-    tally.total.count += format::UnpadVarint(Load(end - 2 * kWordSize));
-    tally.total.nanoseconds =
-        std::min(tally.total.nanoseconds + format::UnpadVarint(Load(end - kWordSize)),
-                 CollectedSample::kMaxNanoseconds);
+  const auto add = [&](uint32_t offset) {
+    const auto counters = view().Read<Counters>(offset);
+    tally.total.count += format::UnpadVarint(counters.count);
+    tally.total.amount = std::min(tally.total.amount + format::UnpadVarint(counters.amount),
+                                  CollectedSample::kMaxAmount);
   };
-  add_counters_before(bank.overflow + format::kOverflowSampleSize);
-  for (size_t index = 0; index < bank.regions.size(); ++index) {
-    const format::Extent region = bank.regions[index];
-    for (uint64_t at = region.begin; at < region.end && at % kWordSize == 0;) {
-      const FieldWord word = FieldWord::Decode(Load(at));
-      tally.has_pending |= word.number == field::kPending || word.number > field::kClaim;
-      if (word.number != field::kPending && word.number != field::kSkip) break;
-      at += kWordSize + word.length;
-      if (word.number == field::kPending) continue;
-      // The field that follows has a tag of one byte and a length of one or two.
-      if (at + 3 > region.end) break;
-      const uint8_t first = file_.bytes()[at + 1];
-      const uint8_t second = file_.bytes()[at + 2];
-      at += first < 0x80 ? 2 + first : 3 + (first & 0x7f) + (second << 7);
-      if (index == format::kSamples && at <= region.end && at % kWordSize == 0) {
-        add_counters_before(at);
-      }
-    }
+  add(bank.overflow_counters());
+  for (size_t region = 0; region < bank.regions.size(); ++region) {
+    const auto visit = [&](const FileView::Record& record) {
+      tally.has_pending |= !record.is_published;
+      if (region == format::kSamples && record.is_published)
+        add(record.extent.end - sizeof(Counters));
+    };
+    // The collector's reader tells of damage.
+    view().ForEachRecord(bank.regions[region], visit).IgnoreError();
   }
   return tally;
 }
 
 bool Recycler::HoldsPrevious() const {
   // Until the second generation, the hidden bank may have no pages to load from.
-  const uint32_t hidden = layout_.banks[1 - Shown()].whole.begin;
-  return generation_ > 1 && Load(hidden + offsetof(BankHeader, generation)) == generation_ - 1;
+  return generation_ > 1 && view().GenerationOf(1 - view().ShownBank()) == generation_ - 1;
 }
 
 // Sets rather than adds, so it may be done twice, or cut short and done again.
 absl::Status Recycler::CreditLateWriters() const {
   if (!HoldsPrevious()) return absl::OkStatus();
-  const BankLayout& shown = layout_.banks[Shown()];
+  const BankLayout& shown = Shown();
   const Counters known = Collected(shown);
-  Counters total = Count(layout_.banks[1 - Shown()]).total;
-  total.nanoseconds = std::min(total.nanoseconds, known.nanoseconds | kMaxCounter);
-  if (total.count <= known.count && total.nanoseconds <= known.nanoseconds) return absl::OkStatus();
+  Counters total = Count(Hidden()).total;
+  total.amount = std::min(total.amount, known.amount | kMaxCounter);
+  if (total.count <= known.count && total.amount <= known.amount) return absl::OkStatus();
   const CollectedSample sample(total);
   PROFRT_RETURN_IF_ERROR(Store(shown.collected + offsetof(CollectedSample, low), sample.low));
   return Store(shown.collected + offsetof(CollectedSample, count), sample.count);
@@ -156,21 +137,20 @@ bool Recycler::IsDue(Clock::time_point now) {
 }
 
 bool Recycler::CheckDue(Clock::time_point now) {
-  const FileUse use = UseOf(file_.bytes());
+  const FileUse use = UseOf(view());
   if (use.generation != generation_) NoteGeneration(use.generation, now);
   if (generation_ == 0 || (generation_ > 1 && now - shown_since_ < kGrace)) return false;
   if (!is_credited_) {
     const CollectorLock lock(file_.fd());
-    is_credited_ = lock.status().ok() &&
-                   (ShownGeneration(file_.bytes()) != generation_ || CreditLateWriters().ok());
+    is_credited_ =
+        lock.status().ok() && (view().ShownGeneration() != generation_ || CreditLateWriters().ok());
   }
   // On a full disk, the pages that the other bank already has are all the room there is.
   const bool has_room = std::ranges::equal(use.regions, kDueAt, std::less()) &&
                         DiskRefusals() == earlier_disk_refusals_;
   // A file that nobody writes to any more stays as it is.
   if (has_room || Activity() == first_activity_) return false;
-  return now - shown_since_ >= kPendingGrace || !HoldsPrevious() ||
-         !Count(layout_.banks[1 - Shown()]).has_pending;
+  return now - shown_since_ >= kPendingGrace || !HoldsPrevious() || !Count(Hidden()).has_pending;
 }
 
 // Trusts nothing in the bank, which a collector may have left half erased.
@@ -196,15 +176,14 @@ absl::Status Recycler::Erase(const BankLayout& bank) const {
 }
 
 absl::Status Recycler::WriteBlank(const BankLayout& bank) const {
-  // WriteBlankBank() takes a plain function.
-  static thread_local const RunFile* file = nullptr;
-  static thread_local absl::Status status;
-  file = &file_;
-  const auto write = [](int /*fd*/, const void* words, size_t size, uint64_t offset) {
-    status = file->Write(offset, words, size);
+  absl::Status status;
+  const auto write = [&](uint32_t offset, const void* words, size_t size) {
+    status = file_.Write(offset, words, size);
     return status.ok() ? 0 : EIO;
   };
-  return format::WriteBlankBank(write, file_.fd(), bank, generation_ + 1) == 0 ? absl::OkStatus()
+  // In version 1 this is 0, and falls on the first of the trie's roots, which is 0 too.
+  const uint64_t next_timed = view().ReadHeader().timed_samples;
+  return format::WriteBlankBank(write, bank, generation_ + 1, next_timed) == 0 ? absl::OkStatus()
                                                                                : status;
 }
 
@@ -220,16 +199,17 @@ absl::Status Recycler::StartGeneration() {
 }
 
 absl::Status Recycler::SwitchBanks() {
-  if (ShownGeneration(file_.bytes()) != generation_) return absl::OkStatus();
+  if (view().ShownGeneration() != generation_) return absl::OkStatus();
   PROFRT_RETURN_IF_ERROR(CreditLateWriters());
 
-  const size_t next = 1 - Shown();
-  const BankLayout& bank = layout_.banks[next];
+  const format::Layout& layout = view().layout();
+  const size_t next = 1 - view().ShownBank();
+  const BankLayout& bank = layout.banks[next];
   PROFRT_RETURN_IF_ERROR(Erase(bank));
   PROFRT_RETURN_IF_ERROR(WriteBlank(bank));
-  const CollectedSample collected(Count(layout_.banks[1 - next]).total);
+  const CollectedSample collected(Count(layout.banks[1 - next]).total);
   PROFRT_RETURN_IF_ERROR(file_.Write(bank.collected, &collected, sizeof collected));
-  PROFRT_RETURN_IF_ERROR(Store(layout_.selector, layout_.SelectorWord(next)));
+  PROFRT_RETURN_IF_ERROR(Store(layout.selector, layout.SelectorWord(next)));
   NoteGeneration(generation_ + 1, Clock::now());
   return CreditLateWriters();
 }

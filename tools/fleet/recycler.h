@@ -9,8 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "runtime/format/layout.h"
-#include "tools/fleet/run_file.h"
-#include "tools/profile/input_file.h"
+#include "tools/base/input_file.h"
+#include "tools/profile/run_file.h"
 
 namespace profrt::tools {
 
@@ -36,7 +36,7 @@ class Recycler {
   // Opens the same file again, for writing.
   static absl::StatusOr<std::unique_ptr<Recycler>> Open(const InputFile& file);
 
-  explicit Recycler(RunFile file) : file_(std::move(file)), layout_(file_.size()) {}
+  explicit Recycler(RunFile file) : file_(std::move(file)) {}
 
   // Whether it is time for a new generation. Call it often: it also keeps the total right.
   bool IsDue(Clock::time_point now);
@@ -55,11 +55,12 @@ class Recycler {
   // All of these are for within file_.Use().
   bool CheckDue(Clock::time_point now);
   absl::Status SwitchBanks();
-  uint64_t Load(uint32_t offset) const { return file_.Load(offset); }
+  const FileView& view() const { return file_.view(); }
   absl::Status Store(uint32_t offset, uint64_t word) const {
     return file_.Write(offset, &word, sizeof word);
   }
-  size_t Shown() const { return layout_.SelectedBank(Load(layout_.selector)); }
+  const format::BankLayout& Shown() const { return view().layout().banks[view().ShownBank()]; }
+  const format::BankLayout& Hidden() const { return view().layout().banks[1 - view().ShownBank()]; }
   uint64_t Activity() const;
   uint64_t DiskRefusals() const;
   void NoteGeneration(uint64_t generation, Clock::time_point now);
@@ -72,7 +73,6 @@ class Recycler {
   absl::Status WriteBlank(const format::BankLayout& bank) const;
 
   RunFile file_;
-  format::Layout layout_;
   uint64_t first_activity_ = 0;
   int refused_locks_ = 0;  // In this generation.
   uint64_t generation_ = 0;

@@ -10,9 +10,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "tools/base/text.h"
 #include "tools/profile/merge.h"
 #include "tools/profile/roles.h"
-#include "tools/profile/text.h"
 
 namespace profrt::tools {
 namespace {

@@ -8,7 +8,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "tools/cli/output.h"
+#include "tools/base/output.h"
+#include "tools/base/status.h"
+#include "tools/base/text.h"
 #include "tools/fleet/address.h"
 #include "tools/fleet/backlog.h"
 #include "tools/fleet/coarsen.h"
@@ -17,8 +19,6 @@
 #include "tools/fleet/options.h"
 #include "tools/fleet/series.h"
 #include "tools/profile/encode.h"
-#include "tools/profile/status.h"
-#include "tools/profile/text.h"
 #include "tools/render/flamegraph.h"
 
 namespace profrt::tools {

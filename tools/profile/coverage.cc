@@ -4,7 +4,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "runtime/format/unsampled.h"
 
 namespace profrt::tools {
 namespace {
@@ -58,9 +57,8 @@ Coverage MeasureCoverage(const Profile& profile) {
   coverage.header = profile.header;
   if (coverage.header) {
     coverage.known_cpu_ns = coverage.header->real_cpu_ns;
-    coverage.lacks_final_reading =
-        (format::Obstacles(*coverage.header) & format::kLacksFinalReading) != 0;
-    if (format::UnaccountedProcesses(*coverage.header) != 0) coverage.header->real_cpu_ns = 0;
+    coverage.lacks_final_reading = coverage.header->lacks_final_reading != 0;
+    if (coverage.header->unaccounted_processes != 0) coverage.header->real_cpu_ns = 0;
   }
   std::vector<uint8_t> markers(profile.locations.size());
   for (size_t i = 0; i < markers.size(); ++i) {

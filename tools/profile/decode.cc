@@ -7,7 +7,9 @@
 #include <stdexcept>
 
 #include "absl/strings/str_cat.h"
+#include "tools/profile/facts.h"
 #include "tools/profile/pprof_fields.h"
+#include "tools/profile/version1.h"
 
 namespace profrt::tools {
 namespace {
@@ -110,8 +112,12 @@ class Decoder {
           throw Malformed(absl::StrCat("more than ", kMaxRecords, " records of one kind"));
         }
         records_[number].push_back(in.get_view());
-      } else if (is_bytes && number == field::kRunHeader) {
-        ReadHeader(in.get_view());
+      } else if (is_bytes && number == field::kVersion1Header) {
+        ReadVersion1Header(in.get_view());
+      } else if (is_bytes && number == field::kFacts) {
+        profile_.header = DecodeFacts(in.get_bytes());
+      } else if (is_bytes && number == field::kInterpreter) {
+        ReadInterpreter(in.get_view());
       } else if (in.wire_type() == pbf_wire_type::varint && number < integers_.size()) {
         integers_[number] = in.get_int64();
       } else {
@@ -120,13 +126,22 @@ class Decoder {
     }
   }
 
-  void ReadHeader(data_view bytes) {
-    format::Header header = {};
+  void ReadVersion1Header(data_view bytes) {
+    version1::Header header = {};
     if (bytes.size() != sizeof header) return;
     std::memcpy(&header, bytes.data(), sizeof header);
-    if (header.magic == format::kMagic && header.version == format::kVersion) {
-      profile_.header = header;
-    }
+    if (header.magic == format::kMagic) profile_.header = version1::Upgrade(header);
+  }
+
+  void ReadInterpreter(data_view bytes) {
+    Interpreter interpreter;
+    const Integers in = ReadMessage(bytes, [&](uint32_t number, data_view text) {
+      if (number == field::kInterpreterVersion) interpreter.version = text.to_string();
+      if (number == field::kModulePath) interpreter.module_path = text.to_string();
+    });
+    interpreter.language = static_cast<format::Language>(in[field::kLanguage]);
+    interpreter.status = static_cast<format::InterpreterStatus>(in[field::kStatus]);
+    AddInterpreter(interpreter, profile_.interpreters);
   }
 
   void ReadStrings() {

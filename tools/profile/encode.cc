@@ -3,10 +3,11 @@
 #include <initializer_list>
 #include <protozero/pbf_writer.hpp>
 
+#include "tools/base/text.h"
+#include "tools/profile/facts.h"
 #include "tools/profile/gzip.h"
 #include "tools/profile/merge.h"
 #include "tools/profile/pprof_fields.h"
-#include "tools/profile/text.h"
 
 namespace profrt::tools {
 namespace {
@@ -112,6 +113,16 @@ void AddFunctions(const Profile& profile, pbf_writer& out) {
   }
 }
 
+void AddInterpreters(const Profile& profile, pbf_writer& out) {
+  for (const Interpreter& interpreter : profile.interpreters) {
+    pbf_writer message(out, field::kInterpreter);
+    message.add_uint32(field::kLanguage, static_cast<uint32_t>(interpreter.language));
+    message.add_uint32(field::kStatus, static_cast<uint32_t>(interpreter.status));
+    message.add_bytes(field::kInterpreterVersion, interpreter.version);
+    message.add_bytes(field::kModulePath, interpreter.module_path);
+  }
+}
+
 }  // namespace
 
 std::string EncodePprof(const Profile& profile) {
@@ -142,11 +153,8 @@ std::string EncodePprof(const Profile& profile) {
   AddMappings(profile, out);
   AddLocations(profile, out);
   AddFunctions(profile, out);
-  if (profile.header) {
-    format::Header header = *profile.header;
-    header.run_token = 0;  // It admits a process to the run, and exports are passed around.
-    out.add_bytes(field::kRunHeader, reinterpret_cast<const char*>(&header), sizeof header);
-  }
+  if (profile.header) out.add_bytes(field::kFacts, EncodeFacts(*profile.header));
+  AddInterpreters(profile, out);
   return bytes;
 }
 

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 
 #include "runtime/format/blank.h"
 
@@ -20,17 +21,8 @@ namespace field = format::field;
 constexpr uint32_t kSize = format::kMinFileSize;
 constexpr uint32_t kWord = kWordSize;
 
-int WriteAt(int fd, const void* bytes, size_t size, uint64_t offset) {
-  return pwrite(fd, bytes, size, static_cast<off_t>(offset)) < 0 ? 1 : 0;
-}
-
 void Check(int result) {
   if (result != 0) std::abort();
-}
-
-void WriteCollected(int fd, const format::BankLayout& bank, format::Counters total) {
-  const format::CollectedSample sample(total);
-  Check(WriteAt(fd, &sample, sizeof sample, bank.collected));
 }
 
 }  // namespace
@@ -43,8 +35,8 @@ FakeRun::FakeRun(const std::string& path, uint64_t token, format::Mode mode)
   settings.run_token = token;
   settings.period_ns = settings.requested_period_ns = 4'000'000;
   Check(ftruncate(fd_, kSize));
-  Check(format::WriteBlankFile(WriteAt, fd_, settings));
   file_ = static_cast<uint8_t*>(mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_SHARED, fd_, 0));
+  Check(format::WriteBlankFile(std::bind_front(&FakeRun::Write, this), settings));
   Reset(0);
   Check(std::rename((path + ".new").c_str(), path.c_str()));
 }
@@ -63,6 +55,20 @@ void FakeRun::Reset(size_t bank) {
 
 void FakeRun::Store(uint32_t offset, uint64_t word) {
   std::atomic_ref(*reinterpret_cast<uint64_t*>(file_ + offset)).store(word);
+}
+
+int FakeRun::Write(uint32_t offset, const void* words, size_t size) {
+  for (uint32_t at = 0; at < size; at += kWord) {
+    uint64_t word = 0;
+    std::memcpy(&word, static_cast<const char*>(words) + at, sizeof word);
+    Store(offset + at, word);
+  }
+  return 0;
+}
+
+void FakeRun::WriteCollected(size_t bank, format::Counters total) {
+  const format::CollectedSample sample(total);
+  Write(layout_.banks[bank].collected, &sample, sizeof sample);
 }
 
 uint32_t FakeRun::Claim(size_t bank, format::Region region, uint32_t size) {
@@ -119,10 +125,10 @@ void FakeRun::Count(const std::string& title, int64_t nanoseconds, bool late) {
   uint32_t& offset = banks_[bank].counters[title];
   if (offset == 0) offset = AddSample(bank, title);
   const auto& old = *reinterpret_cast<format::Counters*>(file_ + offset);
-  Store(offset + kWord, format::CounterWord(format::UnpadVarint(old.nanoseconds) + nanoseconds));
+  Store(offset + kWord, format::CounterWord(format::UnpadVarint(old.amount) + nanoseconds));
   Store(offset, format::CounterWord(format::UnpadVarint(old.count) + 1));
   banks_[bank].total.count += 1;
-  banks_[bank].total.nanoseconds += nanoseconds;
+  banks_[bank].total.amount += nanoseconds;
 }
 
 void FakeRun::AbandonRecords() {
@@ -143,9 +149,10 @@ void FakeRun::ClearHiddenBank() {
 
 void FakeRun::ShowHiddenBank() {
   const size_t next = 1 - shown_;
-  Check(format::WriteBlankBank(WriteAt, fd_, layout_.banks[next], ++generation_));
+  Check(format::WriteBlankBank(std::bind_front(&FakeRun::Write, this), layout_.banks[next],
+                               ++generation_, header().timed_samples));
   credited_ = banks_[next].total = banks_[shown_].total;
-  WriteCollected(fd_, layout_.banks[next], credited_);
+  WriteCollected(next, credited_);
   Store(layout_.selector, layout_.SelectorWord(next));
   shown_ = next;
 }
@@ -153,9 +160,9 @@ void FakeRun::ShowHiddenBank() {
 void FakeRun::CreditLateWriters() {
   const format::Counters all = banks_[1 - shown_].total;
   banks_[shown_].total.count += all.count - credited_.count;
-  banks_[shown_].total.nanoseconds += all.nanoseconds - credited_.nanoseconds;
+  banks_[shown_].total.amount += all.amount - credited_.amount;
   credited_ = all;
-  WriteCollected(fd_, layout_.banks[shown_], all);
+  WriteCollected(shown_, all);
 }
 
 }  // namespace profrt::tools

@@ -43,6 +43,8 @@ class FakeRun {
 
   void Reset(size_t bank);
   void Store(uint32_t offset, uint64_t word);
+  int Write(uint32_t offset, const void* words, size_t size);
+  void WriteCollected(size_t bank, format::Counters total);
   uint32_t Claim(size_t bank, format::Region region, uint32_t size);
   uint32_t Append(size_t bank, format::Region region, std::span<const uint8_t> field);
   uint32_t AddSample(size_t bank, const std::string& title);

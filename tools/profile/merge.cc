@@ -6,6 +6,7 @@
 #include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "tools/profile/decode.h"
+#include "tools/profile/facts.h"
 
 namespace profrt::tools {
 namespace {
@@ -139,15 +140,13 @@ void Merger::AddFigures(const Profile& profile) {
     format::Header& header = *sum_.header;
     const bool cpu_unknown = (header.real_cpu_ns == 0 && !sum_.samples.empty()) ||
                              (profile.header->real_cpu_ns == 0 && !profile.samples.empty());
-    ForEachCounter(header, *profile.header, [](uint64_t& sum, uint64_t more) { sum += more; });
+    AddFacts(header, *profile.header);
     if (cpu_unknown) header.real_cpu_ns = 0;
-    for (size_t i = 0; i < header.losses.size(); ++i) {
-      if (profile.header->losses[i].error != 0) {
-        header.losses[i].error = profile.header->losses[i].error;
-      }
-    }
   } else {
     sum_.header.reset();
+  }
+  for (const Interpreter& interpreter : profile.interpreters) {
+    AddInterpreter(interpreter, sum_.interpreters);
   }
   sum_.period = std::max(sum_.period, profile.period);
   if (sum_.time_ns == 0 || (profile.time_ns != 0 && profile.time_ns < sum_.time_ns)) {

@@ -44,19 +44,6 @@ class Merger {
 // The same profile with equal samples added and unused records left out.
 Profile Compact(const Profile& profile);
 
-// Calls `visit(in_a, in_b)` on each figure of the headers that only grows.
-template <typename Visit>
-void ForEachCounter(format::Header& a, const format::Header& b, const Visit& visit) {
-  visit(a.real_cpu_ns, b.real_cpu_ns);
-  visit(a.processes, b.processes);
-  visit(a.threads, b.threads);
-  for (size_t i = 0; i < a.step_samples.size(); ++i) visit(a.step_samples[i], b.step_samples[i]);
-  for (size_t i = 0; i < a.losses.size(); ++i) {
-    visit(a.losses[i].count, b.losses[i].count);
-    visit(a.losses[i].unseen_ns, b.losses[i].unseen_ns);
-  }
-}
-
 }  // namespace profrt::tools
 
 #endif  // PROFRT_TOOLS_PROFILE_MERGE_H_

@@ -13,17 +13,14 @@ using namespace format::field;  // NOLINT(google-build-using-namespace): extends
 inline constexpr uint32_t kDurationNanos = 10;      // Of a profile.
 inline constexpr uint32_t kDefaultSampleType = 14;  // Of a profile.
 inline constexpr uint32_t kLabelUnit = 4;
-inline constexpr uint32_t kHasFunctions = 7;  // Of a mapping, as are the next three.
-inline constexpr uint32_t kHasFilenames = 8;
-inline constexpr uint32_t kHasLineNumbers = 9;
-inline constexpr uint32_t kHasInlineFrames = 10;
-inline constexpr uint32_t kLineNumber = 2;
-inline constexpr uint32_t kSystemName = 3;  // Of a function, as are the next two.
-inline constexpr uint32_t kFilename = 4;
-inline constexpr uint32_t kStartLine = 5;
 
-// Our own, in an export: the run's format::Header, so that coverage and losses travel with it.
-inline constexpr uint32_t kRunHeader = 1003;
+// Our own, in an export, so that coverage and losses travel with it.
+enum Exported : uint32_t {
+  kVersion1Header = 1003,
+  kFacts = 1004,
+  kInterpreter = 1005,
+};
+enum Interpreter : uint32_t { kLanguage = 1, kStatus, kInterpreterVersion, kModulePath };
 
 }  // namespace profrt::tools::field
 

@@ -1,5 +1,6 @@
 #include "tools/profile/profile.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace profrt::tools {
@@ -65,6 +66,22 @@ void Profile::AddSample(std::span<const uint32_t> stack, std::span<const int64_t
                      static_cast<uint32_t>(values.size()), label_set});
   frames.insert(frames.end(), stack.begin(), stack.end());
   values.insert(values.end(), sample_values.begin(), sample_values.end());
+}
+
+void AddInterpreter(const Interpreter& interpreter, std::vector<Interpreter>& interpreters) {
+  constexpr size_t kMaxInterpreters = 256;
+  if (static_cast<size_t>(interpreter.language) < format::kLanguageMappings.size() &&
+      interpreter.status <= format::InterpreterStatus::kFaultsNotOurs &&
+      interpreters.size() < kMaxInterpreters &&
+      std::ranges::count(interpreters, interpreter) == 0) {
+    interpreters.push_back(interpreter);
+  }
+}
+
+std::optional<format::Language> LanguageOfMapping(std::string_view path) {
+  const auto* const found = std::ranges::find(format::kLanguageMappings, path);
+  if (found == format::kLanguageMappings.end()) return std::nullopt;
+  return static_cast<format::Language>(found - format::kLanguageMappings.begin());
 }
 
 std::optional<format::Marker> MarkerNamed(std::string_view name) {

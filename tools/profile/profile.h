@@ -118,6 +118,19 @@ struct Sample {
   uint32_t label_set = 0;
 };
 
+// An interpreter that some process of the run had loaded.
+struct Interpreter {
+  format::Language language = {};
+  std::string version;
+  std::string module_path;  // The native frames in this binary are the interpreter's own.
+  format::InterpreterStatus status = {};
+
+  bool operator==(const Interpreter&) const = default;
+};
+
+// Adds it, unless it is there already or has a language or status that this release does not know.
+void AddInterpreter(const Interpreter& interpreter, std::vector<Interpreter>& interpreters);
+
 // Gives each distinct item one index in a vector.
 template <typename Item>
 class Interner {
@@ -139,7 +152,7 @@ struct Profile {
   std::span<const int64_t> Values(const Sample& sample) const {
     return std::span(values).subspan(sample.first_value, sample_types.size());
   }
-  // The value that reports show: nanoseconds, for a profrt file.
+  // The value that reports show: nanoseconds or bytes, for a profrt file.
   int64_t Value(const Sample& sample) const { return values[sample.first_value + shown_type]; }
   int64_t Total() const;
   // What shares are of: the total with signs ignored. A difference of two profiles has both signs.
@@ -182,12 +195,17 @@ struct Profile {
 
   // The runtime's own figures, for the same span of time. Absent if another program wrote the file.
   std::optional<format::Header> header;
+  std::vector<Interpreter> interpreters;
 };
 
 // Whether `key` is one of the labels that say which thread ran.
 inline bool IsIdentityLabel(std::string_view key) {
   return key == "process" || key == "thread" || key == "pid" || key == "tid";
 }
+
+// The language whose functions lie in a mapping of this name, if any. Such locations come with
+// their lines, and have no address.
+std::optional<format::Language> LanguageOfMapping(std::string_view path);
 
 // The marker that a function of this name is, if any.
 std::optional<format::Marker> MarkerNamed(std::string_view name);

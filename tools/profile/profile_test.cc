@@ -9,13 +9,13 @@
 #include <random>
 #include <thread>
 
+#include "tools/base/text.h"
 #include "tools/profile/decode.h"
 #include "tools/profile/encode.h"
 #include "tools/profile/fake_run.h"
 #include "tools/profile/gzip.h"
 #include "tools/profile/read.h"
 #include "tools/profile/roles.h"
-#include "tools/profile/text.h"
 #include "tools/profile/window.h"
 
 namespace profrt::tools {

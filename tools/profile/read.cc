@@ -1,22 +1,15 @@
 #include "tools/profile/read.h"
 
-#include <linux/magic.h>
-#include <sys/file.h>
-#include <sys/vfs.h>
-
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "runtime/format/unsampled.h"
+#include "tools/base/input_file.h"
+#include "tools/base/processes.h"
+#include "tools/base/status.h"
 #include "tools/profile/decode.h"
 #include "tools/profile/gzip.h"
-#include "tools/profile/input_file.h"
 #include "tools/profile/run_progress.h"
 #include "tools/profile/snapshot.h"
-#include "tools/profile/status.h"
 
 namespace profrt::tools {
 namespace {
@@ -47,7 +40,8 @@ bool LooksLikeText(std::string_view bytes) {
 absl::StatusOr<Profile> ParseUnpacked(std::string_view bytes) {
   if (bytes.empty()) return absl::InvalidArgumentError("is empty");
   if (IsProfrtFile(bytes)) {
-    PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(bytes));
+    PROFRT_ASSIGN_OR_RETURN(view, FileView::Open(bytes));
+    PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(view));
     return RunProgress().Advance(snapshot);
   }
   PROFRT_RETURN_IF_ERROR(RefuseForeign(bytes));
@@ -58,32 +52,10 @@ absl::StatusOr<Profile> ParseUnpacked(std::string_view bytes) {
   return profile;
 }
 
-bool IsMappedForWriting(const InputFile& file) {
-  const std::string inode = absl::StrCat(" ", file.info().st_ino, " ");
-  std::error_code error;
-  for (const auto& process : std::filesystem::directory_iterator("/proc", error)) {
-    std::ifstream maps(process.path() / "maps");
-    for (std::string line; std::getline(maps, line);) {
-      if (absl::StrContains(line, " rw-s ") && absl::StrContains(line, inode)) return true;
-    }
-  }
-  return false;
-}
-
-// Writers hold a shared lock, which shows from any pid namespace. On overlayfs they lose it.
-bool MayHaveWriters(const InputFile& file) {
-  if (flock(file.fd(), LOCK_EX | LOCK_NB) != 0) return true;
-  flock(file.fd(), LOCK_UN);
-  struct statfs system = {};
-  return fstatfs(file.fd(), &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC &&
-         IsMappedForWriting(file);
-}
-
 absl::StatusOr<Profile> ReadRun(InputFile& file) {
   PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(file));
-  uint64_t& marks = format::Obstacles(snapshot.header);
-  if ((marks & format::kAwaitsFinalReading) != 0 && !MayHaveWriters(file)) {
-    marks |= format::kLacksFinalReading;
+  if (snapshot.header.awaits_final_reading != 0 && !MayHaveWriters(file)) {
+    snapshot.header.lacks_final_reading = 1;
   }
   return RunProgress().Advance(snapshot);
 }

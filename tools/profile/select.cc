@@ -11,8 +11,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "tools/base/text.h"
 #include "tools/profile/roles.h"
-#include "tools/profile/text.h"
 
 namespace profrt::tools {
 namespace {

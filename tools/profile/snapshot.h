@@ -5,11 +5,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "runtime/format/layout.h"
-#include "tools/profile/input_file.h"
+#include "tools/base/input_file.h"
+#include "tools/profile/file_view.h"
 
 namespace profrt::tools {
 
@@ -21,22 +22,14 @@ struct Generation {
 
 struct Snapshot {
   format::Header header = {};
+  std::vector<Interpreter> interpreters;
   Generation shown;
   std::optional<Generation> previous;  // Copied after `shown`.
 };
 
-// Whether a file that starts with `start` was written by the runtime.
-bool IsProfrtFile(std::string_view start);
-
 // kFailedPrecondition if the runtime did not write the file.
 absl::StatusOr<Snapshot> TakeSnapshot(InputFile& file);
-
-// In these, `file` is the whole of such a file, aligned to 8 bytes. Only used extents are touched.
-absl::StatusOr<Snapshot> TakeSnapshot(std::string_view file);
-// The number of the generation shown, at the cost of a few loads. 0 if there is none.
-uint64_t ShownGeneration(std::string_view file);
-// One atomic load.
-uint64_t LoadWord(std::string_view file, size_t offset);
+absl::StatusOr<Snapshot> TakeSnapshot(const FileView& file);
 
 }  // namespace profrt::tools
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "tools/base/status.h"
 #include "tools/profile/snapshot.h"
-#include "tools/profile/status.h"
 
 namespace profrt::tools {
 namespace {
@@ -18,7 +18,7 @@ int64_t RealTimeNs() {
 absl::StatusOr<WindowReader::Run> WindowReader::Run::Open(const std::string& path) {
   PROFRT_ASSIGN_OR_RETURN(file, InputFile::OpenRegular(path));
   PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(*file));
-  return Run{std::move(file), snapshot.header, 0, {}};
+  return Run{std::move(file), snapshot.header, 0, RunProgress()};
 }
 
 absl::StatusOr<WindowReader> WindowReader::Open(const std::string& path, From from) {
@@ -30,12 +30,12 @@ absl::StatusOr<WindowReader> WindowReader::Open(const std::string& path, From fr
   return reader;
 }
 
-absl::StatusOr<WindowReader> WindowReader::Resume(const std::string& path,
-                                                  std::span<const uint64_t> bookmark) {
+absl::StatusOr<WindowReader> WindowReader::Resume(const std::string& path, std::string_view saved) {
   absl::StatusOr<WindowReader> reader = Open(path, From::kStartOfRun);
-  if (bookmark.size() < 2) return reader;
-  const uint64_t token = bookmark[0];
-  const auto time_ns = static_cast<int64_t>(bookmark[1]);
+  if (saved.empty()) return reader;
+  PROFRT_ASSIGN_OR_RETURN(bookmark, DecodeBookmark(saved));
+  const uint64_t token = bookmark.run_token;
+  const int64_t time_ns = bookmark.time_ns;
   if (!reader.ok() || reader->run_token() != token) {
     absl::StatusOr<WindowReader> old = Open(path + ".old", From::kStartOfRun);
     if (old.ok() && (old->run_token() == token || old->window_start_ns_ > time_ns)) {
@@ -44,17 +44,14 @@ absl::StatusOr<WindowReader> WindowReader::Resume(const std::string& path,
     }
   }
   if (reader.ok() && reader->run_token() == token) {
-    PROFRT_ASSIGN_OR_RETURN(progress, RunProgress::Restore(bookmark.subspan(2)));
-    reader->run_.progress = std::move(progress);
+    reader->run_.progress = RunProgress(std::move(bookmark.seen));
     reader->window_start_ns_ = time_ns;
   }
   return reader;
 }
 
-std::vector<uint64_t> WindowReader::Bookmark() const {
-  std::vector<uint64_t> bookmark = run_.progress.Save();
-  bookmark.insert(bookmark.begin(), {run_token(), static_cast<uint64_t>(window_start_ns_)});
-  return bookmark;
+std::string WindowReader::SaveBookmark() const {
+  return EncodeBookmark({run_token(), window_start_ns_, run_.progress.seen()});
 }
 
 // CPU time and elapsed time cannot share a window. The new run waits for the next one.
@@ -69,7 +66,7 @@ absl::Status WindowReader::ReadNews() {
   if (snapshot.header.run_token != run_.header.run_token) {  // Overwritten in place.
     if (snapshot.header.mode != run_.header.mode && !MakeWayForOtherMode()) return absl::OkStatus();
     run_.header = snapshot.header;
-    run_.progress = {};
+    run_.progress = RunProgress();
   }
   PROFRT_ASSIGN_OR_RETURN(news, run_.progress.Advance(snapshot));
   run_.generation = snapshot.shown.number;
@@ -97,8 +94,8 @@ absl::Status WindowReader::FollowRestart() {
 absl::Status WindowReader::Poll() {
   PROFRT_RETURN_IF_ERROR(About(path_, FollowRestart()));
   bool is_unchanged = false;
-  const absl::Status status = run_.file->View([&](std::string_view bytes) {
-    is_unchanged = ShownGeneration(bytes) == run_.generation;
+  const absl::Status status = FileView::With(*run_.file, [&](const FileView& view) {
+    is_unchanged = view.ShownGeneration() == run_.generation;
     return absl::OkStatus();
   });
   return status.ok() && is_unchanged ? status : About(path_, ReadNews());

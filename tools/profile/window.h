@@ -6,10 +6,10 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "absl/status/statusor.h"
-#include "tools/profile/input_file.h"
+#include "tools/base/input_file.h"
 #include "tools/profile/merge.h"
 #include "tools/profile/profile.h"
 #include "tools/profile/run_progress.h"
@@ -27,10 +27,9 @@ class WindowReader {
 
   static absl::StatusOr<WindowReader> Open(const std::string& path, From from = From::kNow);
 
-  // Goes on from a Bookmark(), in PATH.old if the server has restarted since. With an empty one,
+  // Goes on from SaveBookmark(), in PATH.old if the server has restarted since. With an empty one,
   // or one whose run is gone, it is Open() from the start of the run.
-  static absl::StatusOr<WindowReader> Resume(const std::string& path,
-                                             std::span<const uint64_t> bookmark);
+  static absl::StatusOr<WindowReader> Resume(const std::string& path, std::string_view bookmark);
 
   // Saves what a new generation or run is about to put out of reach, and costs a few system calls
   // otherwise. Time missed by calling it too seldom shows as [collected].
@@ -41,7 +40,7 @@ class WindowReader {
   absl::StatusOr<Profile> Take();
 
   // Where the next window begins. Only for right after a Take().
-  std::vector<uint64_t> Bookmark() const;
+  std::string SaveBookmark() const;
 
   // What is being read, which may no longer be at the path.
   InputFile& file() const { return *run_.file; }

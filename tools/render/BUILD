@@ -48,6 +48,7 @@ cc_library(
     deps = [
         "//third_party:absl",
         "//third_party:rapidjson",
+        "//tools/base",
         "//tools/profile",
     ],
 )

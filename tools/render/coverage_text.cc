@@ -8,9 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "runtime/format/unsampled.h"
-#include "tools/profile/status.h"
-#include "tools/profile/text.h"
+#include "tools/base/status.h"
+#include "tools/base/text.h"
 #include "tools/render/table.h"
 
 namespace profrt::tools {
@@ -34,7 +33,7 @@ const char* Caveat(const Coverage& coverage, bool exceeds) {
   if (coverage.lacks_final_reading) return " (the last reading, so a lower bound)";
   if (!exceeds) return "";
   // The real figure is refreshed only now and then.
-  const bool is_live = (format::Obstacles(*coverage.header) & format::kAwaitsFinalReading) != 0;
+  const bool is_live = coverage.header->awaits_final_reading != 0;
   return is_live ? " (clock reading lags)" : " (samples can overshoot by chance)";
 }
 
@@ -76,8 +75,7 @@ void AddRefusals(const format::Header& header, Lines& lines) {
     } else if (error != 0) {
       absl::StrAppend(&line, " (", ErrorText(error), ")");
     }
-    // The others' words have the meanings of unsampled.h.
-    if (loss.unseen_ns != 0 && std::ranges::count(kTimedRefusals, i) != 0) {
+    if (loss.unseen_ns != 0) {
       absl::StrAppend(&line, "; ", FormatTime(loss.unseen_ns), " of CPU");
     }
   }
@@ -86,6 +84,7 @@ void AddRefusals(const format::Header& header, Lines& lines) {
 void AddSteps(const format::Header& header, Lines& lines) {
   constexpr std::array<const char*, format::kStepCount> kEffects = {
       "",
+      "the interpreter's own native frames",
       "a title, name or label value",
       "their own labels",
       "their pid and tid",
@@ -112,7 +111,7 @@ void AddRate(const format::Header& header, Lines& lines) {
 }
 
 bool HasMet(const format::Header& header, format::Obstacle obstacle) {
-  return (format::Obstacles(header) & format::BitOf(obstacle)) != 0;
+  return (header.obstacles & format::BitOf(obstacle)) != 0;
 }
 
 // With the obstacles that the run is known to have met.
@@ -155,13 +154,13 @@ void AddGaps(const Coverage& coverage, Lines& lines) {
     if (matters) add(part, ": it was used by " + user);
     return matters;
   };
-  const bool names_programs = explain(format::UnjoinedProgramsNs(header), UnjoinedPrograms(header));
-  explain(format::IoUringThreadsNs(header), "io_uring's kernel threads, which take no signals");
-  explain(format::MissedThreadsNs(header),
+  const bool names_programs = explain(header.unjoined_programs_ns, UnjoinedPrograms(header));
+  explain(header.io_uring_threads_ns, "io_uring's kernel threads, which take no signals");
+  explain(header.missed_threads_ns,
           "threads that profrt cannot follow, such as those of a bare clone");
   if (IsCpuTime(coverage) && gap > chance + 0.05 * real) add(gap, ", and the cause is not known");
 
-  if (format::UnaccountedProcesses(header) != 0) {
+  if (header.unaccounted_processes != 0) {
     lines.push_back(absl::StrCat("the real CPU time is at least ",
                                  FormatTime(coverage.known_cpu_ns),
                                  ": nothing has reported that of ", UnjoinedPrograms(header)));
@@ -227,14 +226,16 @@ std::string CoverageLine(const Coverage& coverage) {
 }
 
 std::vector<std::string> LossLines(const Coverage& coverage) {
-  constexpr std::array<const char*, format::kFirstLocationId> kCauses = {
+  const uint64_t max_frames = coverage.header ? coverage.header->max_frames : 0;
+  const std::array<std::string, format::kFirstLocationId> causes = {
       "",
-      "the stack was deeper than 256 frames",
+      max_frames == 0 ? "the stack was too deep"
+                      : absl::StrCat("the stack was deeper than ", max_frames, " frames"),
       "the callers could not be found, as in code with no unwind information",
       "the file had no room for the stack",
       "a collector has taken its stacks from the file",
+      "a part of the interpreter's stack could not be read",
   };
-  static_assert(format::kMaxFrames == 256);
   Lines lines;
   if (coverage.header) {
     AddRefusals(*coverage.header, lines);
@@ -244,12 +245,11 @@ std::vector<std::string> LossLines(const Coverage& coverage) {
   }
   AddImputed(coverage, lines);
   AddTickBias(coverage, lines);
-  for (size_t marker = format::kTruncated; marker < kCauses.size(); ++marker) {
+  for (size_t marker = format::kTruncated; marker < causes.size(); ++marker) {
     const int64_t value = coverage.marked[marker];
     if (value == 0) continue;
     lines.push_back(absl::StrCat(AmountAndShare(coverage, value), " is under ",
-                                 std::string(format::kFixedStrings[marker]), ": ",
-                                 kCauses[marker]));
+                                 std::string(format::kFixedStrings[marker]), ": ", causes[marker]));
   }
   return lines;
 }

@@ -5,8 +5,6 @@
 
 #include <cerrno>
 
-#include "runtime/format/unsampled.h"
-
 namespace profrt::tools {
 namespace {
 
@@ -47,7 +45,7 @@ TEST(CoverageLineTest, ComparesWithTheClocksOnlyWhereThatMeansSomething) {
               StartsWith("sampled 11.9 s of 12.0 s of CPU, 5 processes, 9 threads,"));
   Profile excess = OneThread(1020, 1000);
   EXPECT_THAT(Line(excess), HasSubstr("1.00 s of CPU (samples can overshoot by chance),"));
-  format::Obstacles(*excess.header) = format::kAwaitsFinalReading;
+  excess.header->awaits_final_reading = 1;
   EXPECT_THAT(Line(excess), StartsWith("sampled 1.02 s of 1.00 s of CPU (clock reading lags),"));
   EXPECT_THAT(Line(OneThread(480, 0)),
               StartsWith("sampled 480 ms of CPU (real CPU time unknown),"));
@@ -72,24 +70,24 @@ TEST(LossLinesTest, ReportsAGapOnlyBeyondChanceAndKnownLosses) {
 TEST(LossLinesTest, NamesOnlyTheCausesThatWereMeasured) {
   Profile profile = OneThread(6000, 12000);
   format::Header& header = *profile.header;
-  format::Obstacles(header) = format::BitOf(format::Obstacle::kStatic);
+  header.obstacles = format::BitOf(format::Obstacle::kStatic);
   EXPECT_THAT(Losses(profile),
               ElementsAre("6.00 s of CPU has no samples, and the cause is not known"));
-  format::UnjoinedProgramsNs(header) = 1000 * kMs;
-  format::IoUringThreadsNs(header) = 2000 * kMs;
+  header.unjoined_programs_ns = 1000 * kMs;
+  header.io_uring_threads_ns = 2000 * kMs;
   EXPECT_THAT(Losses(profile),
               ElementsAre("1.00 s of CPU has no samples: it was used by programs that did not join "
                           "the profile (statically linked)",
                           StartsWith("2.00 s of CPU has no samples: it was used by io_uring's"),
                           "3.00 s of CPU has no samples, and the cause is not known"));
-  format::MissedThreadsNs(header) = 3000 * kMs;
+  header.missed_threads_ns = 3000 * kMs;
   EXPECT_THAT(Losses(profile).back(),
               StartsWith("3.00 s of CPU has no samples: it was used by threads"));
 }
 
 TEST(CoverageLineTest, StatesNoTotalWhileAProcessIsUnaccountedFor) {
   Profile profile = OneThread(4, 3);
-  format::UnaccountedProcesses(*profile.header) = 1;
+  profile.header->unaccounted_processes = 1;
   EXPECT_THAT(Line(profile), StartsWith("sampled 4.00 ms of CPU (real CPU time unknown),"));
   EXPECT_THAT(Losses(profile), ElementsAre(StartsWith("the real CPU time is at least 3.00 ms")));
 }

@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "tools/base/status.h"
 #include "tools/profile/merge.h"
-#include "tools/profile/status.h"
 #include "tools/render/comparable.h"
 #include "tools/render/json.h"
 #include "tools/render/summary.h"

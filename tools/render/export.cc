@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "tools/profile/text.h"
+#include "tools/base/text.h"
 #include "tools/render/json.h"
 #include "tools/render/sorted_stacks.h"
 

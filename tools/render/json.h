@@ -10,7 +10,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "tools/profile/text.h"
+#include "tools/base/text.h"
 
 namespace profrt::tools {
 

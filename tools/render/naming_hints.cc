@@ -4,7 +4,7 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "tools/profile/text.h"
+#include "tools/base/text.h"
 #include "tools/render/table.h"
 
 namespace profrt::tools {

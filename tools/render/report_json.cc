@@ -36,6 +36,17 @@ void WriteCoverage(Json& json, const Coverage& coverage) {
   json.Field("losses", [&] { json.Values(LossLines(coverage)); });
 }
 
+void WriteInterpreters(Json& json, const Profile& profile) {
+  constexpr std::array kLanguages = {"python", "php", "ruby"};
+  constexpr std::array kStatuses = {"read", "unknown_version", "faults_not_ours"};
+  json.Objects("interpreters", profile.interpreters, [&](const Interpreter& interpreter) {
+    json.Field("language", std::string(kLanguages[static_cast<size_t>(interpreter.language)]));
+    json.Field("version", interpreter.version);
+    json.Field("module", interpreter.module_path);
+    json.Field("status", std::string(kStatuses[static_cast<size_t>(interpreter.status)]));
+  });
+}
+
 void WriteGroups(Json& json, const NamedStacks& stacks) {
   const Groups groups = SumGroups(stacks);
   const auto common = [&](const Group& group) {
@@ -102,6 +113,7 @@ std::string JsonReport(const Profile& profile, const Coverage& coverage) {
     json.Field("unit", coverage.type.unit);
     json.Field("total", profile.Total());
     json.Field("coverage", [&] { json.Object([&] { WriteCoverage(json, coverage); }); });
+    WriteInterpreters(json, profile);
     WriteGroups(json, stacks);
     WriteFunctions(json, stacks);
     json.Field("hints", [&] { json.Values(NamingHints(profile)); });

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "tools/profile/text.h"
+#include "tools/base/text.h"
 
 namespace profrt::tools {
 namespace {

@@ -25,13 +25,13 @@ cc_library(
         "//tools:__subpackages__",
     ],
     deps = [
-        "//runtime/format",
         "//third_party:absl",
         "//third_party:elfutils",
         "//third_party:libdeflate",
         "//third_party:libiberty",
         "//third_party:lzma",
         "//third_party:zstd",
+        "//tools/base",
         "//tools/profile",
     ],
 )

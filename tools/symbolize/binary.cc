@@ -9,7 +9,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "tools/profile/status.h"
+#include "tools/base/status.h"
 #include "tools/symbolize/kept_files.h"
 #include "tools/symbolize/live_binary.h"
 

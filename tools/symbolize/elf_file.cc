@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
-#include "tools/profile/status.h"
+#include "tools/base/status.h"
 
 namespace profrt::tools {
 namespace {

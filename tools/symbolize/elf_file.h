@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "tools/profile/input_file.h"
-#include "tools/profile/mapping_guard.h"
+#include "tools/base/input_file.h"
+#include "tools/base/mapping_guard.h"
 
 namespace profrt::tools {
 

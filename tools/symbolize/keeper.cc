@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "absl/strings/str_cat.h"
-#include "runtime/format/layout.h"
+#include "tools/base/status.h"
+#include "tools/profile/file_view.h"
 #include "tools/profile/read.h"
-#include "tools/profile/status.h"
 #include "tools/symbolize/debug_files.h"
 #include "tools/symbolize/debug_info.h"
 #include "tools/symbolize/generated_code.h"
@@ -18,17 +18,13 @@ namespace {
 // Changes when the profile gains a mapping, and is far cheaper than reading it.
 std::vector<uint64_t> MappingsMark(const std::string& path) {
   const auto file = InputFile::OpenRegular(path);
-  if (!file.ok() || !format::IsValidFileSize((*file)->info().st_size)) return {};
-  const auto word = [&](size_t at) {
-    uint64_t value = 0;
-    return pread((*file)->fd(), &value, sizeof value, static_cast<off_t>(at)) > 0 ? value : 0;
-  };
-  std::vector<uint64_t> mark = {word(offsetof(format::Header, run_token))};
-  const format::Layout layout((*file)->info().st_size);
-  for (const format::BankLayout& bank : layout.banks) {
-    mark.push_back(word(bank.whole.begin + offsetof(format::BankHeader, cursors) +
-                        format::kMappings * sizeof(uint64_t)));
-  }
+  std::vector<uint64_t> mark;
+  if (!file.ok()) return mark;
+  FileView::With(**file, [&](const FileView& view) {
+    const format::Header header = view.ReadHeader();
+    mark = {header.run_token, header.mappings};
+    return absl::OkStatus();
+  }).IgnoreError();
   return mark;
 }
 
@@ -58,7 +54,8 @@ void Keeper::KeepBinaries(const Profile& profile) {
   const std::shared_ptr<const Search> search = NewSearch(start_ns_);
   for (const Mapping& mapping : profile.mappings) {
     const std::string& path = profile.strings[mapping.path];
-    if (path == kVdso || !seen_.emplace(path, profile.strings[mapping.build_id]).second) continue;
+    if (path == kVdso || LanguageOfMapping(path)) continue;
+    if (!seen_.emplace(path, profile.strings[mapping.build_id]).second) continue;
     NoteFailure(path, KeepBinary(search, BinaryId(profile, mapping)));
   }
 }

@@ -16,7 +16,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "tools/profile/status.h"
+#include "tools/base/status.h"
 #include "tools/symbolize/profiled_run.h"
 
 namespace profrt::tools {

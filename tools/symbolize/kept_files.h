@@ -14,7 +14,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "tools/profile/input_file.h"
+#include "tools/base/input_file.h"
 
 namespace profrt::tools {
 

@@ -9,7 +9,7 @@
 #include <set>
 #include <string>
 
-#include "tools/profile/input_file.h"
+#include "tools/base/input_file.h"
 #include "tools/symbolize/profiled_run.h"
 
 namespace profrt::tools {

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tools/profile/input_file.h"
+#include "tools/base/input_file.h"
 #include "tools/symbolize/later_writer.h"
 #include "tools/symbolize/search.h"
 

@@ -11,35 +11,12 @@
 #include <string>
 #include <vector>
 
+#include "tools/base/processes.h"
+
 namespace profrt::tools {
 
 // File times come from a clock that lags by a tick or so.
 inline constexpr int64_t kFileClockLagNs = 20'000'000;
-
-// A line of /proc/PID/maps.
-struct MappedFile {
-  uint64_t start = 0;
-  uint64_t end = 0;
-  uint64_t offset = 0;
-  dev_t device = 0;
-  uint64_t inode = 0;
-  bool is_code = false;
-  bool is_shared_for_writing = false;
-  bool is_deleted = false;  // Or replaced, or a memfd.
-  std::string path;
-};
-
-struct LiveProcess {
-  // "/proc/PID/`entry`".
-  std::string Path(const std::string& entry) const;
-
-  pid_t pid = 0;
-  pid_t parent = 0;
-  int64_t label = 0;  // Its pid in its own namespace, which is on its samples.
-  uid_t user = 0;
-  bool is_forked = false;  // It has executed no program since, so it has its parent's code.
-  std::vector<MappedFile> files;
-};
 
 // Thread-safe.
 class ProfiledRun {
@@ -66,9 +43,6 @@ class ProfiledRun {
   mutable std::once_flag looked_;
   mutable std::vector<LiveProcess> processes_;
 };
-
-// The names in a folder; none if it cannot be read.
-std::vector<std::string> ListFolder(const std::string& path);
 
 inline int64_t Nanoseconds(const timespec& time) {
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "tools/base/input_file.h"
 #include "tools/profile/encode.h"
 #include "tools/profile/fake_run.h"
-#include "tools/profile/input_file.h"
 #include "tools/profile/merge.h"
 #include "tools/profile/read.h"
 #include "tools/profile/run_progress.h"
@@ -32,7 +32,7 @@ struct GoodFile {
     bytes = InputFile::Open(dir + "/profile").value()->ReadAll(kMaxProfileBytes).value();
     std::filesystem::remove_all(dir);
     for (size_t at = 0; at < bytes.size(); at += format::kWordSize) {
-      if (at < sizeof(format::Header) ||
+      if (at < sizeof(format::FileStart) ||
           bytes.find_first_not_of('\0', at) < at + format::kWordSize) {
         used.push_back(at);
       }
@@ -67,7 +67,9 @@ void Scribble(std::string_view input) {
   Render(ParseProfile(bytes));
   RunProgress progress;
   for (const std::string_view state : {std::string_view(bytes), std::string_view(good.bytes)}) {
-    const absl::StatusOr<Snapshot> snapshot = TakeSnapshot(state);
+    const absl::StatusOr<FileView> view = FileView::Open(state);
+    if (!view.ok()) continue;
+    const absl::StatusOr<Snapshot> snapshot = TakeSnapshot(*view);
     if (snapshot.ok()) progress.Advance(*snapshot).IgnoreError();
   }
 }

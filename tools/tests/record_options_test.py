@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import unittest
 
 from support import PROFRT, Case, run, times
@@ -37,6 +38,14 @@ class Command(Case):
         loader = re.search(r"interpreter: (.*)\]", headers)[1]
         self.assertNotIn(b"static", run(PROFRT, "record", "-o", "p", loader, "./app").stderr)
         self.assertIn("Work", times("p"))
+
+    def test_it_gets_our_signal_mask_after_an_earlier_profile_was_read(self):
+        def block():
+            signal.pthread_sigmask(signal.SIG_SETMASK, [signal.SIGBUS, signal.SIGUSR1])
+
+        show = ["/usr/bin/python3", "-c", "import signal; print(signal.pthread_sigmask(0, []))"]
+        for _ in range(2):
+            self.assertIn(b"SIGBUS", run(PROFRT, "record", "-o", "p", *show, preexec_fn=block).stdout)
 
     def test_a_static_pie_is_one(self):
         run("gcc", "-static-pie", "-xc", "-", "-o", "app", input=self.SOURCE)

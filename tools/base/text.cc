@@ -1,4 +1,4 @@
-#include "tools/profile/text.h"
+#include "tools/base/text.h"
 
 #include <rapidjson/encodings.h>
 #include <rapidjson/memorystream.h>

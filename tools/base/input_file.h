@@ -1,6 +1,6 @@
 // A file open for reading.
-#ifndef PROFRT_TOOLS_PROFILE_INPUT_FILE_H_
-#define PROFRT_TOOLS_PROFILE_INPUT_FILE_H_
+#ifndef PROFRT_TOOLS_BASE_INPUT_FILE_H_
+#define PROFRT_TOOLS_BASE_INPUT_FILE_H_
 
 #include <sys/stat.h>
 
@@ -54,4 +54,4 @@ class InputFile {
 
 }  // namespace profrt::tools
 
-#endif  // PROFRT_TOOLS_PROFILE_INPUT_FILE_H_
+#endif  // PROFRT_TOOLS_BASE_INPUT_FILE_H_

@@ -1,12 +1,12 @@
-#include "tools/cli/pipeline.h"
+#include "tools/query/pipeline.h"
 
 #include <algorithm>
 #include <set>
 
 #include "absl/strings/str_join.h"
+#include "tools/base/status.h"
 #include "tools/profile/read.h"
 #include "tools/profile/roles.h"
-#include "tools/profile/status.h"
 #include "tools/profile/window.h"
 
 namespace profrt::tools {

@@ -1,6 +1,6 @@
 // Shorthand for passing an absl::Status up.
-#ifndef PROFRT_TOOLS_PROFILE_STATUS_H_
-#define PROFRT_TOOLS_PROFILE_STATUS_H_
+#ifndef PROFRT_TOOLS_BASE_STATUS_H_
+#define PROFRT_TOOLS_BASE_STATUS_H_
 
 #include <cerrno>
 #include <string>
@@ -39,4 +39,4 @@ inline absl::Status About(const std::string& subject, const absl::Status& status
 
 }  // namespace profrt::tools
 
-#endif  // PROFRT_TOOLS_PROFILE_STATUS_H_
+#endif  // PROFRT_TOOLS_BASE_STATUS_H_

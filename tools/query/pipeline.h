@@ -1,6 +1,6 @@
 // What every command does before it renders: read, select, symbolize.
-#ifndef PROFRT_TOOLS_CLI_PIPELINE_H_
-#define PROFRT_TOOLS_CLI_PIPELINE_H_
+#ifndef PROFRT_TOOLS_QUERY_PIPELINE_H_
+#define PROFRT_TOOLS_QUERY_PIPELINE_H_
 
 #include <chrono>
 #include <functional>
@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "tools/cli/output.h"
+#include "tools/base/output.h"
 #include "tools/profile/coverage.h"
 #include "tools/profile/profile.h"
 #include "tools/profile/select.h"
@@ -61,4 +61,4 @@ class Pipeline {
 
 }  // namespace profrt::tools
 
-#endif  // PROFRT_TOOLS_CLI_PIPELINE_H_
+#endif  // PROFRT_TOOLS_QUERY_PIPELINE_H_

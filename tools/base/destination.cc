@@ -1,4 +1,4 @@
-#include "tools/profile/destination.h"
+#include "tools/base/destination.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "tools/profile/status.h"
+#include "tools/base/status.h"
 
 namespace profrt::tools {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/cli/output.h"
+#include "tools/base/output.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,9 +9,9 @@
 #include <filesystem>
 #include <random>
 
-#include "tools/profile/destination.h"
-#include "tools/profile/status.h"
-#include "tools/profile/text.h"
+#include "tools/base/destination.h"
+#include "tools/base/status.h"
+#include "tools/base/text.h"
 
 namespace profrt::tools {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/profile/mapping_guard.h"
+#include "tools/base/mapping_guard.h"
 
 #include <sys/mman.h>
 

@@ -1,6 +1,6 @@
 // Keeps the tool alive when a mapped file is cut, or loses its disk, under it.
-#ifndef PROFRT_TOOLS_PROFILE_MAPPING_GUARD_H_
-#define PROFRT_TOOLS_PROFILE_MAPPING_GUARD_H_
+#ifndef PROFRT_TOOLS_BASE_MAPPING_GUARD_H_
+#define PROFRT_TOOLS_BASE_MAPPING_GUARD_H_
 
 #include <atomic>
 #include <csignal>
@@ -35,4 +35,4 @@ class MappingGuard {
 
 }  // namespace profrt::tools
 
-#endif  // PROFRT_TOOLS_PROFILE_MAPPING_GUARD_H_
+#endif  // PROFRT_TOOLS_BASE_MAPPING_GUARD_H_

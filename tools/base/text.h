@@ -1,6 +1,6 @@
 // Names and labels may hold any bytes. These make them safe to write.
-#ifndef PROFRT_TOOLS_PROFILE_TEXT_H_
-#define PROFRT_TOOLS_PROFILE_TEXT_H_
+#ifndef PROFRT_TOOLS_BASE_TEXT_H_
+#define PROFRT_TOOLS_BASE_TEXT_H_
 
 #include <string>
 #include <string_view>
@@ -15,4 +15,4 @@ std::string Printable(std::string_view text);
 
 }  // namespace profrt::tools
 
-#endif  // PROFRT_TOOLS_PROFILE_TEXT_H_
+#endif  // PROFRT_TOOLS_BASE_TEXT_H_

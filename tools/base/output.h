@@ -1,6 +1,6 @@
 // Where a command's results and messages go.
-#ifndef PROFRT_TOOLS_CLI_OUTPUT_H_
-#define PROFRT_TOOLS_CLI_OUTPUT_H_
+#ifndef PROFRT_TOOLS_BASE_OUTPUT_H_
+#define PROFRT_TOOLS_BASE_OUTPUT_H_
 
 #include <string>
 #include <string_view>
@@ -33,4 +33,4 @@ absl::Status WriteOutput(const std::string& path, std::string_view bytes);
 
 }  // namespace profrt::tools
 
-#endif  // PROFRT_TOOLS_CLI_OUTPUT_H_
+#endif  // PROFRT_TOOLS_BASE_OUTPUT_H_

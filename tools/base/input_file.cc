@@ -1,4 +1,4 @@
-#include "tools/profile/input_file.h"
+#include "tools/base/input_file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "tools/profile/mapping_guard.h"
-#include "tools/profile/status.h"
+#include "tools/base/mapping_guard.h"
+#include "tools/base/status.h"
 
 namespace profrt::tools {
 

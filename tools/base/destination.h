@@ -1,6 +1,6 @@
 // Where to write, in folders that other users can write to as well.
-#ifndef PROFRT_TOOLS_PROFILE_DESTINATION_H_
-#define PROFRT_TOOLS_PROFILE_DESTINATION_H_
+#ifndef PROFRT_TOOLS_BASE_DESTINATION_H_
+#define PROFRT_TOOLS_BASE_DESTINATION_H_
 
 #include <sys/stat.h>
 
@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "tools/profile/input_file.h"
+#include "tools/base/input_file.h"
 
 namespace profrt::tools {
 
@@ -41,4 +41,4 @@ absl::Status ReplaceFile(int folder_fd, const std::string& name, const std::stri
 
 }  // namespace profrt::tools
 
-#endif  // PROFRT_TOOLS_PROFILE_DESTINATION_H_
+#endif  // PROFRT_TOOLS_BASE_DESTINATION_H_
