@@ -3,7 +3,7 @@ load("//runtime:rules.bzl", "RUNTIME_COPTS", "runtime_library")
 
 exports_files([
     "exports.lds",
-    "fork_path.lds",
+    "placement.lds",
 ])
 
 cc_library(
@@ -29,13 +29,23 @@ runtime_library(
     ],
     deps = [
         ":string_functions",
+        "//runtime/accounting",
         "//runtime/api",
+        "//runtime/arch:detour",
         "//runtime/base",
         "//runtime/clock",
-        "//runtime/loader",
-        "//runtime/profiler",
+        "//runtime/exec",
+        "//runtime/libc",
+        "//runtime/lifecycle",
+        "//runtime/load",
+        "//runtime/restrictions",
+        "//runtime/sample",
+        "//runtime/session",
+        "//runtime/settings",
         "//runtime/signals",
+        "//runtime/sources",
         "//runtime/store",
+        "//runtime/threads",
         "//runtime/unwind",
     ],
     alwayslink = True,

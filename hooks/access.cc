@@ -1,5 +1,5 @@
 // A process that changes its user or its root may lose the way to the profile, and then keeps a
-// descriptor for the programs that it executes (runtime/profiler/handover.h). Those who start
+// descriptor for the programs that it executes (runtime/exec/handover.h). Those who start
 // programs close all descriptors first, as Python does, so that one is spared. It is closed on exec
 // unless the program is to have it.
 
@@ -9,7 +9,8 @@
 #include <initializer_list>
 
 #include "hooks/next.h"
-#include "runtime/profiler/handover.h"
+#include "runtime/exec/handover.h"
+#include "runtime/session/session.h"
 
 namespace profrt::hooks {
 namespace {
@@ -29,7 +30,7 @@ auto ChangingUser(std::initializer_list<uint64_t> users, const Call& call) {
     const auto id = static_cast<uid_t>(user);
     return id != static_cast<uid_t>(-1) && id != Syscall(SYS_geteuid);
   };
-  if (process.is_profiling && std::ranges::any_of(users, is_new)) KeepAccess();
+  if (IsProfiling() && std::ranges::any_of(users, is_new)) KeepAccess();
   const auto result = call();
   ReviewAccess();
   return result;
@@ -40,7 +41,7 @@ template <typename Call>
 auto EnteringNamespaces(uint64_t kinds, const Call& call) {
   const auto may_be = [&](uint64_t some) { return kinds == 0 || (kinds & some) != 0; };
   const auto result = may_be(CLONE_NEWNS | CLONE_NEWUSER) ? KeepingAccess(call) : call();
-  if (result == 0 && may_be(CLONE_NEWPID)) process.ledger.NoteOtherPidNamespace();
+  if (result == 0 && may_be(CLONE_NEWPID)) own_ledger.NoteOtherPidNamespace();
   return result;
 }
 

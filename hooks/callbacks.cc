@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "hooks/signal.h"
-#include "runtime/profiler/process_life.h"
-#include "runtime/profiler/thread_life.h"
+#include "runtime/lifecycle/fork.h"
+#include "runtime/lifecycle/thread.h"
 
 namespace profrt::hooks {
 namespace {
@@ -37,7 +37,7 @@ constexpr std::array<Callback, kStubCount> kStubs =
 
 void RedirectCallback(sigevent& event) {
   if (event.sigev_notify != SIGEV_THREAD || event.sigev_notify_function == nullptr) return;
-  EnsureCurrent();
+  EnsureSetUp();
   // Such threads start with every signal blocked.
   UseSignals(~uint64_t{0});
   for (size_t i = 0; i < kStubCount && event.sigev_notify_function != kStubs[i]; ++i) {

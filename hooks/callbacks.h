@@ -8,9 +8,23 @@
 
 #include <csignal>
 
+#include "runtime/signals/host_signals.h"
+
 namespace profrt::hooks {
 
 void RedirectCallback(sigevent& event);
+
+// For calls that copy the event.
+template <typename Call>
+auto WithRedirectedEvent(const sigevent* event, const Call& call) {
+  if (event == nullptr) return call(nullptr);
+  sigevent copy = *event;
+  RedirectCallback(copy);
+  const auto result = call(&copy);
+  // Newer versions of glibc install a handler of their own on the reserved signal here.
+  if (copy.sigev_notify == SIGEV_THREAD) signals::ReclaimOwnedSignals();
+  return result;
+}
 
 }  // namespace profrt::hooks
 

@@ -8,7 +8,7 @@
 #include <cstdarg>
 
 #include "hooks/next.h"
-#include "runtime/profiler/handover.h"
+#include "runtime/exec/handover.h"
 #include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {

@@ -7,7 +7,8 @@
 #include <cstdint>
 
 #include "runtime/base/syscall.h"
-#include "runtime/profiler/process_life.h"
+#include "runtime/lifecycle/exit.h"
+#include "runtime/lifecycle/fork.h"
 
 namespace profrt::hooks {
 

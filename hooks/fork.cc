@@ -5,9 +5,11 @@
 
 #include <cstdarg>
 
-#include "hooks/detour_x86_64.h"
 #include "hooks/next.h"
-#include "runtime/profiler/process_life.h"
+#include "runtime/arch/detour.h"
+#include "runtime/base/placement.h"
+#include "runtime/lifecycle/exit.h"
+#include "runtime/lifecycle/fork.h"
 #include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {
@@ -17,10 +19,10 @@ constexpr uint64_t kClearSignalHandlers = uint64_t{1} << 32;  // CLONE_CLEAR_SIG
 
 template <typename Call>
 auto WithConstructors(const Call& call) {
-  EnsureCurrent();
-  const uint32_t parent = process.threads.generation();
+  EnsureSetUp();
+  const uint32_t parent = ForkEpoch();
   const auto result = call();
-  if (process.threads.generation() != parent) FinishFork();
+  if (ForkEpoch() != parent) FinishFork();
   return result;
 }
 
@@ -39,7 +41,7 @@ int RunClonedChild(void* value) {
 }  // namespace
 
 bool PrepareClone(uint64_t flags) {
-  EnsureCurrent();
+  EnsureSetUp();
   if ((flags & (CLONE_VM | CLONE_THREAD)) == CLONE_VM) {
     ExpectSharedMemoryChild((flags & CLONE_VFORK) != 0 ? Sharing::kUntilItExecs
                                                        : Sharing::kForGood);
@@ -53,7 +55,7 @@ void EnterClonedChild(uint64_t flags) {
   EnterChild();
 }
 
-PROFRT_EXPORT pid_t fork() noexcept { return WithConstructors(Next().fork); }
+PROFRT_EXPORT PROFRT_FORK_PATH pid_t fork() noexcept { return WithConstructors(Next().fork); }
 
 PROFRT_EXPORT int daemon(int keeps_directory, int keeps_streams) noexcept {
   const auto next = Next().daemon;
@@ -70,7 +72,7 @@ PROFRT_EXPORT int forkpty(int* master, char* name, const termios* modes,
 
 PROFRT_EXPORT pid_t _Fork() noexcept {  // NOLINT(bugprone-reserved-identifier)
   const auto next = Next()._Fork;
-  EnsureCurrent();
+  EnsureSetUp();
   const pid_t pid = next();
   if (pid == 0) EnterChild();
   return pid;

@@ -4,24 +4,21 @@
 
 #include "hooks/next.h"
 #include "runtime/api/gperftools.h"
-#include "runtime/profiler/load.h"
-#include "runtime/profiler/process_life.h"
-#include "runtime/profiler/watched_call.h"
-#include "runtime/signals/host_signals.h"
-
-// Weak, so that the library need not name the loader as a dependency.
-#pragma weak _r_debug
+#include "runtime/base/placement.h"
+#include "runtime/libc/modules.h"
+#include "runtime/lifecycle/exit.h"
+#include "runtime/load/load.h"
 
 namespace profrt::hooks {
 namespace {
 
-void OnExit(int, void*) { NoteExit({Next()._exit, __builtin_frame_address(0)}); }
+PROFRT_FORK_PATH void OnExit(int, void*) { NoteExit({Next()._exit, __builtin_frame_address(0)}); }
 
 // A program may have its own copy of `environ`, as Python does. If this library is deep-bound, it
 // sees libc's instead, which then stays null. Returns the copy, or null if there is no such case.
 char*** HiddenEnvironment() {
   if (environ != nullptr) return nullptr;
-  auto* const in_use = static_cast<char***>(dlsym(_r_debug.r_map, "environ"));
+  auto* const in_use = static_cast<char***>(dlsym(libc::ProgramMap(), "environ"));
   return in_use != &environ ? in_use : nullptr;
 }
 
@@ -32,13 +29,11 @@ char*** HiddenEnvironment() {
   char*** const hidden = HiddenEnvironment();
   if (hidden != nullptr) environ = *hidden;
   Load(argv, gperftools::ApplyVariables());
-  static_cast<void>(AddConstructor(Stage::kRuntime, {signals::EndPausesInChild, nullptr}));
   gperftools::InstallSwitch();
   // Only lent, since the host may free it.
   if (hidden != nullptr) *hidden = std::exchange(environ, nullptr);
   // Registered before main starts, this runs after every destructor.
   on_exit(OnExit, nullptr);
-  may_be_woken = config.mode == format::Mode::kWall;
   errno = saved_errno;
 }
 
@@ -52,7 +47,7 @@ PROFRT_EXPORT int __libc_start_main(void* main, int argc, char** argv, void* ini
   return Next().__libc_start_main(main, argc, argv, init, fini, loader_fini, stack_end);
 }
 
-PROFRT_EXPORT void _exit(int status) {
+PROFRT_EXPORT PROFRT_FORK_PATH void _exit(int status) {
   NoteExit({Next()._exit, __builtin_frame_address(0)});
   Next()._exit(status);
   __builtin_unreachable();

@@ -3,12 +3,12 @@
 #include "hooks/limits.h"
 
 #include "hooks/next.h"
-#include "runtime/profiler/memory_lock.h"
+#include "runtime/restrictions/memory_lock.h"
 
 namespace profrt::hooks {
 
 int AfterLimitChange(int resource, int result) {
-  if (result == 0 && resource == RLIMIT_SIGPENDING && !IsInVfork()) FollowSignalQuota();
+  if (result == 0 && resource == RLIMIT_SIGPENDING && !IsInVfork()) ObeySignalQuota();
   return result;
 }
 

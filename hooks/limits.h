@@ -8,8 +8,8 @@
 #include <climits>
 
 #include "runtime/clock/signal_quota.h"
-#include "runtime/profiler/clocks.h"
-#include "runtime/profiler/process_life.h"
+#include "runtime/lifecycle/fork.h"
+#include "runtime/sources/sources.h"
 
 namespace profrt::hooks {
 

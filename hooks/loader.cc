@@ -3,30 +3,22 @@
 
 #include "hooks/loader.h"
 
-#include <algorithm>
-#include <array>
-#include <string_view>
+#include <atomic>
 
-#include "hooks/detour_x86_64.h"
 #include "hooks/lookup.h"
 #include "hooks/next.h"
 #include "hooks/redirect.h"
-#include "runtime/profiler/process_life.h"
+#include "runtime/arch/detour.h"
+#include "runtime/libc/symbols.h"
+#include "runtime/lifecycle/fork.h"
 #include "runtime/unwind/module.h"
 
 namespace profrt::hooks {
 namespace {
 
-// Whether its handle is one that a program would ask for libc's functions, as ctypes does.
-bool IsPartOfLibc(std::string_view path) {
-  constexpr std::array<std::string_view, 6> kParts = {"libc.so",  "libpthread.so", "librt.so",
-                                                      "libdl.so", "libutil.so",    "libanl.so"};
-  path.remove_prefix(path.rfind('/') + 1);
-  return std::ranges::any_of(kParts, [&](std::string_view part) { return path.starts_with(part); });
-}
-
 void PrepareOpen(uint64_t path, uint64_t mode) {
-  if ((mode & RTLD_DEEPBIND) != 0 || (path != 0 && IsPartOfLibc(reinterpret_cast<char*>(path))))
+  if ((mode & RTLD_DEEPBIND) != 0 ||
+      (path != 0 && libc::IsPartOfLibc(reinterpret_cast<char*>(path))))
     RedirectLibc();
 }
 
@@ -59,7 +51,7 @@ extern "C" Detour ProfrtDecideDlmopen(const Arguments& arguments) {
 PROFRT_DETOUR(dlmopen, ProfrtDecideDlmopen);
 
 int CloseLibrary(decltype(&dlclose) close, void* handle) {
-  EnsureCurrent();
+  EnsureSetUp();
   library_gate.Close();
   const int result = close(handle);
   library_gate.Reopen();

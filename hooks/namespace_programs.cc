@@ -5,8 +5,9 @@
 
 #include "hooks/access.h"
 #include "hooks/exec.h"
-#include "runtime/profiler/inheritance.h"
-#include "runtime/profiler/preloading.h"
+#include "runtime/settings/config.h"
+#include "runtime/settings/preloading.h"
+#include "runtime/settings/run_variable.h"
 
 namespace profrt::hooks {
 namespace {

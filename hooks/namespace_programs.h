@@ -8,8 +8,8 @@
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
-#include "hooks/detour_x86_64.h"
-#include "runtime/profiler/handover.h"
+#include "runtime/arch/detour.h"
+#include "runtime/exec/handover.h"
 
 namespace profrt::hooks {
 

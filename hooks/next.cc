@@ -1,11 +1,9 @@
 #include "hooks/next.h"
 
 #include "hooks/lookup.h"
-#include "runtime/profiler/process.h"
+#include "runtime/libc/modules.h"
+#include "runtime/session/hooking.h"
 #include "runtime/unwind/module.h"
-
-// Weak, so that the library need not name the loader as a dependency.
-#pragma weak _r_debug
 
 namespace profrt::hooks {
 
@@ -19,7 +17,7 @@ namespace {
 bool IsSecondCopy() {
   constexpr char kOurs[] = "profrt_zygote_thaw";
   // The program's scope comes first, whichever namespace this is.
-  void* found = dlsym(_r_debug.r_map, kOurs);
+  void* found = dlsym(libc::ProgramMap(), kOurs);
   if (found == nullptr) found = dlsym(RTLD_DEFAULT, kOurs);
   const std::optional<Module> first = Module::Containing(reinterpret_cast<uintptr_t>(found));
   // A program that is not position-independent holds stubs for functions whose address it takes.
@@ -34,7 +32,7 @@ void FindNextFunctions() {
   next_functions.name = reinterpret_cast<decltype(next_functions.name)>(FindNext(#name));
   PROFRT_NEXT_FUNCTIONS(PROFRT_FIND)
 #undef PROFRT_FIND
-  process.is_second_copy = IsSecondCopy();
+  hooking.is_second_copy = IsSecondCopy();
   has_next_functions = true;
 }
 

@@ -4,24 +4,12 @@
 #include "hooks/limits.h"
 #include "hooks/next.h"
 #include "hooks/signal.h"
-#include "runtime/profiler/libc_threads.h"
-#include "runtime/profiler/process_life.h"
-#include "runtime/profiler/unseen_threads.h"
+#include "runtime/libc/threads.h"
+#include "runtime/lifecycle/fork.h"
+#include "runtime/lifecycle/unseen_threads.h"
 
 namespace profrt::hooks {
 namespace {
-
-// For calls that copy the event.
-template <typename Call>
-int WithRedirected(const sigevent* event, const Call& call) {
-  if (event == nullptr) return call(nullptr);
-  sigevent copy = *event;
-  RedirectCallback(copy);
-  const int result = call(&copy);
-  // Newer versions of glibc install a handler of their own on the reserved signal here.
-  if (copy.sigev_notify == SIGEV_THREAD) signals::ReclaimOwnedSignals();
-  return result;
-}
 
 // glibc reads these from the host's own block when the request completes.
 aiocb* Redirected(aiocb* request) {
@@ -32,10 +20,10 @@ aiocb* Redirected(aiocb* request) {
 // For calls that hand work to threads of glibc's own.
 template <typename Call>
 int WithWorkers(const Call& call) {
-  EnsureCurrent();
+  EnsureSetUp();
   // They too block every signal.
   UseSignals(~uint64_t{0});
-  const int count = LibcThreadCount();
+  const int count = libc::ThreadCount();
   const int result = call();
   LookForNewWorkers(count);
   return result;
@@ -44,25 +32,25 @@ int WithWorkers(const Call& call) {
 }  // namespace
 
 PROFRT_EXPORT int timer_create(clockid_t clock, sigevent* event, timer_t* timer) noexcept {
-  return WithRedirected(event, [&](sigevent* copy) {
+  return WithRedirectedEvent(event, [&](sigevent* copy) {
     return Outcome(WithQueuedSignal(
         Queued::kTimer, [&] { return Next().timer_create(clock, copy, timer) == 0 ? 0 : errno; }));
   });
 }
 
 PROFRT_EXPORT int mq_notify(mqd_t queue, const sigevent* event) noexcept {
-  return WithRedirected(event, [&](sigevent* copy) { return Next().mq_notify(queue, copy); });
+  return WithRedirectedEvent(event, [&](sigevent* copy) { return Next().mq_notify(queue, copy); });
 }
 
 PROFRT_EXPORT int getaddrinfo_a(int mode, gaicb** list, int count, sigevent* event) {
-  return WithRedirected(event, [&](sigevent* copy) {
+  return WithRedirectedEvent(event, [&](sigevent* copy) {
     return WithWorkers([&] { return Next().getaddrinfo_a(mode, list, count, copy); });
   });
 }
 
 PROFRT_EXPORT int lio_listio(int mode, aiocb* const* list, int count, sigevent* event) noexcept {
   for (int i = 0; i < count; ++i) Redirected(list[i]);
-  return WithRedirected(event, [&](sigevent* copy) {
+  return WithRedirectedEvent(event, [&](sigevent* copy) {
     return WithWorkers([&] { return Next().lio_listio(mode, list, count, copy); });
   });
 }

@@ -32,14 +32,14 @@ std::optional<int64_t> MakeRawWait(int64_t number, const SyscallArgs& args) {
     case SYS_futex:
       return Futex(args);
     // The kernel leaves the time that is left where it found the timeout.
-    case SYS_ppoll: case SYS_select: case SYS_pselect6:
-    case SYS_pause: case SYS_rt_sigsuspend: case SYS_semop: case SYS_msgrcv: case SYS_msgsnd:
+    case SYS_ppoll: case kSysSelect: case SYS_pselect6:
+    case kSysPause: case SYS_rt_sigsuspend: case SYS_semop: case SYS_msgrcv: case SYS_msgsnd:
       return Watch(kAgain, Next().syscall, number, args[0], args[1], args[2], args[3], args[4],
                    args[5]);
-    case SYS_poll:
+    case kSysPoll:
       return Watch(kForMillisecondsLeft<3>, Next().syscall, number, args[0], args[1],
                    static_cast<int>(args[2]));
-    case SYS_epoll_wait: case SYS_epoll_pwait:
+    case kSysEpollWait: case SYS_epoll_pwait:
       return Watch(kForMillisecondsLeft<4>, Next().syscall, number, args[0], args[1], args[2],
                    static_cast<int>(args[3]), args[4], args[5]);
     case SYS_nanosleep: case SYS_clock_nanosleep: case SYS_rt_sigtimedwait:
@@ -52,7 +52,7 @@ std::optional<int64_t> MakeRawWait(int64_t number, const SyscallArgs& args) {
     case SYS_accept: case SYS_accept4: case SYS_connect: case SYS_close: case SYS_ioctl:
     case SYS_sendfile: case SYS_splice: case SYS_copy_file_range: case SYS_fallocate:
     case SYS_getrandom:
-      return WithTimerHeld(Next().syscall, number, args[0], args[1], args[2], args[3], args[4],
+      return WithTimerStopped(Next().syscall, number, args[0], args[1], args[2], args[3], args[4],
                            args[5]);
     default:
       return std::nullopt;

@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/profiler/process.h"
+#include "runtime/threads/thread.h"
 
 namespace profrt::hooks {
 
@@ -21,7 +21,7 @@ T* Readable(uint64_t address, size_t count = 1) {
   if (stack.Contains(here) && here < address && address <= last && last < stack.end) {
     return reinterpret_cast<T*>(address);
   }
-  for (uint64_t page = address & -kPageSize; page <= last; page += kPageSize) {
+  for (uint64_t page = address & -PageSize(); page <= last; page += PageSize()) {
     if (ProbePage(page) == Readability::kUnreadable) return nullptr;
   }
   return reinterpret_cast<T*>(address);

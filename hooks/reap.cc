@@ -3,8 +3,9 @@
 #include <sys/resource.h>
 
 #include "hooks/next.h"
-#include "runtime/profiler/handover.h"
-#include "runtime/profiler/process_life.h"
+#include "runtime/exec/handover.h"
+#include "runtime/lifecycle/exit.h"
+#include "runtime/lifecycle/fork.h"
 
 namespace profrt::hooks {
 namespace {
@@ -13,8 +14,8 @@ namespace {
 
 // glibc's wait, waitpid and wait3 are all wait4.
 pid_t Reap(pid_t pid, int* status, int options, rusage* usage) {
-  if (!process.is_profiling) return Next().wait4(pid, status, options, usage);
-  process.ledger.ExpectReaping();
+  if (!IsProfiling()) return Next().wait4(pid, status, options, usage);
+  own_ledger.ExpectReaping();
   int own_status = 0;
   rusage own_usage;
   if (status == nullptr) status = &own_status;
@@ -63,8 +64,8 @@ PROFRT_EXPORT int pclose(FILE* stream) {
 
 PROFRT_EXPORT int waitid(idtype_t kind, id_t id, siginfo_t* info, int options) {
   const bool may_reap = (options & (WEXITED | WNOWAIT)) == WEXITED;
-  if (!process.is_profiling || !may_reap) return Next().waitid(kind, id, info, options);
-  process.ledger.ExpectReaping();
+  if (!IsProfiling() || !may_reap) return Next().waitid(kind, id, info, options);
+  own_ledger.ExpectReaping();
   siginfo_t own_info;
   if (info == nullptr) info = &own_info;
   rusage usage;

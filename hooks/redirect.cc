@@ -9,9 +9,11 @@
 #include "hooks/lookup.h"
 #include "hooks/next.h"
 #include "hooks/stand_ins.h"
-#include "runtime/loader/libc_copies.h"
-#include "runtime/profiler/bypass.h"
-#include "runtime/profiler/process_life.h"
+#include "runtime/libc/copies.h"
+#include "runtime/libc/modules.h"
+#include "runtime/lifecycle/fork.h"
+#include "runtime/session/hooking.h"
+#include "runtime/threads/fork_safe_lock.h"
 #include "runtime/unwind/module.h"
 
 namespace profrt::hooks {
@@ -61,8 +63,8 @@ class DirectHooks {
 
 bool IsInterposing() {
   Next();
-  EnsureCurrent();
-  return process.is_hooked && !process.is_second_copy;
+  EnsureSetUp();
+  return hooking.is_hooked && !hooking.is_second_copy;
 }
 
 void Once(std::atomic<bool>& is_done, absl::FunctionRef<void(const DirectHooks&)> change) {
@@ -79,7 +81,7 @@ bool SetsActionsThroughUs(const LoadedElf& libc) {
 }
 
 void OnLibcCopy(size_t number, const LoadedElf& libc) {
-  may_bypass_hooks = true;
+  hooking.may_be_bypassed = true;
   InstallStandIns(number, libc);
 }
 
@@ -96,23 +98,23 @@ void RedirectLibc() {
       });
     }));
     InstallStandIns(kOwnLibc, libc);
-    if (!SetsActionsThroughUs(libc)) may_bypass_hooks = true;
+    if (!SetsActionsThroughUs(libc)) hooking.may_be_bypassed = true;
   });
 }
 
 void RedirectLibcCopies() {
   Once(has_redirected_copies, [](const DirectHooks& hooks) {
-    may_bypass_hooks = true;
+    hooking.may_be_bypassed = true;
     hooks.ForEach(ShareHook);
     WatchForLibcCopies(OnLibcCopy);
   });
 }
 
 void RedirectThreadsAfterLateLoad() {
-  if (HooksPrecedeLibc()) return;
+  if (libc::HooksPrecedeLibc()) return;
   const auto iterate = Next().dl_iterate_phdr;
-  if (process.is_second_copy) return;
-  may_bypass_hooks = true;
+  if (hooking.is_second_copy) return;
+  hooking.may_be_bypassed = true;
   InstallStandIns(kOwnLibc, LoadedElf::Libc());
   const auto rebind = [](dl_phdr_info* module, size_t, void*) {
     LoadedElf(module->dlpi_addr, {module->dlpi_phdr, module->dlpi_phnum}).Rebind(StandInFor);

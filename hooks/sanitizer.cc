@@ -1,8 +1,8 @@
 // ASan's shared runtime refuses to start behind a preloaded library, in case that one has its own
 // malloc. We have none.
 
-#include "hooks/detour_x86_64.h"
 #include "hooks/next.h"
+#include "runtime/arch/detour.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 

@@ -2,8 +2,8 @@
 
 #include "hooks/signal.h"
 
-#include "hooks/detour_x86_64.h"
 #include "hooks/next.h"
+#include "runtime/arch/detour.h"
 #include "runtime/signals/faults.h"
 #include "runtime/signals/stacks.h"
 
@@ -18,7 +18,7 @@ constinit std::atomic<uint64_t> interrupting = 0;
 
 Action FromLibc(const struct sigaction& action) {
   return {reinterpret_cast<uintptr_t>(action.sa_handler), static_cast<unsigned>(action.sa_flags),
-          reinterpret_cast<uintptr_t>(action.sa_restorer), signals::MaskOf(action.sa_mask)};
+          reinterpret_cast<uintptr_t>(action.sa_restorer), libc::MaskOf(action.sa_mask)};
 }
 
 // Leaves the rest of the mask, which the kernel never sees, as it is.
@@ -26,7 +26,7 @@ void ToLibc(const Action& action, struct sigaction& out) {
   out.sa_handler = reinterpret_cast<sighandler_t>(action.handler);
   out.sa_flags = static_cast<int>(action.flags);
   out.sa_restorer = reinterpret_cast<void (*)()>(action.restorer);
-  out.sa_mask.__val[0] = action.mask;
+  libc::SetMask(out.sa_mask, action.mask);
 }
 
 bool IsForHosts(int signo) {
@@ -61,7 +61,7 @@ sighandler_t SetHandler(int signo, sighandler_t handler, int flags, bool masks_i
   struct sigaction old;
   wanted.sa_handler = handler;
   wanted.sa_flags = flags;
-  wanted.sa_mask.__val[0] = masks_itself ? Bit(signo) : 0;
+  libc::SetMask(wanted.sa_mask, masks_itself ? Bit(signo) : 0);
   return SetAction(signo, &wanted, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
@@ -77,7 +77,7 @@ sighandler_t SetHandler(int signo, sighandler_t handler, int flags, bool masks_i
   constexpr uint64_t kNone = 0;
   if (result == 0) {
     signals::NoteMaskChange(how, set != nullptr ? &kNone : nullptr,
-                            old != nullptr ? old->__val : nullptr);
+                            reinterpret_cast<uint64_t*>(old));
   }
   return result;
 }
@@ -95,9 +95,9 @@ int SetMask(decltype(&sigprocmask) next, int how, const sigset_t* set, sigset_t*
 void PrepareSwitch(const ucontext_t& context) {
   UseSignals(&context.uc_sigmask);
   // libc hands this set to the kernel as it is. Only one filled without libc has the bit.
-  if ((signals::MaskOf(context.uc_sigmask) & Bit(signals::kReserved)) != 0) {
-    const_cast<ucontext_t&>(context).uc_sigmask.__val[0] &= ~Bit(signals::kReserved);
-  }
+  const uint64_t mask = libc::MaskOf(context.uc_sigmask);
+  if ((mask & Bit(signals::kReserved)) != 0)
+    libc::SetMask(const_cast<ucontext_t&>(context).uc_sigmask, mask & ~Bit(signals::kReserved));
   signals::NoteSwitchTo(context);
 }
 

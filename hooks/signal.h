@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "hooks/readable.h"
-#include "runtime/profiler/process_life.h"
+#include "runtime/lifecycle/fork.h"
 #include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {
@@ -16,10 +16,10 @@ namespace profrt::hooks {
 // Call before the host blocks or waits for these.
 inline void UseSignals(uint64_t mask) {
   if (signals::IsWatched(mask) && !IsInVfork()) [[unlikely]]
-    signals::GiveWay(mask);
+    signals::LeaveToHost(mask);
 }
 inline void UseSignals(const sigset_t* set) {
-  if (set != nullptr && signals::IsWatched(~uint64_t{0})) UseSignals(signals::MaskOf(*set));
+  if (set != nullptr && signals::IsWatched(~uint64_t{0})) UseSignals(libc::MaskOf(*set));
 }
 
 // A set for the kernel, with none of our signals in it. It is `set` itself or `copy`.
@@ -27,8 +27,8 @@ inline const sigset_t* WithoutOurs(const sigset_t* set, sigset_t& copy) {
   if (set == nullptr || IsBad<uint64_t>(SyscallArg(set))) return set;
   UseSignals(set);
   // Only a set filled without libc has this one.
-  if ((signals::MaskOf(*set) & signals::Bit(signals::kReserved)) == 0) return set;
-  copy = {{signals::MaskOf(*set) & ~signals::Bit(signals::kReserved)}};
+  if ((libc::MaskOf(*set) & signals::Bit(signals::kReserved)) == 0) return set;
+  copy = {{libc::MaskOf(*set) & ~signals::Bit(signals::kReserved)}};
   return &copy;
 }
 

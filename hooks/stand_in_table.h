@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 
+#include "runtime/libc/symbols.h"
+
 namespace profrt::hooks::stand_in_table {
 
 // In the order of the groups that use them.
@@ -54,7 +56,7 @@ struct Function {
 // clang-format off
 inline constexpr auto kFunctions = std::to_array<Function>({
     {"pthread_create", kMakesThread}, {"thrd_create", kMakesC11Thread}, {"pthread_cancel", kCancels},
-    {"__libc_early_init", kStartsLibc},
+    {PROFRT_LIBC_EARLY_INIT, kStartsLibc},
     {"fork", kForks}, {"_Fork", kForks}, {"daemon", kForks}, {"forkpty", kForks},
     {"vfork", kVforks}, {"clone", kClones}, {"dlclose", kUnloads},
     {"execv", kExecv}, {"execvp", kExecvp}, {"execvpe", kExecvpe},

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "hooks/callbacks.h"
-#include "hooks/detour_x86_64.h"
 #include "hooks/fork.h"
 #include "hooks/limits.h"
 #include "hooks/loader.h"
@@ -15,9 +14,13 @@
 #include "hooks/stand_in_table.h"
 #include "hooks/thread.h"
 #include "hooks/waits.h"
-#include "runtime/loader/libc_copies.h"
-#include "runtime/profiler/process_life.h"
-#include "runtime/profiler/thread_life.h"
+#include "runtime/arch/detour.h"
+#include "runtime/libc/copies.h"
+#include "runtime/libc/threads.h"
+#include "runtime/lifecycle/fork.h"
+#include "runtime/lifecycle/thread.h"
+#include "runtime/session/hooking.h"
+#include "runtime/settings/own_config.h"
 #include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {
@@ -58,7 +61,7 @@ bool IsWanted(size_t number, size_t index) {
   const Kind kind = kFunctions[index].kind;
   if (number == kOwnLibc) return kind <= kCancels;
   if ((kind == kWaits || kind == kWaitsOnOwnObject) && !SharesWaits()) return false;
-  if (kind < kSetsNoErrno) return kind <= kUnloads || process.is_hooked;
+  if (kind < kSetsNoErrno) return kind <= kUnloads || hooking.is_hooked;
   return shared_hooks[index] != 0;
 }
 
@@ -113,14 +116,11 @@ int64_t ExecBy(const Libc& libc, Kind kind, const Arguments& arguments) {
 
 // For a call that copies the event to which its argument at `position` points.
 int64_t CallWithEvent(const Libc& libc, uintptr_t function, Arguments arguments, size_t position) {
-  if (arguments[position] == 0 || !libc.ends_our_threads) return Call(function, arguments);
-  sigevent event = *reinterpret_cast<sigevent*>(arguments[position]);
-  RedirectCallback(event);
-  arguments[position] = SyscallArg(&event);
-  const int64_t result = Call(function, arguments);
-  // Newer versions of glibc install a handler of their own on the reserved signal here.
-  if (event.sigev_notify == SIGEV_THREAD) signals::ReclaimOwnedSignals();
-  return result;
+  if (!libc.ends_our_threads) return Call(function, arguments);
+  return WithRedirectedEvent(reinterpret_cast<sigevent*>(arguments[position]), [&](sigevent* copy) {
+    arguments[position] = SyscallArg(copy);
+    return Call(function, arguments);
+  });
 }
 
 int64_t MakeTimer(const Libc& libc, uintptr_t create, const Arguments& arguments) {
@@ -140,7 +140,7 @@ void RedirectRequest(const Libc& libc, uint64_t request) {
 // A libc that believes that there is one thread makes its waits deaf to cancellation. It stops
 // believing so before it finds that this thread's guard cannot be had.
 void TellOwnLibcOfThreads() {
-  if (__libc_single_threaded == 0) return;
+  if (!libc::IsSingleThreaded()) return;
   pthread_attr_t impossible;
   pthread_attr_init(&impossible);
   pthread_attr_setguardsize(&impossible, SIZE_MAX);
@@ -184,7 +184,7 @@ Detour ProfrtDecideNumbered(const Arguments& arguments, size_t number) {
       return Detour::Return(0);
     case kForks: {
       // Our libc's locks may be stuck in this child, so the host's constructors are not run.
-      EnsureCurrent();
+      EnsureSetUp();
       const int64_t result = Call(original, arguments);
       EnterChild();
       return Detour::Return(result);
@@ -233,8 +233,8 @@ Detour ProfrtDecideNumbered(const Arguments& arguments, size_t number) {
       break;
     case kWaitsOnOwnObject:
       return Detour::Return(
-          WithTimerHeld(reinterpret_cast<int (*)(uint64_t, uint64_t, uint64_t)>(original),
-                        arguments[0], arguments[1], arguments[2]));
+          WithTimerStopped(reinterpret_cast<int (*)(uint64_t, uint64_t, uint64_t)>(original),
+                           arguments[0], arguments[1], arguments[2]));
     case kSetsNoErrno:
       return Detour::JumpTo(shared_hooks[index]);
     case kSyscall: {

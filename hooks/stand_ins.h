@@ -11,7 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/loader/loaded_elf.h"
+#include "runtime/libc/loaded_elf.h"
 
 namespace profrt::hooks {
 

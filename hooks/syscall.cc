@@ -4,7 +4,6 @@
 #include <linux/seccomp.h>
 
 #include "hooks/access.h"
-#include "hooks/detour_x86_64.h"
 #include "hooks/exec.h"
 #include "hooks/fork.h"
 #include "hooks/limits.h"
@@ -12,9 +11,12 @@
 #include "hooks/raw_waits.h"
 #include "hooks/readable.h"
 #include "hooks/signal.h"
-#include "runtime/profiler/confinement.h"
-#include "runtime/profiler/thread_life.h"
-#include "runtime/signals/held.h"
+#include "runtime/arch/detour.h"
+#include "runtime/lifecycle/exit.h"
+#include "runtime/lifecycle/thread.h"
+#include "runtime/restrictions/confinement.h"
+#include "runtime/sample/annotate.h"
+#include "runtime/signals/reserved_queue.h"
 
 namespace profrt::hooks {
 namespace {
@@ -82,7 +84,7 @@ int64_t WithSignalSet(int64_t number, SyscallArgs args, size_t position) {
 
 int64_t ReadPending(const SyscallArgs& args) {
   const int64_t result = Forward(SYS_rt_sigpending, args);
-  if (result == 0 && args[1] == sizeof(uint64_t) && signals::IsAnyHeld()) {
+  if (result == 0 && args[1] == sizeof(uint64_t) && signals::IsReservedQueued()) {
     *reinterpret_cast<uint64_t*>(args[0]) |= Bit(kReserved);
   }
   return result;
@@ -90,15 +92,15 @@ int64_t ReadPending(const SyscallArgs& args) {
 
 int64_t AwaitSignal(const SyscallArgs& args) {
   const uint64_t* const wanted = signals::blocks_reserved ? Readable<uint64_t>(args[0]) : nullptr;
-  const bool takes_held =
+  const bool takes_queued =
       wanted != nullptr && (*wanted & Bit(kReserved)) != 0 && !IsBad<siginfo_t>(args[1]);
-  if (!takes_held || !signals::IsAnyHeld()) {
+  if (!takes_queued || !signals::IsReservedQueued()) {
     const int64_t result = WithSignalSet(SYS_rt_sigtimedwait, args, 0);
-    if (result >= 0 || !takes_held) return result;
+    if (result >= 0 || !takes_queued) return result;
   }
-  const std::optional<siginfo_t> held = signals::TakeHeld();
-  if (held && args[1] != 0) *reinterpret_cast<siginfo_t*>(args[1]) = *held;
-  return held ? kReserved : -1;
+  const std::optional<siginfo_t> queued = signals::TakeQueuedReserved();
+  if (queued && args[1] != 0) *reinterpret_cast<siginfo_t*>(args[1]) = *queued;
+  return queued ? kReserved : -1;
 }
 
 int64_t InstallFilter(int64_t number, const SyscallArgs& args, Forwarder forward, bool is_strict,
@@ -112,7 +114,7 @@ int64_t InstallFilter(int64_t number, const SyscallArgs& args, Forwarder forward
     if (!is_valid) return forward(number, args);
     program = {header->filter, header->len};
   }
-  EnsureCurrent();
+  EnsureSetUp();
   int64_t result = 0;
   Confine(program, scope, [&] {
     result = forward(number, args);
@@ -148,7 +150,7 @@ int64_t Prctl(const SyscallArgs& args, Forwarder forward) {
 bool ReturnsHereAsCopy(int64_t number, uint64_t first, uint64_t second, uint64_t& flags) {
   uint64_t stack = number == SYS_clone ? second : 0;
   flags = number == SYS_clone ? static_cast<uint32_t>(first) : 0;
-  if (number == SYS_vfork) flags = CLONE_VM | CLONE_VFORK;
+  if (number == kSysVfork) flags = CLONE_VM | CLONE_VFORK;
   if (number == SYS_clone3) {
     const auto* const request = Readable<uint64_t>(first, CLONE_ARGS_SIZE_VER0 / sizeof(uint64_t));
     if (request == nullptr) return false;
@@ -161,8 +163,8 @@ bool ReturnsHereAsCopy(int64_t number, uint64_t first, uint64_t second, uint64_t
 // Empty if the call is to be forwarded as it is.
 [[gnu::noinline]] std::optional<int64_t> Intercept(int64_t number, SyscallArgs args) {
   switch (number) {
-    case SYS_fork:
-    case SYS_vfork:
+    case kSysFork:
+    case kSysVfork:
     case SYS_clone:
     case SYS_clone3: {
       uint64_t flags = 0;
@@ -192,7 +194,7 @@ bool ReturnsHereAsCopy(int64_t number, uint64_t first, uint64_t second, uint64_t
       return AwaitSignal(args);
     case SYS_rt_sigsuspend:
       return WithSignalSet(number, args, 0);
-    case SYS_signalfd:
+    case kSysSignalfd:
     case SYS_signalfd4:
       return WithSignalSet(number, args, 1);
     case SYS_ppoll:
@@ -236,7 +238,7 @@ extern "C" Detour ProfrtDecideSyscall(const Arguments& arguments) {
 }
 PROFRT_DETOUR(syscall, ProfrtDecideSyscall);
 
-// It is variadic, which on x86-64 is called just like this.
+// It is variadic, which on Linux is called just like this.
 PROFRT_EXPORT int PrctlHook(uint64_t option, uint64_t a, uint64_t b, uint64_t c,
                             uint64_t d) asm("prctl");
 

@@ -2,12 +2,13 @@
 
 #include "hooks/thread.h"
 
-#include <array>
 #include <utility>
 
 #include "hooks/next.h"
-#include "runtime/profiler/process_life.h"
-#include "runtime/profiler/thread_life.h"
+#include "runtime/libc/threads.h"
+#include "runtime/lifecycle/fork.h"
+#include "runtime/lifecycle/thread.h"
+#include "runtime/sample/annotate.h"
 #include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {
@@ -29,9 +30,9 @@ Result RunThread(void* record) {
 template <typename Result, typename Create>
 int CreateThread(const pthread_attr_t* attributes, Result (*entry)(void*), void* arg,
                  const Create& create) {
-  EnsureCurrent();
+  EnsureSetUp();
   // glibc unblocks its reserved signals when a process makes its first thread.
-  if (__libc_single_threaded != 0) signals::blocks_reserved = false;
+  if (libc::IsSingleThreaded()) signals::blocks_reserved = false;
   Thread* const thread = PrepareNewThread(attributes);
   if (thread == nullptr) return create(entry, arg);
   thread->entry = reinterpret_cast<void*>(entry);
@@ -41,14 +42,6 @@ int CreateThread(const pthread_attr_t* attributes, Result (*entry)(void*), void*
   is_creating_thread = was_creating;
   if (error != 0) AbandonNewThread(*thread);
   return error;
-}
-
-// Has glibc set cancellation up, and no more. Whatever the layout of its thread descriptor, one
-// with every bit set is alive and already cancelled.
-void CancelNobody(decltype(&pthread_cancel) cancel) {
-  alignas(64) static constinit std::array<uint64_t, 512> descriptor = {};
-  descriptor.fill(~uint64_t{0});
-  cancel(reinterpret_cast<pthread_t>(descriptor.data()));
 }
 
 }  // namespace
@@ -74,7 +67,7 @@ int CancelThread(decltype(&pthread_cancel) cancel, decltype(&backtrace) trace, p
   // This loads the unwinder, which can take long, while samples are still being taken.
   void* unused = nullptr;
   trace(&unused, 0);
-  signals::LetLibcInstall([cancel] { CancelNobody(cancel); });
+  signals::LetLibcInstall([cancel] { libc::CancelNobody(cancel); });
   signals::ExpectReclaim();
   const int error = cancel(handle);
   signals::FinishPendingReclaim();

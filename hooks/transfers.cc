@@ -1,5 +1,5 @@
 // The table of calls on descriptors that wall mode's signal would fail or leave half done. Each row
-// says how to go on with the call; runtime/signals/resume.h does the rest.
+// says how to go on with the call; runtime/signals/repeated_call.h does the rest.
 
 #include <algorithm>
 #include <cstdarg>
@@ -7,8 +7,8 @@
 #include "hooks/access.h"
 #include "hooks/next.h"
 #include "hooks/waits.h"
-#include "runtime/profiler/file_use.h"
-#include "runtime/profiler/process_life.h"
+#include "runtime/lifecycle/fork.h"
+#include "runtime/session/file_use.h"
 
 namespace profrt::hooks {
 namespace {
@@ -26,7 +26,7 @@ constexpr Extent kUsualExtent = kDirection == kIn ? Extent::kLowWater : Extent::
 // For a call that fails with EINTR only on a socket with a timeout.
 template <Direction kDirection>
 constexpr auto kOnSocket = [](auto next, int fd, auto... args) {
-  return signals::ResumeSocketCall(fd, kDirection, [&] { return next(fd, args...); });
+  return signals::RepeatSocketCallIfCut(fd, kDirection, [&] { return next(fd, args...); });
 };
 
 // The buffers of a call, from its arguments after the descriptor. `single` is room for one.
@@ -45,7 +45,7 @@ template <typename More, typename Function, typename... Args>
 int64_t Transfer(Direction direction, Extent extent, const More& more, Function next, int fd,
                  Args... args) {
   iovec single;
-  return signals::ResumeTransfer(
+  return signals::FinishTransferIfCut(
       fd, direction, extent, [&] { return PartsOf(single, args...); },
       [&] { return next(fd, args...); }, more);
 }
@@ -71,7 +71,7 @@ auto AtOffset(off_t offset = -1, int flags = 0) {
 template <Direction kDirection, typename Function, typename... Args>
 ssize_t WithFlags(int flags, Function next, Args... args) {
   // The rest could end at a passed descriptor, bring one, or meet an error that is told only once.
-  if ((flags & (MSG_WAITALL | MSG_DONTWAIT)) == MSG_WAITALL) return WithTimerHeld(next, args...);
+  if ((flags & (MSG_WAITALL | MSG_DONTWAIT)) == MSG_WAITALL) return WithTimerStopped(next, args...);
   const auto resumed = [flags](auto call, int fd, auto... others) {
     const auto more = [&](iovec rest, int64_t done) -> int64_t {
       if (kDirection == kOut) return Next().send(fd, rest.iov_base, rest.iov_len, flags);
@@ -93,7 +93,7 @@ int64_t ResumeCounted(int fd, Direction direction, Extent extent, size_t count, 
   // The kernel moves no more in one call.
   constexpr size_t kMaxTransfer = 0x7ffff000;
   const iovec all = {nullptr, std::min(count, kMaxTransfer)};
-  return signals::ResumeTransfer(
+  return signals::FinishTransferIfCut(
       fd, direction, extent, [&] { return Parts(&all, 1); }, [&] { return call(0); },
       [&](iovec, int64_t done) { return call(done); });
 }
@@ -101,8 +101,8 @@ int64_t ResumeCounted(int fd, Direction direction, Extent extent, size_t count, 
 template <typename Function, typename Handle>
 int Close(int fd, Function next, Handle handle) {
   if (fd == STDERR_FILENO && !IsInVfork()) NoteStandardErrorClosed();
-  const bool may_wait = may_be_woken && process.is_profiling && signals::MayWaitInClose(fd);
-  return may_wait ? WithTimerHeld(next, handle) : next(handle);
+  const bool may_wait = SignalMayCutWaits() && IsProfiling() && signals::MayWaitInClose(fd);
+  return may_wait ? WithTimerStopped(next, handle) : next(handle);
 }
 
 }  // namespace
@@ -242,11 +242,11 @@ PROFRT_EXPORT int fclose(FILE* stream) { return Close(stream->_fileno, Next().fc
 
 // A message that is half sent counts as sent.
 PROFRT_EXPORT int sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags) {
-  return WithTimerHeld(Next().sendmmsg, fd, messages, count, flags);
+  return WithTimerStopped(Next().sendmmsg, fd, messages, count, flags);
 }
 
 PROFRT_EXPORT ssize_t sendfile(int fd, int from, off_t* offset, size_t size) noexcept {
-  return WithTimerHeld(Next().sendfile, fd, from, offset, size);
+  return WithTimerStopped(Next().sendfile, fd, from, offset, size);
 }
 
 PROFRT_EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {
@@ -255,26 +255,27 @@ PROFRT_EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {
   void* const arg = va_arg(rest, void*);
   va_end(rest);
   const bool is_quick = request == FIONREAD || request == FIONBIO;
-  return is_quick ? Next().ioctl(fd, request, arg) : WithTimerHeld(Next().ioctl, fd, request, arg);
+  return is_quick ? Next().ioctl(fd, request, arg)
+                  : WithTimerStopped(Next().ioctl, fd, request, arg);
 }
 
 PROFRT_EXPORT ssize_t splice(int from, off_t* from_offset, int to, off_t* to_offset, size_t size,
                              unsigned flags) {
-  return WithTimerHeld(Next().splice, from, from_offset, to, to_offset, size, flags);
+  return WithTimerStopped(Next().splice, from, from_offset, to, to_offset, size, flags);
 }
 
 PROFRT_EXPORT ssize_t copy_file_range(int from, off_t* from_offset, int to, off_t* to_offset,
                                       size_t size, unsigned flags) {
-  return WithTimerHeld(Next().copy_file_range, from, from_offset, to, to_offset, size, flags);
+  return WithTimerStopped(Next().copy_file_range, from, from_offset, to, to_offset, size, flags);
 }
 
 // On tmpfs, older kernels undo all of one that a signal meets.
 PROFRT_EXPORT int fallocate(int fd, int mode, off_t offset, off_t size) {
-  return WithTimerHeld(Next().fallocate, fd, mode, offset, size);
+  return WithTimerStopped(Next().fallocate, fd, mode, offset, size);
 }
 
 PROFRT_EXPORT int posix_fallocate(int fd, off_t offset, off_t size) {
-  return WithTimerHeld(Next().posix_fallocate, fd, offset, size);
+  return WithTimerStopped(Next().posix_fallocate, fd, offset, size);
 }
 
 // NOLINTEND(bugprone-reserved-identifier)

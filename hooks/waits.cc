@@ -1,5 +1,5 @@
 // The table of waits. Each row says how to make the call for the time that is left, if wall mode's
-// signal cuts it short; runtime/signals/resume.h does the rest.
+// signal cuts it short; runtime/signals/repeated_call.h does the rest.
 
 #include "hooks/waits.h"
 
@@ -22,7 +22,7 @@ int ResumeSleep(clockid_t clock, int flags, const timespec* time, timespec* rest
     return Outcome(Next().clock_nanosleep(clock, flags, is_absolute ? time : left, &unslept));
   };
   // Setting the time of day does not change a relative sleep.
-  const int64_t result = signals::ResumeWait(
+  const int64_t result = signals::RepeatWaitIfCut(
       is_absolute ? nullptr : time, clock == CLOCK_REALTIME ? CLOCK_MONOTONIC : clock, call);
   const int error = result == 0 ? 0 : errno;
   errno = saved_errno;

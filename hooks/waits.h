@@ -7,8 +7,8 @@
 #include <ctime>
 #include <tuple>
 
-#include "runtime/profiler/watched_call.h"
-#include "runtime/signals/resume.h"
+#include "runtime/lifecycle/watched_call.h"
+#include "runtime/signals/repeated_call.h"
 
 namespace profrt::hooks {
 
@@ -16,8 +16,8 @@ namespace profrt::hooks {
 template <WallTimer kTimer, typename Resumed, typename Function, typename... Args>
 [[gnu::noinline]] auto MakeWatchedCall(Resumed resumed, Function next, Args... args) {
   const WatchedCall call(reinterpret_cast<const void*>(next), __builtin_frame_address(0), kTimer);
-  return may_be_woken ? static_cast<decltype(next(args...))>(resumed(next, args...))
-                      : next(args...);
+  return SignalMayCutWaits() ? static_cast<decltype(next(args...))>(resumed(next, args...))
+                             : next(args...);
 }
 
 // Calls `next(args...)`; in wall mode `resumed(next, args...)`, which hides our signal.
@@ -36,19 +36,19 @@ inline constexpr auto kByItself = [](auto next, auto... args) { return next(args
 
 // It has no timeout, or an absolute one.
 inline constexpr auto kAgain = [](auto next, auto... args) {
-  return signals::ResumeWait(nullptr, CLOCK_MONOTONIC,
-                             [&](const timespec*) { return next(args...); });
+  return signals::RepeatWaitIfCut(nullptr, CLOCK_MONOTONIC,
+                                  [&](const timespec*) { return next(args...); });
 };
 
 // Its argument at `kPosition` is a relative timeout.
 template <size_t kPosition>
 inline constexpr auto kForTimeLeft = [](auto next, auto... args) {
   std::tuple again(args...);
-  return signals::ResumeWait(std::get<kPosition>(again), CLOCK_MONOTONIC,
-                             [&](const timespec* left) {
-                               std::get<kPosition>(again) = left;
-                               return std::apply(next, again);
-                             });
+  return signals::RepeatWaitIfCut(std::get<kPosition>(again), CLOCK_MONOTONIC,
+                                  [&](const timespec* left) {
+                                    std::get<kPosition>(again) = left;
+                                    return std::apply(next, again);
+                                  });
 };
 
 template <size_t kPosition>
@@ -57,7 +57,7 @@ inline constexpr auto kForMillisecondsLeft = [](auto next, auto... args) {
   std::tuple again(args...);
   int& timeout_ms = std::get<kPosition>(again);
   const timespec timeout = ToTimespec(timeout_ms * kNanosPerMilli);
-  return signals::ResumeWait(
+  return signals::RepeatWaitIfCut(
       timeout_ms <= 0 ? nullptr : &timeout, CLOCK_MONOTONIC, [&](const timespec* left) {
         if (left != nullptr)
           timeout_ms = static_cast<int>((ToNanos(*left) + kNanosPerMilli - 1) / kNanosPerMilli);
@@ -67,8 +67,8 @@ inline constexpr auto kForMillisecondsLeft = [](auto next, auto... args) {
 
 // For a call that cannot be resumed, and so must get no signal.
 template <typename Function, typename... Args>
-[[gnu::always_inline]] inline auto WithTimerHeld(Function next, Args... args) {
-  return Watch<WallTimer::kHeld>(kByItself, next, args...);
+[[gnu::always_inline]] inline auto WithTimerStopped(Function next, Args... args) {
+  return Watch<WallTimer::kStopped>(kByItself, next, args...);
 }
 
 }  // namespace profrt::hooks

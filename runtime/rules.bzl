@@ -40,7 +40,7 @@ def profrt_shared_library(name, deps = [], linkopts = [], **kwargs):
             "-Wl,-z,noseparate-code",
             "-Wl,-soname,libprofrt.so.0",
             "-Wl,--version-script=$(location //hooks:exports.lds)",
-            "-Wl,-T,$(location //hooks:fork_path.lds)",
+            "-Wl,-T,$(location //hooks:placement.lds)",
             # Handlers and timers point into the library for good.
             "-Wl,-z,nodelete",
             # Binding on first use is not safe in a handler.
@@ -54,7 +54,7 @@ def profrt_shared_library(name, deps = [], linkopts = [], **kwargs):
         deps = [
             "//hooks",
             "//hooks:exports.lds",
-            "//hooks:fork_path.lds",
+            "//hooks:placement.lds",
         ] + deps,
         **kwargs
     )

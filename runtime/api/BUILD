@@ -27,7 +27,9 @@ runtime_library(
     visibility = ["//hooks:__pkg__"],
     deps = [
         ":headers",
-        "//runtime/profiler",
+        "//runtime/lifecycle",
+        "//runtime/session",
+        "//runtime/settings",
         "//runtime/signals",
         "//runtime/zygote",
     ],

@@ -6,16 +6,17 @@
 #include "profrt/profrt.h"
 #include "profrt/zygote.h"
 #include "runtime/api/export.h"
-#include "runtime/profiler/process_life.h"
-#include "runtime/profiler/session.h"
-#include "runtime/profiler/thread_life.h"
+#include "runtime/lifecycle/fork.h"
+#include "runtime/lifecycle/start_stop.h"
+#include "runtime/lifecycle/thread.h"
+#include "runtime/settings/own_config.h"
 #include "runtime/zygote/zygote.h"
 
 namespace {
 
 using profrt::Labels;
-using profrt::process;
 using profrt::Stage;
+using profrt::thread_registry;
 
 static_assert(PROFRT_MAX_LABELS == Labels::kCapacity &&
               PROFRT_MAX_LABEL_KEY == Labels::kMaxKeySize &&
@@ -60,10 +61,10 @@ PROFRT_EXPORT int profrt_get_label(const char* key, char* value, size_t capacity
 
 PROFRT_EXPORT int profrt_thread_ids(pid_t* tids, size_t capacity, size_t* count) {
   if (count == nullptr || (tids == nullptr && capacity != 0)) return EINVAL;
-  profrt::EnsureCurrent();
+  profrt::EnsureSetUp();
   profrt::ForgetEndedThreads();
   *count = 0;
-  process.threads.ForEach([&](profrt::Thread&, pid_t tid) {
+  thread_registry.ForEach([&](profrt::Thread&, pid_t tid) {
     if (*count < capacity) tids[*count] = tid;
     ++*count;
   });
@@ -71,8 +72,8 @@ PROFRT_EXPORT int profrt_thread_ids(pid_t* tids, size_t capacity, size_t* count)
 }
 
 PROFRT_EXPORT int profrt_signal_thread(pid_t tid, int signo) {
-  profrt::EnsureCurrent();
-  return process.threads.Signal(process.pid, tid, signo);
+  profrt::EnsureSetUp();
+  return thread_registry.Signal(profrt::OwnPid(), tid, signo);
 }
 
 PROFRT_EXPORT int profrt_add_process_constructor(profrt_callback callback, void* arg) {

@@ -13,8 +13,9 @@
 
 #include "runtime/api/export.h"
 #include "runtime/base/files.h"
-#include "runtime/profiler/session.h"
-#include "runtime/profiler/thread_life.h"
+#include "runtime/lifecycle/start_stop.h"
+#include "runtime/lifecycle/thread.h"
+#include "runtime/settings/own_config.h"
 #include "runtime/signals/stacks.h"
 
 namespace profrt::gperftools {
@@ -101,7 +102,7 @@ std::optional<uint64_t> Number(std::string_view text) {
 void StartNextProfile() {
   Path path = {toggle.base.view(), "."};
   path.AppendNumber(toggle.profiles++);
-  const StartResult result = StartProfiling(path.view(), {.filter = {}, .wait = Wait::kNever});
+  const StartResult result = StartProfiling(path.view(), {.predicate = {}, .wait = Wait::kNever});
   if (result.error != 0) {
     Complain({"cannot write ", path.view(), ": ", result.cause, ". Not profiling."});
   }
@@ -166,13 +167,14 @@ void InstallSwitch() {
             " is not valid; use the number of a free signal that can be caught. Not profiling."});
 }
 
-// ProfilerOptions has the layout of SampleFilter.
-PROFRT_EXPORT int ProfilerStartWithOptions(const char* path, const SampleFilter* options) {
+// ProfilerOptions has the layout of SamplePredicate.
+PROFRT_EXPORT int ProfilerStartWithOptions(const char* path, const SamplePredicate* options) {
   PROFRT_FORWARD(ProfilerStartWithOptions, path, options);
   if (path == nullptr || config.ReportProblem()) return 0;
-  const int error = StartProfiling(path, {.filter = options != nullptr ? *options : SampleFilter{},
-                                          .replaces_own_file = true})
-                        .error;
+  const int error =
+      StartProfiling(path, {.predicate = options != nullptr ? *options : SamplePredicate{},
+                            .replaces_own_file = true})
+          .error;
   if (error != 0) {
     errno = error;
     return 0;
@@ -204,7 +206,7 @@ PROFRT_EXPORT void ProfilerRegisterThread() {
 
 PROFRT_EXPORT int ProfilingIsEnabledForAllThreads() {
   PROFRT_FORWARD(ProfilingIsEnabledForAllThreads);
-  return process.is_profiling ? 1 : 0;
+  return IsProfiling() ? 1 : 0;
 }
 
 PROFRT_EXPORT void ProfilerGetCurrentState(ProfilerState* state) {

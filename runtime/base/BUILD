@@ -5,20 +5,21 @@ runtime_library(
     srcs = [
         "bpf.cc",
         "files.cc",
-        "guard_x86_64.cc",
+        "guard.cc",
         "sandbox.cc",
         "syscall.cc",
         "text.cc",
     ],
     hdrs = [
+        "address_range.h",
         "bpf.h",
         "files.h",
         "gate.h",
         "guard.h",
         "hash.h",
+        "placement.h",
         "sandbox.h",
         "syscall.h",
-        "syscall_x86_64.h",
         "text.h",
     ],
     visibility = [
@@ -26,7 +27,10 @@ runtime_library(
         "//runtime:__subpackages__",
         "//testing/faults:__pkg__",
     ],
-    deps = ["//third_party:absl_headers"],
+    deps = [
+        "//runtime/arch",
+        "//third_party:absl_headers",
+    ],
 )
 
 runtime_test(

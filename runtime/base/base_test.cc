@@ -165,10 +165,10 @@ TEST(Files, PathsBecomeAbsolute) {
 }
 
 TEST(Syscall, PagesAreProbedWithoutAFault) {
-  void* const page = MapPages(kPageSize, MAP_PRIVATE);
-  const uintptr_t last_byte = reinterpret_cast<uintptr_t>(page) + kPageSize - 1;
+  void* const page = MapPages(PageSize(), MAP_PRIVATE);
+  const uintptr_t last_byte = reinterpret_cast<uintptr_t>(page) + PageSize() - 1;
   EXPECT_EQ(ProbePage(last_byte), Readability::kReadable);
-  mprotect(page, kPageSize, PROT_NONE);
+  mprotect(page, PageSize(), PROT_NONE);
   for (const uintptr_t address : {last_byte, uintptr_t{1}, uintptr_t{1} << 62, UINTPTR_MAX}) {
     EXPECT_EQ(ProbePage(address), Readability::kUnreadable) << address;
   }
@@ -209,7 +209,7 @@ Program OnFilteredCall(const Program& body) {
   return program;
 }
 
-Program Answering(uint32_t verdict) { return OnFilteredCall({Step(BPF_RET, verdict)}); }
+Program Answering(uint32_t report) { return OnFilteredCall({Step(BPF_RET, report)}); }
 
 // Uses every instruction that seccomp takes, and answers with a digest of its registers.
 Program RandomProgram(std::mt19937& random) {

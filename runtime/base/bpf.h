@@ -1,4 +1,4 @@
-// Runs a seccomp program as the kernel would, to learn its verdict without risking it.
+// Runs a seccomp program as the kernel would, to learn its report without risking it.
 //
 // Signal safety: may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_BASE_BPF_H_

@@ -18,6 +18,39 @@ File::~File() {
   if (result_ >= 0) Syscall(SYS_close, result_);
 }
 
+struct stat StatusOf(int fd) {
+  struct stat status = {};
+  if (fd >= 0) Syscall(SYS_newfstatat, fd, "", &status, AT_EMPTY_PATH);
+  return status;
+}
+
+struct stat StatusOf(const char* path) {
+  struct stat status = {};
+  Syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0);
+  return status;
+}
+
+ProcStat::ProcStat(const char* path) {
+  const File file = File::Open(path, O_RDONLY);
+  const int64_t size =
+      file.error() == 0 ? Syscall(SYS_read, file.fd(), text_.data(), text_.size()) : 0;
+  size_ = std::max<int64_t>(size, 0);
+}
+
+std::string_view ProcStat::Field(int number) const {
+  // The name may hold anything, so fields are counted from its end.
+  constexpr int kNameField = 2;
+  std::string_view fields(text_.data(), size_);
+  fields.remove_prefix(fields.rfind(')') + 1);
+  for (int field = kNameField; field < number; ++field) ConsumeUntil(fields, ' ');
+  return ConsumeUntil(fields, ' ');
+}
+
+uint64_t ProcStat::Number(int number) const {
+  std::string_view field = Field(number);
+  return ConsumeNumber(field).value_or(0);
+}
+
 bool FindLine(const char* path, absl::FunctionRef<bool(std::string_view)> visit) {
   const File file = File::Open(path, O_RDONLY);
   if (file.error() != 0) return false;

@@ -4,8 +4,10 @@
 #ifndef PROFRT_RUNTIME_BASE_FILES_H_
 #define PROFRT_RUNTIME_BASE_FILES_H_
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -33,12 +35,30 @@ class File {
   int result_;
 };
 
+// All zero if it cannot be had.
+struct stat StatusOf(int fd);
+struct stat StatusOf(const char* path);
+
 // Calls `visit` with each line of a text file, cut to 4 KiB, until it returns true. Returns whether
 // it did.
 bool FindLine(const char* path, absl::FunctionRef<bool(std::string_view)> visit);
 
 // The number after "`key`:" in a status file of /proc.
 std::optional<uint64_t> ReadStatusField(const char* path, std::string_view key, unsigned base);
+
+// The `stat` file of a process or a thread in /proc.
+class ProcStat {
+ public:
+  explicit ProcStat(const char* path);
+
+  // By its number in proc(5), from 3. Empty, or 0, if the file could not be read.
+  std::string_view Field(int number) const;
+  uint64_t Number(int number) const;
+
+ private:
+  std::array<char, 640> text_;
+  size_t size_;
+};
 
 // Calls `visit` with each numeric name in a directory of /proc.
 void ForEachProcEntry(const char* directory, absl::FunctionRef<void(pid_t)> visit);

@@ -14,6 +14,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "runtime/arch/recovery.h"
+
 namespace profrt {
 
 struct GuardState {
@@ -21,9 +23,6 @@ struct GuardState {
   uintptr_t fault_address;   // Of the latest fault that was recovered from.
 };
 extern constinit thread_local GuardState guard_state;
-
-extern "C" bool ProfrtRunGuarded(const void* arg, void (*work)(const void*),
-                                 uintptr_t* recovery_point);
 
 // False if `work` faulted. No destructor within it runs then, so it must hold no lock or gate in a
 // local object. It must stay on the caller's stack. Calls may nest.

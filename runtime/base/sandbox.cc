@@ -40,10 +40,10 @@ int ProgramDenial(std::span<const sock_filter> program, int64_t number, const Sy
   call.arch = kAuditArch;
   call.instruction_pointer = reinterpret_cast<uintptr_t>(&Denial);
   std::ranges::copy(args, call.args);
-  const uint32_t verdict = RunSeccompProgram(program, call);
-  const uint32_t action = verdict & SECCOMP_RET_ACTION_FULL;
+  const uint32_t report = RunSeccompProgram(program, call);
+  const uint32_t action = report & SECCOMP_RET_ACTION_FULL;
   if (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG) return 0;
-  const int error = static_cast<int>(verdict & SECCOMP_RET_DATA);
+  const int error = static_cast<int>(report & SECCOMP_RET_DATA);
   return action == SECCOMP_RET_ERRNO && error > 0 && error < 4096 ? error : EPERM;
 }
 

@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <span>
 
-#include "runtime/base/syscall_x86_64.h"
+#include "runtime/arch/processor.h"
 
 namespace profrt::sandbox {
 

@@ -25,9 +25,9 @@ void* MapPages(size_t size, int sharing) {
   constexpr size_t kHugePageSize = 2 << 20;
   const bool is_large = size >= kHugePageSize;
   // Shared memory cannot grow, so a host that locks its pages has private memory in its place.
-  const bool grows = are_new_pages_locked && size > kPageSize;
+  const bool grows = are_new_pages_locked && size > PageSize();
   const int64_t result = Syscall(
-      SYS_mmap, nullptr, grows ? kPageSize : size, PROT_READ | PROT_WRITE,
+      SYS_mmap, nullptr, grows ? PageSize() : size, PROT_READ | PROT_WRITE,
       (grows ? MAP_PRIVATE : sharing) | MAP_ANONYMOUS | (is_large ? MAP_NORESERVE : 0), -1, 0);
   if (result < 0) return nullptr;
   void* pages = reinterpret_cast<void*>(result);
@@ -38,15 +38,15 @@ void* MapPages(size_t size, int sharing) {
 }
 
 void* GrowUnlocked(void* page, size_t size) {
-  Syscall(SYS_munlock, page, kPageSize);
-  const int64_t result = Syscall(SYS_mremap, page, kPageSize, size, MREMAP_MAYMOVE);
+  Syscall(SYS_munlock, page, PageSize());
+  const int64_t result = Syscall(SYS_mremap, page, PageSize(), size, MREMAP_MAYMOVE);
   if (result >= 0) return reinterpret_cast<void*>(result);
-  Syscall(SYS_munmap, page, kPageSize);
+  Syscall(SYS_munmap, page, PageSize());
   return nullptr;
 }
 
 Readability ProbePage(uintptr_t address) {
-  const uintptr_t page = address & -kPageSize;
+  const uintptr_t page = address & -PageSize();
   if (page == 0) return Readability::kUnreadable;
   // The kernel reads the set before it rejects the operation.
   constexpr int kNoSuchOperation = -1;

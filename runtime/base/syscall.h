@@ -8,13 +8,14 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
 #include <type_traits>
 
+#include "runtime/arch/processor.h"
 #include "runtime/base/sandbox.h"
-#include "runtime/base/syscall_x86_64.h"
 
 namespace profrt {
 
@@ -64,8 +65,11 @@ constexpr clockid_t ThreadCpuClock(pid_t tid) {
   return static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3 | kPerThreadScheduler);
 }
 
-// The same as the kernel's ticks count it: each charges its whole length to the thread that it
-// meets.
+// For a thread of this process.
+inline bool HasEnded(pid_t tid) { return ReadClock(ThreadCpuClock(tid)) == -EINVAL; }
+
+// A thread's CPU clock as the kernel's ticks count it: each charges its whole length to the thread
+// that it meets.
 constexpr clockid_t ThreadTickClock(pid_t tid) {
   constexpr clockid_t kScheduler = 2;
   return ThreadCpuClock(tid) - kScheduler;

@@ -72,6 +72,12 @@ inline std::string_view BoundedText(const char* text, size_t limit) {
   return {text, size};
 }
 
+// The last part of a path.
+inline std::string_view FileName(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path;
+}
+
 std::string_view Trim(std::string_view text);
 bool EqualsIgnoringCase(std::string_view text, std::string_view lower_case);
 

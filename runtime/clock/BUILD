@@ -3,25 +3,28 @@ load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 runtime_library(
     name = "clock",
     srcs = [
-        "fast_clock.cc",
         "signal_quota.cc",
+        "task_clock_event.cc",
         "thread_timer.cc",
         "tick_audit.cc",
+        "wall_schedule.cc",
     ],
     hdrs = [
-        "fast_clock.h",
         "signal_quota.h",
         "sleep_balance.h",
+        "task_clock_event.h",
         "thread_timer.h",
         "tick_audit.h",
+        "wall_schedule.h",
     ],
     visibility = [
         "//hooks:__pkg__",
-        "//runtime/profiler:__pkg__",
+        "//runtime/lifecycle:__pkg__",
+        "//runtime/sources:__pkg__",
     ],
     deps = [
         "//runtime/base",
-        "//third_party:absl_headers",
+        "//runtime/libc",
     ],
 )
 

@@ -4,8 +4,10 @@
 #include <csignal>
 
 #include "runtime/base/hash.h"
+#include "runtime/base/placement.h"
 #include "runtime/base/syscall.h"
 #include "runtime/clock/signal_quota.h"
+#include "runtime/libc/signals.h"
 
 namespace profrt {
 namespace {
@@ -16,10 +18,9 @@ int32_t Create(pid_t tid, const TimerSetting& setting) {
   if (!IsAllowed(SYS_timer_delete, 0)) return -EPERM;
   if (!HasSignalsToSpare(setting.threads, 1)) return -EAGAIN;
   sigevent event = {};
-  event.sigev_notify = SIGEV_THREAD_ID;
+  libc::AimAtThread(event, tid);
   event.sigev_signo = setting.signo;
   event.sigev_value.sival_ptr = reinterpret_cast<void*>(setting.cookie);
-  event._sigev_un._tid = tid;
   const clockid_t clock =
       setting.clock == TimerSetting::kThreadCpu ? ThreadCpuClock(tid) : CLOCK_MONOTONIC;
   int32_t id = 0;
@@ -43,9 +44,11 @@ int Arm(int32_t id, const TimerSetting& setting) {
 
 }  // namespace
 
-void ThreadTimer::Reset(pid_t tid) { state_ = State{0, static_cast<uint32_t>(tid), 0, 0}; }
+PROFRT_FORK_PATH void ThreadTimer::Reset(pid_t tid) {
+  state_ = State{0, static_cast<uint32_t>(tid), 0, 0};
+}
 
-void ThreadTimer::Delete(State state) {
+PROFRT_FORK_PATH void ThreadTimer::Delete(State state) {
   constexpr itimerspec kNever = {};
   // A sandbox may have forbidden the first since.
   if (state.has_timer != 0 && Syscall(SYS_timer_delete, state.id) != 0)
@@ -69,23 +72,14 @@ bool ThreadTimer::Surrender() {
   return true;
 }
 
-int ThreadTimer::Follow(absl::FunctionRef<TimerSetting()> wanted) {
-  for (int error = 0;;) {
-    State old = state_;
-    const TimerSetting setting = wanted();
-    if (old.tid == 0) return 0;
-    if (old.signo == setting.signo) return error;
-    const int32_t id = setting.signo != 0 ? Create(old.tid, setting) : 0;
-    const State next = {id, old.tid, static_cast<uint32_t>(setting.signo),
-                        setting.signo != 0 && id >= 0};
-    // Arming comes last, so a timer that loses the race never fires.
-    if (!state_.compare_exchange_strong(old, next)) {
-      Delete(next);
-      continue;
-    }
-    Delete(old);
-    error = next.has_timer != 0 ? Arm(id, setting) : -id;
-  }
+PROFRT_FORK_PATH void ThreadTimer::Replace(State old, const TimerSetting& setting, int& error) {
+  const int32_t id = setting.signo != 0 ? Create(old.tid, setting) : 0;
+  const State next = {id, old.tid, static_cast<uint32_t>(setting.signo),
+                      setting.signo != 0 && id >= 0};
+  // Arming comes last, so a timer that loses the race never fires.
+  if (!state_.compare_exchange_strong(old, next)) return Delete(next);
+  Delete(old);
+  error = next.has_timer != 0 ? Arm(id, setting) : -id;
 }
 
 int64_t KernelTickNs() {

@@ -12,8 +12,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "absl/functional/function_ref.h"
-
 namespace profrt {
 
 struct TimerSetting {
@@ -34,7 +32,16 @@ class ThreadTimer {
   // Makes the timer match `wanted()`, which is asked again after each change, so that of two racing
   // callers the later wish wins. Settings are told apart by their signal alone.
   // Returns 0, or the errno of a call that was refused; that setting is not tried again.
-  [[nodiscard]] int Follow(absl::FunctionRef<TimerSetting()> wanted);
+  template <typename Wanted>
+  [[nodiscard]] [[gnu::always_inline]] int Match(const Wanted& wanted) {
+    for (int error = 0;;) {
+      const State old = state_;
+      const TimerSetting setting = wanted();
+      if (old.tid == 0) return 0;
+      if (old.signo == setting.signo) return error;
+      Replace(old, setting, error);
+    }
+  }
 
   bool exists() const { return state_.load().has_timer != 0; }
 
@@ -45,7 +52,7 @@ class ThreadTimer {
   // Deletes the timer until the setting changes. False if there was none.
   bool Surrender();
 
-  // Deletes the timer. Follow() does nothing until the next Reset().
+  // Deletes the timer. Match() does nothing until the next Reset().
   void Retire();
 
  private:
@@ -56,6 +63,8 @@ class ThreadTimer {
     uint32_t has_timer : 1;
   };
   static void Delete(State state);
+  // Does nothing if another caller has changed the state since it was `old`.
+  void Replace(State old, const TimerSetting& setting, int& error);
 
   std::atomic<State> state_ = State{};
   static_assert(std::atomic<State>::is_always_lock_free);

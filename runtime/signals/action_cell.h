@@ -12,7 +12,7 @@
 #include <csignal>
 #include <cstdint>
 
-#include "runtime/signals/frame_x86_64.h"
+#include "runtime/arch/signal_frame.h"
 
 namespace profrt::signals {
 

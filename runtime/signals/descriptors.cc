@@ -7,15 +7,10 @@
 
 #include <algorithm>
 
+#include "runtime/base/files.h"
 #include "runtime/base/syscall.h"
 
 namespace profrt::signals {
-
-struct stat StatusOf(int fd) {
-  struct stat status = {};
-  if (fd >= 0) Syscall(SYS_newfstatat, fd, "", &status, AT_EMPTY_PATH);
-  return status;
-}
 
 bool IsNonBlocking(int fd) {
   const int64_t flags = Syscall(SYS_fcntl, fd, F_GETFL);

@@ -4,8 +4,6 @@
 #ifndef PROFRT_RUNTIME_SIGNALS_DESCRIPTORS_H_
 #define PROFRT_RUNTIME_SIGNALS_DESCRIPTORS_H_
 
-#include <sys/stat.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -14,8 +12,6 @@ namespace profrt::signals {
 
 enum class Direction { kIn, kOut, kConnect };
 
-// All zero if it cannot be had.
-struct stat StatusOf(int fd);
 bool IsNonBlocking(int fd);
 
 // The first int of the option's value; -1 if it is not a socket.

@@ -33,7 +33,7 @@ FaultWindow::FaultWindow() : is_outermost_(open_window_ == nullptr) {
     : is_outermost_(open_window_ == nullptr) {
   if (is_outermost_) open_window_ = this;
   // A call such as ppoll that was cut short had a mask of its own, which the context does not show.
-  const bool are_blocked = (MaskOf(interrupted.uc_sigmask) & kFaults) != 0;
+  const bool are_blocked = (libc::MaskOf(interrupted.uc_sigmask) & kFaults) != 0;
   if (are_blocked || WhatWasInterrupted(interrupted) == Interrupted::kFailedCall) {
     is_safe_ = SetMask(~kFaults) || !are_blocked;
     are_stuck_blocked = !is_safe_;

@@ -4,10 +4,13 @@
 #include <array>
 #include <utility>
 
+#include "runtime/base/placement.h"
 #include "runtime/base/syscall.h"
+#include "runtime/libc/threads.h"
 #include "runtime/signals/action_cell.h"
 #include "runtime/signals/faults.h"
-#include "runtime/signals/held.h"
+#include "runtime/signals/interrupted_call.h"
+#include "runtime/signals/reserved_queue.h"
 #include "runtime/signals/stacks.h"
 
 namespace profrt::signals {
@@ -138,7 +141,8 @@ void TakeDefaultAction(int signo, const siginfo_t& info, ucontext_t& context) {
   constexpr Action kDefaultAction = {};
   if (KernelAction(signo, &kDefaultAction, nullptr) != 0) {
     // A sandbox forbids that, but the kernel does the same for a fault that is blocked.
-    if (IsFault(signo) && info.si_code > 0) context.uc_sigmask.__val[0] |= Bit(signo);
+    if (IsFault(signo) && info.si_code > 0)
+      libc::SetMask(context.uc_sigmask, libc::MaskOf(context.uc_sigmask) | Bit(signo));
   } else if (!WillRecur(info) && !SendAgain(info)) {
     Syscall(SYS_tgkill, Syscall(SYS_getpid), Syscall(SYS_gettid), signo);
   }
@@ -190,7 +194,7 @@ void ReinstallAll(uint64_t signals) {
 
 // The real action of the reserved signal is ours, so the kernel has done none of this.
 void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontext_t& context) {
-  const uint64_t mask = MaskOf(context.uc_sigmask) | host.mask;
+  const uint64_t mask = libc::MaskOf(context.uc_sigmask) | host.mask;
   // A cancelled thread never returns from the handler, and its cleanup is to be sampled.
   ChangeMask(SIG_SETMASK, is_cancellation ? mask & ~Bit(kReserved) : mask | Bit(kReserved));
 }
@@ -212,7 +216,7 @@ void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontex
   const bool is_reserved = signo == kReserved && IsOwned(signo);
   const bool is_cancellation = is_reserved && IsHandler(host) && info.si_code == SI_TKILL;
   if (is_reserved && blocks_reserved && !is_cancellation) {
-    Hold(info);
+    QueueReserved(info);
     return {};
   }
   if (!IsHandler(host)) {
@@ -228,7 +232,7 @@ void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontex
   // The first signal decides whether a call restarts, and ours may have come just before this one.
   if ((host.flags & SA_RESTART) == 0 && ProgramCounter(context) == interruptions.restart_pc &&
       WhatWasInterrupted(context) == Interrupted::kRestartingCall) {
-    FailInsteadOfRestarting(context);
+    FailIfInterruptible(context);
   }
   if (is_reserved) ApplyReservedAction(host, is_cancellation, context);
   return {host.handler, PlaceHostFrame(frame, context, (host.flags & SA_ONSTACK) != 0)};
@@ -258,7 +262,7 @@ void ActionSwap::Finish(int error, Action* old) const {
 
 [[gnu::hot]] Route ProfrtRouteSignal(int signo, siginfo_t* info, ucontext_t* context,
                                      uintptr_t frame, size_t entry) {
-  if (HasLibcThreadPointer()) [[likely]]
+  if (libc::HasThreadPointer()) [[likely]]
     return RouteInOwnThread(signo, *info, *context, frame, entry);
   // No sample can be taken, and one cannot be told from the host's own use of its signal.
   if (signo == state.sampling_signal) return {};
@@ -278,7 +282,7 @@ void Prefer(int signo, Client client) {
   Syscall(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &inherited_mask, sizeof inherited_mask);
   Action inherited = {};
   if (signo != kReserved) KernelAction(signo, nullptr, &inherited);
-  GiveWay(inherited_mask | state.used_before_load | (inherited.handler != kDefault ? kAll : 0));
+  LeaveToHost(inherited_mask | state.used_before_load | (inherited.handler != kDefault ? kAll : 0));
   if ((inherited_mask & Bit(kReserved)) != 0) {
     blocks_reserved = true;
     ChangeMask(SIG_UNBLOCK, Bit(kReserved));
@@ -289,28 +293,27 @@ void Prefer(int signo, Client client) {
 
 void PauseSampling() {
   ++state.pauses;
-  if (state.preferred != 0) state.client.follow();
+  if (state.preferred != 0) state.client.rearm();
 }
 
 void ResumeSampling() {
   // Already 0 in a child that was forked since the pause.
   if (state.pauses > 0) --state.pauses;
-  if (state.preferred != 0) state.client.follow();
+  if (state.preferred != 0) state.client.rearm();
 }
 
-void EndPausesInChild(void*) {
-  if (state.pauses == 0) return;
-  state.pauses = 1;
-  ResumeSampling();
+PROFRT_FORK_PATH void EndPausesInChild(void*) {
+  // Reading first spares the child a copy of the page.
+  if (state.pauses != 0) state.pauses = 0;
 }
 
-void GiveWay(uint64_t mask) {
+void LeaveToHost(uint64_t mask) {
   if (state.preferred == 0) {
     state.used_before_load |= mask;
   } else if (IsWatched(mask)) {
     // Whoever finds this unfinished does it all again, rather than wait.
     state.sampling_signal = kReserved;
-    state.client.follow();
+    state.client.rearm();
     watched = 0;
   }
 }
@@ -374,7 +377,7 @@ void NoteMaskChange(int how, const uint64_t* wanted, uint64_t* old) {
   const bool is_named = (*wanted & Bit(kReserved)) != 0;
   if (!is_named && how != SIG_SETMASK) return;
   const bool did_block = std::exchange(blocks_reserved, is_named && how != SIG_UNBLOCK);
-  if (did_block && !blocks_reserved) ReleaseHeld();
+  if (did_block && !blocks_reserved) SendQueuedReserved();
 }
 
 Action BelievedAction(int signo, const Action& real) {
@@ -409,7 +412,7 @@ void RevealToExec() {
   if (has_paused_for_exec) PauseSampling();
   RevealMask();
   revealed_ignored |= RevealIgnored(Bit(kReserved));
-  if (blocks_reserved) ReleaseHeld();
+  if (blocks_reserved) SendQueuedReserved();
 }
 
 void ConcealAfterFailedExec() {

@@ -6,8 +6,8 @@
 // another, which we give up for good as soon as the host blocks, handles, ignores or waits for it.
 //
 // What remains is small: the host's actions, whose handlers are reached through ProfrtSignalEntry,
-// and whether a raw system call has blocked the reserved signal (see held.h). SIGSEGV and SIGBUS
-// always reach ProfrtSignalEntry, for the guard's sake (see faults.h).
+// and whether a raw system call has blocked the reserved signal (see reserved_queue.h). SIGSEGV and
+// SIGBUS always reach ProfrtSignalEntry, for the guard's sake (see faults.h).
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_SIGNALS_HOST_SIGNALS_H_
@@ -20,18 +20,18 @@
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
-#include "runtime/signals/frame_x86_64.h"
+#include "runtime/arch/signal_frame.h"
+#include "runtime/libc/signals.h"
 
 namespace profrt::signals {
 
-inline constexpr int kReserved = 32;
+inline constexpr int kReserved = libc::kReservedSignal;
 inline constexpr int kLastSignal = 64;
 inline constexpr uintptr_t kDefault = 0;
 inline constexpr uintptr_t kIgnore = 1;
 
 constexpr uint64_t Bit(int signo) { return uint64_t{1} << (signo - 1); }
 inline constexpr uint64_t kFaults = Bit(SIGSEGV) | Bit(SIGBUS);
-inline uint64_t MaskOf(const sigset_t& set) { return set.__val[0]; }
 
 // ---- For the profiler ----
 
@@ -40,7 +40,7 @@ struct Client {
   // other but kFaults is blocked meanwhile.
   bool (*take)(int signo, const siginfo_t& info, ucontext_t& context);
   // Moves every thread's clock to SamplingSignal().
-  void (*follow)();
+  void (*rearm)();
   // Called on the way to each handler of the host's, which may never return.
   void (*before_host_handler)() = nullptr;
 };
@@ -99,7 +99,7 @@ inline bool IsWatched(uint64_t mask) {
 }
 
 // Call before the host blocks or waits for any signal in `mask`, if IsWatched(mask).
-void GiveWay(uint64_t mask);
+void LeaveToHost(uint64_t mask);
 
 // Whether the host believes that this thread blocks the reserved signal.
 extern constinit thread_local bool blocks_reserved;
@@ -148,7 +148,7 @@ template <typename Install>
     // A handler that is given its context may block any signal by editing it.
     const uint64_t blocked = (wanted->flags & SA_SIGINFO) != 0 ? ~uint64_t{0} : wanted->mask;
     const uint64_t used = Bit(signo) | (wanted->handler != kIgnore ? blocked : 0);
-    if (IsWatched(used)) GiveWay(used);
+    if (IsWatched(used)) LeaveToHost(used);
   }
   return ActionSwap::Run(signo, wanted, old, install);
 }

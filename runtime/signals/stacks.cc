@@ -4,8 +4,8 @@
 
 #include <cerrno>
 
+#include "runtime/arch/signal_frame.h"
 #include "runtime/base/syscall.h"
-#include "runtime/signals/frame_x86_64.h"
 
 namespace profrt::signals {
 namespace {
@@ -15,7 +15,6 @@ constexpr int kAutoDisarm =
 // The kernel ignores a context's stack if it has a flag that it does not know.
 constexpr int kUnknownFlag = 1 << 30;
 constexpr size_t kKernelMinStackSize = 2048;
-constexpr uintptr_t kRedZone = 128;
 
 struct Stack {
   uintptr_t begin;
@@ -119,8 +118,7 @@ intptr_t PlaceHostFrame(uintptr_t frame, ucontext_t& context, bool wants_alterna
     if (!EntryAt(ProgramCounter(context))) return 0;
     const uintptr_t earlier = StackPointer(context);
     top = earlier - kRedZone;
-    const intptr_t shift =
-        PlaceHostFrame(earlier, *reinterpret_cast<ucontext_t*>(earlier + sizeof(uintptr_t)), true);
+    const intptr_t shift = PlaceHostFrame(earlier, ContextInFrame(earlier), true);
     if (shift == 0) return 0;
     FollowMovedFrame(context, shift);
   }

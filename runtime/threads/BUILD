@@ -2,13 +2,21 @@ load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 
 runtime_library(
     name = "threads",
-    srcs = ["labels.cc"],
+    srcs = [
+        "labels.cc",
+        "thread.cc",
+    ],
     hdrs = [
         "constructors.h",
+        "fork_safe_lock.h",
         "labels.h",
         "registry.h",
+        "thread.h",
     ],
-    visibility = ["//runtime/profiler:__pkg__"],
+    visibility = [
+        "//hooks:__pkg__",
+        "//runtime:__subpackages__",
+    ],
     deps = [
         "//runtime/base",
         "//runtime/format",

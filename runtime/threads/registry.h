@@ -22,9 +22,9 @@
 
 namespace profrt {
 
-// Each slot has a Record, zeroed at first and left as it was when reused, and an annex of pages
+// Each slot has a Record, zeroed at first and left as it was when reused, and pages of its own
 // that cost nothing until touched.
-template <typename Record, size_t kAnnexSize>
+template <typename Record, size_t kPagesSize>
 class Registry {
  public:
   using Slot = uint32_t;
@@ -51,7 +51,7 @@ class Registry {
 
   // An adopted thread is entered by another, and may end without leaving.
   void Enter(Slot slot, pid_t tid, bool is_adopted = false) {
-    EntryOf(slot).listing = Listing{tid, is_adopted ? 1U : 0U, generation_};
+    EntryOf(slot).listing = Listing{tid, is_adopted ? 1U : 0U, fork_epoch_};
     ++size_;
     if (is_adopted) ++adopted_;
   }
@@ -81,7 +81,7 @@ class Registry {
 
   // Empties the registry, touching no record, and keeps `survivor` reserved.
   void RestartAround(std::optional<Slot> survivor) {
-    ++generation_;
+    ++fork_epoch_;
     survivor_after_ = survivor ? *survivor + 1 : 0;
     used_.store(0, std::memory_order_relaxed);
     size_.store(0, std::memory_order_relaxed);
@@ -91,7 +91,7 @@ class Registry {
   }
 
   // Never 0, and differs between a process and its parent.
-  uint32_t generation() const { return generation_ + 1; }
+  uint32_t fork_epoch() const { return fork_epoch_ + 1; }
   size_t size() const { return size_.load(std::memory_order_relaxed); }
   size_t adopted() const { return adopted_.load(std::memory_order_relaxed); }
 
@@ -140,17 +140,17 @@ class Registry {
     const size_t chunk = ChunkOf(slot);
     return reinterpret_cast<Record*>(Base(chunk) + Capacity(chunk) * sizeof(Entry))[PlaceOf(slot)];
   }
-  std::span<std::byte, kAnnexSize> AnnexAt(Slot slot) const {
+  std::span<std::byte, kPagesSize> PagesAt(Slot slot) const {
     const size_t chunk = ChunkOf(slot);
-    return std::span<std::byte, kAnnexSize>(
-        Base(chunk) + AnnexOffset(chunk) + PlaceOf(slot) * kAnnexSize, kAnnexSize);
+    return std::span<std::byte, kPagesSize>(
+        Base(chunk) + PagesOffset(chunk) + PlaceOf(slot) * kPagesSize, kPagesSize);
   }
 
  private:
   struct Listing {
     pid_t tid : 31;
     uint32_t is_adopted : 1;
-    uint32_t generation;
+    uint32_t fork_epoch;
   };
   // Apart from the records, so that a search reads few cache lines.
   struct Entry {
@@ -170,11 +170,11 @@ class Registry {
   static size_t ChunkOf(Slot slot) { return std::bit_width(slot / kFirstCapacity + 1) - 1; }
   static size_t Capacity(size_t chunk) { return kFirstCapacity << chunk; }
   static size_t PlaceOf(Slot slot) { return slot + kFirstCapacity - Capacity(ChunkOf(slot)); }
-  static size_t AnnexOffset(size_t chunk) {
-    return (Capacity(chunk) * (sizeof(Entry) + sizeof(Record)) + kPageSize - 1) & -kPageSize;
+  static size_t PagesOffset(size_t chunk) {
+    return (Capacity(chunk) * (sizeof(Entry) + sizeof(Record)) + PageSize() - 1) & -PageSize();
   }
 
-  static size_t SizeOf(size_t chunk) { return AnnexOffset(chunk) + Capacity(chunk) * kAnnexSize; }
+  static size_t SizeOf(size_t chunk) { return PagesOffset(chunk) + Capacity(chunk) * kPagesSize; }
 
   std::byte* Base(size_t chunk) const { return chunks_[chunk].load(std::memory_order_acquire); }
   Entry& EntryOf(Slot slot) const {
@@ -185,7 +185,7 @@ class Registry {
   Listing ListingAt(Slot slot) const {
     if (slot >= used_ && slot + 1 != survivor_after_) return {};
     const Listing listing = EntryOf(slot).listing;
-    return listing.generation == generation_ ? listing : Listing{};
+    return listing.fork_epoch == fork_epoch_ ? listing : Listing{};
   }
   void Uncount(Listing listing) {
     --size_;
@@ -208,7 +208,7 @@ class Registry {
   std::atomic<uint32_t> size_ = 0;
   std::atomic<uint32_t> expected_ = 0;
   std::atomic<uint32_t> adopted_ = 0;
-  uint32_t generation_ = 0;
+  uint32_t fork_epoch_ = 0;
   Slot survivor_after_ = 0;
   std::array<std::atomic<std::byte*>, kChunkCount> chunks_ = {};
 };

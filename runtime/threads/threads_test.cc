@@ -21,7 +21,7 @@ namespace {
 struct Record {
   std::atomic<pid_t> owner;
 };
-using TestRegistry = Registry<Record, kPageSize>;
+using TestRegistry = Registry<Record, 4096>;
 using Slot = TestRegistry::Slot;
 
 std::set<pid_t> Listed(const TestRegistry& registry) {
@@ -37,7 +37,7 @@ TEST(Registry, MatchesAModelThroughEntriesExitsAndForks) {
   const auto enter = [&](Slot slot, pid_t tid) {
     registry.Enter(slot, tid);
     registry.RecordAt(slot).owner = tid;
-    std::ranges::fill(registry.AnnexAt(slot), static_cast<std::byte>(tid));
+    std::ranges::fill(registry.PagesAt(slot), static_cast<std::byte>(tid));
     return model.emplace(slot, tid).second;
   };
   for (pid_t tid = 1; tid < 5000; ++tid) {
@@ -50,10 +50,10 @@ TEST(Registry, MatchesAModelThroughEntriesExitsAndForks) {
       registry.Release(some);
       model.erase(some);
     } else {
-      const uint32_t generation = registry.generation();
+      const uint32_t generation = registry.fork_epoch();
       const std::optional<Slot> survivor = action == 198 ? std::optional(some) : std::nullopt;
       registry.RestartAround(survivor);
-      ASSERT_NE(registry.generation(), generation);
+      ASSERT_NE(registry.fork_epoch(), generation);
       model.clear();
       if (survivor) enter(*survivor, tid);
     }
@@ -61,8 +61,8 @@ TEST(Registry, MatchesAModelThroughEntriesExitsAndForks) {
     for (const auto& [slot, owner] : model) {
       expected.insert(owner);
       ASSERT_EQ(registry.RecordAt(slot).owner, owner);
-      ASSERT_EQ(registry.AnnexAt(slot).front(), static_cast<std::byte>(owner));
-      ASSERT_EQ(registry.AnnexAt(slot).back(), static_cast<std::byte>(owner));
+      ASSERT_EQ(registry.PagesAt(slot).front(), static_cast<std::byte>(owner));
+      ASSERT_EQ(registry.PagesAt(slot).back(), static_cast<std::byte>(owner));
     }
     ASSERT_EQ(Listed(registry), expected);
     ASSERT_EQ(registry.size(), model.size());

@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
-#include "runtime/unwind/code_reader_x86_64.h"
+#include "runtime/arch/machine_code.h"
 
 namespace profrt {
 

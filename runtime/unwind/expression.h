@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <optional>
 
+#include "runtime/arch/registers.h"
 #include "runtime/unwind/dwarf_reader.h"
 #include "runtime/unwind/memory.h"
-#include "runtime/unwind/registers_x86_64.h"
 
 namespace profrt {
 

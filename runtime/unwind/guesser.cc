@@ -64,7 +64,7 @@ bool Guesser::HasOnlySavedFramePointer(Rule rule) {
 }
 
 bool Guesser::StartsThread() const {
-  return ending_.kind == Ending::kMayStartThread && callee_.registers.Get(kRax) == 0;
+  return ending_.kind == Ending::kMayStartThread && callee_.registers.Get(kResultRegister) == 0;
 }
 
 std::optional<Caller> Guesser::Leave(Rule rule) {

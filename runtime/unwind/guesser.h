@@ -14,9 +14,9 @@
 #include <cstdint>
 #include <optional>
 
+#include "runtime/arch/registers.h"
 #include "runtime/unwind/inference.h"
 #include "runtime/unwind/memory.h"
-#include "runtime/unwind/registers_x86_64.h"
 
 namespace profrt {
 

@@ -10,8 +10,6 @@ using Flow = Instruction::Flow;
 
 enum Question : uint64_t { kEndingHere = 1, kEndingAfterCall, kArrival, kLink, kFrameSetup };
 
-constexpr size_t kShortestCall = 2;
-constexpr size_t kLongestCall = 8;
 constexpr uintptr_t kLargeFunction = 1 << 14;
 
 StackEffects EffectsOf(CodePaths& paths, const CodePaths::Path& path, StackEffects effects = {}) {

@@ -9,10 +9,9 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
-#include "runtime/unwind/code_reader_x86_64.h"
-#include "runtime/unwind/rule_x86_64.h"
+#include "runtime/arch/frame_rule.h"
+#include "runtime/arch/machine_code.h"
 #include "runtime/unwind/sites.h"
-#include "runtime/unwind/stack_effects_x86_64.h"
 
 namespace profrt {
 

@@ -152,7 +152,7 @@ std::optional<Walk> Follow(Target& target, std::span<uint32_t> ids) {
 std::string_view LoadLibunwind() {
   if (library.space != nullptr) return {};
   // Global symbols would take exception handling over from libgcc.
-  void* const handle = dlopen("libunwind-x86_64.so.8", RTLD_NOW | RTLD_LOCAL);
+  void* const handle = dlopen(kLibunwindName, RTLD_NOW | RTLD_LOCAL);
   decltype(&unw_create_addr_space) create_space = nullptr;
   if (handle == nullptr || !Bind(handle, PROFRT_SYMBOL(unw_create_addr_space), create_space) ||
       !Bind(handle, PROFRT_SYMBOL(unw_init_remote), library.init) ||

@@ -9,17 +9,11 @@
 #include <cstring>
 #include <optional>
 
+#include "runtime/arch/registers.h"
+#include "runtime/base/address_range.h"
 #include "runtime/base/syscall.h"
-#include "runtime/unwind/registers_x86_64.h"
 
 namespace profrt {
-
-struct AddressRange {
-  uintptr_t begin = 0;
-  uintptr_t end = 0;
-  constexpr bool operator==(const AddressRange&) const = default;
-  constexpr bool Contains(uintptr_t address) const { return address - begin < end - begin; }
-};
 
 // The live part of the thread's own stack is read freely. Any other page is put to the kernel
 // first.
@@ -63,7 +57,8 @@ class Memory {
   // Up to `size` bytes from `address` that lie in one page, if they can be read without asking.
   AddressRange KnownPart(uintptr_t address, size_t size) const {
     if (!word_starts_.Contains(address)) return {};
-    return {address, std::min({address + size, (address | (kPageSize - 1)) + 1, word_starts_.end})};
+    return {address,
+            std::min({address + size, (address | (PageSize() - 1)) + 1, word_starts_.end})};
   }
 
  private:
@@ -76,14 +71,14 @@ class Memory {
   }
 
   [[gnu::noinline]] bool Probe(uintptr_t address) {
-    const uintptr_t first = address & -kPageSize;
-    const uintptr_t last = (address + sizeof(uintptr_t) - 1) & -kPageSize;
+    const uintptr_t first = address & -PageSize();
+    const uintptr_t last = (address + sizeof(uintptr_t) - 1) & -PageSize();
     if (ProbePage(first) != Readability::kReadable ||
         (last != first && ProbePage(last) != Readability::kReadable)) {
       return false;
     }
     // One stray read must not cost the thread's own stack its fast path.
-    if (word_starts_.end + sizeof(uintptr_t) - 1 != stack_.end) Allow(first, last + kPageSize);
+    if (word_starts_.end + sizeof(uintptr_t) - 1 != stack_.end) Allow(first, last + PageSize());
     return true;
   }
 

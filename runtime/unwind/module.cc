@@ -1,7 +1,5 @@
 #include "runtime/unwind/module.h"
 
-#include <dlfcn.h>
-#include <gnu/libc-version.h>
 #include <sys/auxv.h>
 
 #include <algorithm>
@@ -9,10 +7,6 @@
 
 #include "runtime/base/hash.h"
 #include "runtime/unwind/own_index.h"
-
-// Weak, so that the library need not name the loader as a dependency.
-extern "C" [[gnu::weak]] void* __libc_stack_end;  // NOLINT(bugprone-reserved-identifier)
-#pragma weak _r_debug
 
 namespace profrt {
 
@@ -24,42 +18,16 @@ struct StartUp {
   const link_map* program;
   const link_map* vdso;
   const link_map* loader;
-  size_t headers_offset;
   std::array<AddressRange, 2> ranges;
 };
 constinit StartUp start_up = {};
 
-// Three neighbours in the private part of a link_map. The public ways to a module's program headers
-// lock or free memory, and the file's own header need not say where they were loaded.
-struct LoadedHeaders {
-  const Elf64_Phdr* headers;
-  uintptr_t entry;
-  uint16_t count;
-};
-
-LoadedHeaders HeadersAt(const link_map* map, size_t offset) {
-  return *reinterpret_cast<const LoadedHeaders*>(reinterpret_cast<const char*>(map) + offset);
-}
-
-const link_map* MapOf(const void* address) {
-  dl_find_object found;
-  return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
-}
-
-// Whether `first` is `second` or was loaded before it. Libraries are only ever added at the end.
-bool Precedes(const link_map* first, const link_map* second) {
-  for (; second != nullptr; second = second->l_prev) {
-    if (second == first) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 bool Module::Prepare() {
-  start_up.loader = MapOf(reinterpret_cast<const void*>(_r_debug.r_brk));
-  start_up.program = _r_debug.r_map;
-  start_up.vdso = MapOf(reinterpret_cast<const void*>(getauxval(AT_SYSINFO_EHDR)));
+  start_up.loader = libc::LoaderMap();
+  start_up.program = libc::ProgramMap();
+  start_up.vdso = libc::MapContaining(reinterpret_cast<const void*>(getauxval(AT_SYSINFO_EHDR)));
   AddressRange libraries = {UINTPTR_MAX, 0};
   for (const link_map* map = start_up.loader; map != start_up.program && map != nullptr;
        map = map->l_prev) {
@@ -70,43 +38,20 @@ bool Module::Prepare() {
   }
   const std::optional<Module> program = Containing(getauxval(AT_ENTRY));
   start_up.ranges = {program ? program->range_ : AddressRange{}, libraries};
-
-  constexpr size_t kSearched = 1024;
-  const uintptr_t entry = getauxval(AT_ENTRY);
-  for (size_t offset = sizeof(link_map); offset < kSearched; offset += sizeof(uintptr_t)) {
-    const LoadedHeaders loaded = HeadersAt(start_up.program, offset);
-    if (loaded.entry == entry && loaded.count == getauxval(AT_PHNUM)) {
-      start_up.headers_offset = offset;
-      return true;
-    }
-  }
-  return false;
+  return libc::PrepareModules();
 }
 
 [[gnu::hot]] std::array<AddressRange, 2> StartUpRanges() { return start_up.ranges; }
 
-uintptr_t InitialStackPointer() { return reinterpret_cast<uintptr_t>(__libc_stack_end); }
-
-bool HooksPrecedeLibc() { return Precedes(MapOf(&start_up), MapOf(gnu_get_libc_version())); }
-
 std::optional<Module> Module::Containing(uintptr_t address) {
-  dl_find_object found;
-  if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return std::nullopt;
-  return Module(found.dlfo_link_map, {reinterpret_cast<uintptr_t>(found.dlfo_map_start),
-                                      reinterpret_cast<uintptr_t>(found.dlfo_map_end)});
+  const std::optional<libc::LoadedFile> file = libc::FileContaining(address);
+  return file ? std::optional(Module(file->map, file->range)) : std::nullopt;
 }
-
-bool Module::IsPermanent() const { return Precedes(map_, start_up.loader); }
 
 Module::Role Module::role() const {
   if (map_ == start_up.program) return Role::kProgram;
   if (map_ == start_up.vdso) return Role::kVdso;
   return map_ == start_up.loader ? Role::kLoader : Role::kLibrary;
-}
-
-std::span<const Elf64_Phdr> Module::Headers() const {
-  const LoadedHeaders loaded = HeadersAt(map_, start_up.headers_offset);
-  return {loaded.headers, loaded.count};
 }
 
 Bytes Module::Contents(const Elf64_Phdr& header) const {
@@ -127,8 +72,8 @@ std::optional<Module::Segment> Module::CodeSegment(uintptr_t address) const {
   const Elf64_Phdr* const header = LoadedAt(address, PF_X);
   if (header == nullptr) return std::nullopt;
   const uintptr_t begin = map_->l_addr + header->p_vaddr;
-  const uintptr_t end = (begin + header->p_memsz + kPageSize - 1) & -kPageSize;
-  return Segment{{begin & -kPageSize, end}, header->p_offset & -kPageSize};
+  const uintptr_t end = (begin + header->p_memsz + PageSize() - 1) & -PageSize();
+  return Segment{{begin & -PageSize(), end}, header->p_offset & -PageSize()};
 }
 
 Bytes Module::BuildId() const {

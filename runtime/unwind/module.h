@@ -1,5 +1,5 @@
-// The loaded ELF files, found through glibc's lock-free _dl_find_object. Nothing is remembered
-// about them, so a library that has gone cannot be mistaken for one loaded in its place.
+// The loaded ELF files. Nothing is remembered about them, so a library that has gone cannot be
+// mistaken for one loaded in its place.
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_UNWIND_MODULE_H_
@@ -14,13 +14,14 @@
 #include <span>
 
 #include "runtime/base/gate.h"
+#include "runtime/libc/modules.h"
 #include "runtime/unwind/dwarf_reader.h"
 #include "runtime/unwind/eh_frame.h"
 #include "runtime/unwind/memory.h"
 
 namespace profrt {
 
-// Closed during dlclose, which unmaps a library before _dl_find_object forgets it.
+// Closed during dlclose, which unmaps a library before the loader forgets it.
 extern constinit Gate library_gate;
 
 class Module {
@@ -36,11 +37,13 @@ class Module {
   bool operator==(const Module&) const = default;
   AddressRange range() const { return range_; }
   // Whether it was loaded at start-up, so that it stays, at this address, in every forked child.
-  bool IsPermanent() const;
+  bool IsPermanent() const { return libc::IsPermanent(*map_); }
 
   // Unless the module is permanent or is being executed, these need library_gate.
   Role role() const;
   const char* name() const { return map_->l_name; }
+  const link_map& map() const { return *map_; }
+  std::span<const Elf64_Phdr> Headers() const { return libc::HeadersOf(*map_); }
   // Tells files apart, whatever their address.
   uint64_t Identity() const;
   Bytes BuildId() const;
@@ -57,7 +60,6 @@ class Module {
  private:
   Module(const link_map* map, AddressRange range) : map_(map), range_(range) {}
 
-  std::span<const Elf64_Phdr> Headers() const;
   Bytes Contents(const Elf64_Phdr& header) const;
   const Elf64_Phdr* LoadedAt(uintptr_t address, uint32_t permission) const;
 
@@ -67,12 +69,6 @@ class Module {
 
 // Where the program lies, and a range that holds the libraries that were loaded with it.
 std::array<AddressRange, 2> StartUpRanges();
-
-// Where the main thread's stack starts.
-uintptr_t InitialStackPointer();
-
-// Whether this library comes before libc in the search order, so that its hooks are called.
-bool HooksPrecedeLibc();
 
 }  // namespace profrt
 

@@ -15,7 +15,7 @@ constinit uintptr_t fiber_exit = 0;
 // Not whether it can be read: protection keys hide a JIT's code from signal handlers.
 bool IsUnmapped(uintptr_t address) {
   return static_cast<intptr_t>(address) < 0 ||
-         Syscall(SYS_msync, address & -kPageSize, kPageSize, MS_ASYNC) == -ENOMEM;
+         Syscall(SYS_msync, address & -PageSize(), PageSize(), MS_ASYNC) == -ENOMEM;
 }
 
 }  // namespace

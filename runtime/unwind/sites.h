@@ -8,8 +8,8 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
+#include "runtime/arch/frame_rule.h"
 #include "runtime/unwind/module.h"
-#include "runtime/unwind/rule_x86_64.h"
 #include "runtime/unwind/site_cache.h"
 
 namespace profrt {

@@ -2,19 +2,14 @@
 
 #include <optional>
 
+#include "runtime/arch/frame_rule.h"
+#include "runtime/libc/modules.h"
 #include "runtime/unwind/eh_frame.h"
 #include "runtime/unwind/guesser.h"
 #include "runtime/unwind/inference.h"
-#include "runtime/unwind/rule_x86_64.h"
 
 namespace profrt {
 namespace {
-
-struct Frame {
-  uintptr_t pc;  // Inside the instruction that is executing or calling.
-  uintptr_t sp;
-  uintptr_t fp;
-};
 
 // Each walk after the first is for a stack that the one before could not finish.
 enum class Pass {
@@ -53,7 +48,7 @@ class Walker {
       const Rule rule = site.rule();
       if (kIsFast && rule.kind() <= Rule::kFromFramePointer && depth < ids.size()) [[likely]] {
         ids[depth] = site.id();
-        if (!LeavePlain(rule, frame)) return {depth + 1, WalkEnd::kFailed};
+        if (!rule.Step(memory_, frame)) return {depth + 1, WalkEnd::kFailed};
         if (frame.sp > prefetched) [[unlikely]]
           prefetched = Prefetch(frame.sp - sizeof(uintptr_t));
       } else {
@@ -86,20 +81,6 @@ class Walker {
     return frame;
   }
 
-  [[gnu::always_inline]] bool LeavePlain(Rule rule, Frame& frame) {
-    uintptr_t cfa = frame.sp + rule.cfa_offset();
-    if (rule.kind() == Rule::kFromFramePointer) [[unlikely]]
-      cfa = frame.fp + rule.cfa_offset();
-    const uintptr_t return_slot = cfa - sizeof(uintptr_t);
-    const uintptr_t fp_slot = cfa - rule.saved_below(0);
-    if (cfa <= frame.sp || !memory_.CanRead(fp_slot, return_slot)) [[unlikely]]
-      return false;
-    // Whether a frame saves it cannot be predicted, so this selects and does not branch.
-    const uintptr_t fp = frame.fp ^ ((frame.fp ^ Memory::At(fp_slot)) & -uintptr_t{rule.saves(0)});
-    frame = {Memory::At(return_slot) - 1, cfa, fp};
-    return true;
-  }
-
   // Returns how far up the stack that has seen to. The page must hold a slot of a live frame: a
   // host may have protected others.
   [[gnu::hot]] [[gnu::noinline]] uintptr_t Prefetch(uintptr_t slot) {
@@ -126,7 +107,7 @@ class Walker {
 
   std::optional<WalkEnd> LeaveByTable(Rule rule, Frame& frame) {
     if (rule.kind() == Rule::kComplex) return Interpret(frame);
-    if (!LeavePlain(rule, frame)) return WalkEnd::kFailed;
+    if (!rule.Step(memory_, frame)) return WalkEnd::kFailed;
     RecoverCalleeSaved(rule, frame.sp, memory_, registers_);
     return std::nullopt;
   }
@@ -177,7 +158,7 @@ class Walker {
   std::optional<WalkEnd> Guess(Rule known, Frame& frame) {
     const bool is_generated = known.kind() == Rule::kGenerated;
     // The loader's entry point, from which libraries' constructors run, has no description.
-    if (!is_generated && InitialStackPointer() - frame.sp + 16 <= 32) return WalkEnd::kWhole;
+    if (!is_generated && libc::InitialStackPointer() - frame.sp + 16 <= 32) return WalkEnd::kWhole;
     // A wrong table gives any word for a return address, and mapped data passes for generated code.
     if (!was_interrupted_ && frame.sp != guessed_sp_ &&
         inference_.ArrivalAt(frame.pc + 1) == Inference::Arrival::kNoReturnAddress) {

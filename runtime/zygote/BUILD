@@ -3,14 +3,15 @@ load("//runtime:rules.bzl", "runtime_library")
 runtime_library(
     name = "zygote",
     srcs = [
-        "verdict.cc",
-        "verdict.h",
+        "child_report.cc",
+        "child_report.h",
         "zygote.cc",
     ],
     hdrs = ["zygote.h"],
     visibility = ["//runtime/api:__pkg__"],
     deps = [
         "//runtime/base",
-        "//runtime/profiler",
+        "//runtime/lifecycle",
+        "//runtime/threads",
     ],
 )

@@ -12,10 +12,10 @@
 #include <cstdlib>
 #include <new>
 
-#include "runtime/profiler/process_life.h"
-#include "runtime/profiler/thread_life.h"
+#include "runtime/lifecycle/fork.h"
+#include "runtime/lifecycle/thread.h"
 #include "runtime/signals/host_signals.h"
-#include "runtime/zygote/verdict.h"
+#include "runtime/zygote/child_report.h"
 
 namespace profrt::zygote {
 namespace {
@@ -59,7 +59,7 @@ struct Zygote {
   uint64_t releases = 0;
 };
 constinit Zygote zygote;
-constinit Verdict verdict;
+constinit ChildReport report;
 constinit pthread_once_t once = PTHREAD_ONCE_INIT;
 constinit int set_up_error = 0;
 constinit pthread_key_t managed_key = 0;
@@ -85,13 +85,13 @@ class Guard {
   Guard& operator=(const Guard&) = delete;
   ~Guard() {
     // A child has a new mutex.
-    if (generation_ == process.threads.generation()) pthread_mutex_unlock(&zygote.mutex);
+    if (fork_epoch_ == ForkEpoch()) pthread_mutex_unlock(&zygote.mutex);
     pthread_setcancelstate(cancel_state_, nullptr);
   }
 
  private:
   int cancel_state_ = 0;
-  uint32_t generation_ = process.threads.generation();
+  uint32_t fork_epoch_ = ForkEpoch();
 };
 
 Managed* Self() { return static_cast<Managed*>(pthread_getspecific(managed_key)); }
@@ -120,7 +120,7 @@ void ForgetThreads(void*) {
 }
 
 int SetUp() {
-  EnsureCurrent();
+  EnsureSetUp();
   pthread_once(&once, [] {
     set_up_error = pthread_key_create(&managed_key, OnManagedThreadExit);
     if (set_up_error == 0) set_up_error = AddConstructor(Stage::kRuntime, {ForgetThreads, nullptr});
@@ -219,7 +219,7 @@ int RecreateThreads(const Crew& crew) {
     // One with no constructors is not waited for, so if it starts late it need not sleep.
     if (!thread->snapshot->constructors.all().empty()) ++revival.unready;
     const sigset_t& mask = thread->mask;
-    const bool is_same = signals::MaskOf(mask) == signals::MaskOf(own_mask);
+    const bool is_same = libc::MaskOf(mask) == libc::MaskOf(own_mask);
     if (const int error = Create(RunAgain, *thread, is_same ? nullptr : &mask); error != 0)
       return error;
   }
@@ -229,7 +229,7 @@ int RecreateThreads(const Crew& crew) {
 
 int64_t CpuOfOtherThreads() {
   int64_t total = 0;
-  process.threads.ForEach([&](const Thread& thread, pid_t tid) {
+  thread_registry.ForEach([&](const Thread& thread, pid_t tid) {
     if (&thread != current_thread) total += ReadClock(ThreadCpuClock(tid));
   });
   return total;
@@ -256,7 +256,7 @@ void BuildChild(const Crew& crew) {
   RunConstructors(Stage::kProcess);
   RunConstructors(Stage::kThread);
   const int error = RecreateThreads(crew);
-  if (crew.count != 0) verdict.Give(error);
+  if (crew.count != 0) report.Give(error);
   if (error != 0) _exit(EXIT_FAILURE);
   ReportReady();
   AwaitRelease();
@@ -292,7 +292,7 @@ int StartThread(void (*run)(void* arg), void* arg) {
 
 void Checkpoint() {
   if (zygote.phase.load(std::memory_order_acquire) != Phase::kFreezing || Self() == nullptr) return;
-  EnsureCurrent();
+  EnsureSetUp();
   const Guard guard;
   if (zygote.phase != Phase::kFreezing) return;
   Managed& self = *Self();
@@ -331,7 +331,7 @@ int Freeze(int timeout_ms) {
 }
 
 int Thaw() {
-  EnsureCurrent();
+  EnsureSetUp();
   const Guard guard;
   if (zygote.phase != Phase::kFrozen) return EINVAL;
   Release();
@@ -340,16 +340,16 @@ int Thaw() {
 
 int Spawn(pid_t* pid) {
   if (pid == nullptr) return EINVAL;
-  EnsureCurrent();
+  EnsureSetUp();
   const Guard guard;
   if (zygote.phase != Phase::kFrozen) return EINVAL;
   const Crew crew = zygote.crew;
-  if (const int error = crew.count != 0 ? verdict.Open() : 0; error != 0) return error;
+  if (const int error = crew.count != 0 ? report.Open() : 0; error != 0) return error;
   const pid_t child = ForkWithoutConstructors();
   if (child < 0) return errno;
   if (child == 0) {
     BuildChild(crew);
-  } else if (const int error = crew.count != 0 ? verdict.Await(child) : 0; error != 0) {
+  } else if (const int error = crew.count != 0 ? report.Await(child) : 0; error != 0) {
     while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
     }
     return error;

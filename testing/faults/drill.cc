@@ -25,7 +25,7 @@ constinit std::array<volatile const char*, 2> bad_pages = {};
 [[gnu::constructor(101)]] void MapPagePastEndOfFile() {
   const File empty(Syscall(SYS_memfd_create, "drill", 0));
   bad_pages[1] = reinterpret_cast<const char*>(
-      Syscall(SYS_mmap, nullptr, kPageSize, PROT_READ, MAP_PRIVATE, empty.fd(), 0));
+      Syscall(SYS_mmap, nullptr, PageSize(), PROT_READ, MAP_PRIVATE, empty.fd(), 0));
 }
 
 }  // namespace

@@ -3,9 +3,9 @@
 
 #include <array>
 
+#include "runtime/arch/frame_rule.h"
 #include "runtime/unwind/eh_frame.h"
 #include "runtime/unwind/expression.h"
-#include "runtime/unwind/rule_x86_64.h"
 #include "testing/fuzz/frame_tables.h"
 #include "testing/fuzz/target.h"
 

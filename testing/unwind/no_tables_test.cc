@@ -9,7 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/unwind/instruction_x86_64.h"
+#include "runtime/arch/context.h"
+#include "runtime/arch/machine_code.h"
 #include "testing/support/run.h"
 #include "testing/unwind/stepping.h"
 
@@ -84,7 +85,7 @@ void (*work)();
 }
 
 void* MapCodePage() {
-  return mmap(nullptr, kPageSize, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
+  return mmap(nullptr, PageSize(), PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
               -1, 0);
 }
 
@@ -183,9 +184,9 @@ TEST_F(NoTables, RandomCodeAndStacksEndEveryWalk) {
   std::mt19937_64 random(1);
   // Each ends at a page that cannot be read.
   const auto map = [] {
-    auto* const words = static_cast<uintptr_t*>(MapPages(3 * kPageSize, MAP_PRIVATE));
-    const std::span<uintptr_t> usable(words, 2 * kPageSize / sizeof(uintptr_t));
-    EXPECT_EQ(mprotect(words + usable.size(), kPageSize, PROT_NONE), 0);
+    auto* const words = static_cast<uintptr_t*>(MapPages(3 * PageSize(), MAP_PRIVATE));
+    const std::span<uintptr_t> usable(words, 2 * PageSize() / sizeof(uintptr_t));
+    EXPECT_EQ(mprotect(words + usable.size(), PageSize(), PROT_NONE), 0);
     return usable;
   };
   const std::span<uintptr_t> code = map();
@@ -286,7 +287,7 @@ TEST_F(NoTables, EveryFunctionOfALargeFileWithNoIndexIsFoundWhereverItIsLoaded) 
       ASSERT_TRUE(found && found->function.begin == pc);
     }
     dlclose(handle);
-    ASSERT_NE(mmap(reinterpret_cast<void*>(module->range().begin), kPageSize, PROT_NONE,
+    ASSERT_NE(mmap(reinterpret_cast<void*>(module->range().begin), PageSize(), PROT_NONE,
                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
               MAP_FAILED);
   }

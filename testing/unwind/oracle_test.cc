@@ -240,8 +240,8 @@ TrapWithFramePointer:
 
 TEST_F(Unwinding, AWalkThatMeetsJunkIsMarkedAndNeverFaults) {
   Handle<Catch>(SIGTRAP);
-  void* const hole = MapPages(kPageSize, MAP_PRIVATE);
-  munmap(hole, kPageSize);
+  void* const hole = MapPages(PageSize(), MAP_PRIVATE);
+  munmap(hole, PageSize());
   for (const uintptr_t junk :
        {uintptr_t{8}, reinterpret_cast<uintptr_t>(hole) + 8, uintptr_t{1} << 62, UINTPTR_MAX - 7,
         reinterpret_cast<uintptr_t>(&caught.addresses[100])}) {

@@ -101,7 +101,7 @@ class SteppingTest : public ::testing::Test {
   static void ExpectLeavesIn(std::initializer_list<std::string> files) {
     std::map<uintptr_t, uintptr_t> by_page;
     for (size_t i = 0; i < std::min(tally.count.load(), tally.leaves.size()); ++i) {
-      by_page[tally.leaves[i] / kPageSize] = tally.leaves[i];
+      by_page[tally.leaves[i] / PageSize()] = tally.leaves[i];
     }
     for (const std::string& file : files) {
       EXPECT_TRUE(std::ranges::any_of(by_page, [&](const auto& page) {

@@ -22,8 +22,8 @@ cc_library(
     ],
     deps = [
         "//runtime/format",
-        "//runtime/profiler:config",
-        "//runtime/profiler:next_program",
+        "//runtime/settings:config",
+        "//runtime/exec:next_program",
         "//third_party:absl",
         "//third_party:elfutils",
         "//third_party:ncurses",

@@ -11,8 +11,8 @@
 #include <string_view>
 
 #include "absl/time/clock.h"
+#include "runtime/exec/next_program.h"
 #include "runtime/format/ledger_table.h"
-#include "runtime/profiler/next_program.h"
 #include "tools/cli/child.h"
 #include "tools/profile/run_file.h"
 

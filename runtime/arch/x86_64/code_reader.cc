@@ -1,0 +1,108 @@
+#include "runtime/arch/x86_64/code_reader.h"
+
+#include <algorithm>
+
+#include "runtime/unwind/memory.h"
+
+namespace profrt {
+namespace {
+
+constexpr uintptr_t kWord = sizeof(uint64_t);
+
+// Machine code in memory order, and which of its bytes matter.
+struct Pattern {
+  uint64_t bytes;
+  uint64_t mask;
+  constexpr bool Matches(uint64_t code) const { return (code & mask) == bytes; }
+};
+
+// mov %reg, (%rsp); ret
+constexpr Pattern kRetpoline = {0xc324048948, 0xffffc7fffb};
+// test %rax, %rax; jl error; jz child; ret
+constexpr Pattern kAfterClone = {0xc30074007cc08548, 0xff00ff00ffffffff};
+// push x(%rip); jmp *y(%rip), without and with a bnd prefix.
+constexpr Pattern kPushAndJump = {0x25ff0000000035ff, 0xffff00000000ffff};
+constexpr Pattern kPushAndBoundJump = {0xfff20000000035ff, 0xffff00000000ffff};
+constexpr std::array<Pattern, 2> kFrameSetups = {{{0xe58948, 0xffffff}, {0xec8b48, 0xffffff}}};
+constexpr std::array<Pattern, 8> kBetweenFunctions = {{
+    {0x90, 0xff},  // Each length of nop.
+    {0x1f0f, 0xffff},
+    {0x9066, 0xffff},
+    {0x1f0f66, 0xffffff},
+    {0x2e66, 0xffff},
+    {0x6666, 0xffff},
+    {0xfa1e0ff3, 0xffffffff},  // endbr64
+    {0x55, 0xff},              // push %rbp
+}};
+
+bool MatchesAny(std::span<const Pattern> patterns, uint64_t code) {
+  return std::ranges::any_of(patterns, [&](Pattern pattern) { return pattern.Matches(code); });
+}
+
+}  // namespace
+
+bool CodeReader::CanRead(uintptr_t address) {
+  const uintptr_t page = address & -PageSize();
+  uintptr_t& known = readable_pages_[page / PageSize() % readable_pages_.size()];
+  if (page == known) return page != 0;
+  const Readability readability = ProbePage(page);
+  // A sandbox forbids asking. What is concluded then must not reach the cache that others share.
+  if (readability == Readability::kUnknown) instructions_left_ = 0;
+  if (readability == Readability::kReadable) known = page;
+  return page == known;
+}
+
+uint64_t CodeReader::WordInPage(uintptr_t address) {
+  return CanRead(address) ? Memory::At(address) : 0;
+}
+
+uint64_t CodeReader::Word(uintptr_t address) {
+  if (address % PageSize() <= PageSize() - kWord) return WordInPage(address);
+  const uintptr_t shift = address % kWord * 8;
+  const uint64_t low = WordInPage(address & -kWord);
+  return low >> shift | WordInPage((address & -kWord) + kWord) << (64 - shift);
+}
+
+std::optional<Instruction> CodeReader::At(uintptr_t address) {
+  if (is_spent() || !CanRead(address)) return std::nullopt;
+  --instructions_left_;
+  const std::array<uint64_t, 2> words = {Word(address), Word(address + kWord)};
+  std::optional<Instruction> instruction =
+      Decode({reinterpret_cast<const uint8_t*>(words.data()), sizeof words}, address);
+  // A retpoline is within its own function or PLT, and asking about other pages takes time.
+  constexpr uintptr_t kNear = 1 << 16;
+  if (instruction && instruction->flow == Instruction::Flow::kCall &&
+      instruction->target() - address + kNear < kNear + 64 &&
+      kRetpoline.Matches(Word(instruction->target()))) {
+    instruction->flow = Instruction::Flow::kJump;
+    instruction->is_retpoline = true;
+  }
+  return instruction;
+}
+
+bool CodeReader::MayLieBetweenFunctions(uintptr_t address) {
+  return MatchesAny(kBetweenFunctions, Word(address));
+}
+
+bool CodeReader::EntersLazyBinding(const Instruction& jump) {
+  constexpr uintptr_t kPushLength = 6;
+  const uint64_t code = Word(jump.address - kPushLength);
+  if (!kPushAndJump.Matches(code) && !kPushAndBoundJump.Matches(code)) return false;
+  // The two are neighbours in the GOT: which file this is, and the loader's function.
+  return jump.address + static_cast<int32_t>(code >> 16) + kWord == jump.slot();
+}
+
+bool CodeReader::IsAfterClone(uintptr_t pc) {
+  constexpr std::array<uintptr_t, 3> kOffsets = {0, 3, 5};
+  return std::ranges::any_of(
+      kOffsets, [&](uintptr_t offset) { return kAfterClone.Matches(Word(pc - offset)); });
+}
+
+std::optional<uintptr_t> CodeReader::FindFrameSetup(uintptr_t pc) {
+  for (uintptr_t address = pc - 1; pc - address < 2 * PageSize() && CanRead(address); --address) {
+    if (MatchesAny(kFrameSetups, Word(address))) return address;
+  }
+  return std::nullopt;
+}
+
+}  // namespace profrt

@@ -1,0 +1,88 @@
+#include "runtime/arch/x86_64/rule.h"
+
+#include <emmintrin.h>
+#include <ucontext.h>
+
+#include <array>
+
+namespace profrt {
+namespace {
+
+constexpr int64_t kWord = sizeof(uintptr_t);
+
+}  // namespace
+
+Rule Rule::Of(const FrameRow& row, bool is_signal_frame) {
+  const RegisterRule return_address = row.registers[kProgramCounter];
+  if (return_address.kind == RegisterRule::kUndefined) return kOutermost;
+  const auto base = static_cast<size_t>(row.cfa.value);
+  const bool is_plain = !is_signal_frame && row.cfa.kind == RegisterRule::kInRegister &&
+                        (base == kStackPointer || base == kFramePointer) &&
+                        (static_cast<uint64_t>(row.cfa_offset) & ~kMaxOffset) == 0 &&
+                        return_address.kind == RegisterRule::kAtOffset &&
+                        return_address.value == -kWord &&
+                        row.registers[kStackPointer].kind == RegisterRule::kUnchanged;
+  if (!is_plain) return kComplex;
+  // Hand-written code may save a scratch register because its caller's frame depends on it.
+  for (size_t number = 0; number < kProgramCounter; ++number) {
+    if ((kCalleeSavedMask >> number & 1) == 0 &&
+        row.registers[number].kind > RegisterRule::kUndefined) {
+      return kComplex;
+    }
+  }
+  uint64_t slots = 0;
+  for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
+    const RegisterRule rule = row.registers[kCalleeSaved[i]];
+    if (rule.kind == RegisterRule::kUnchanged) continue;
+    const int64_t slot = -(rule.value / kWord) - 1;
+    if (rule.kind != RegisterRule::kAtOffset || rule.value % kWord != 0 || slot < 1 || slot > 7) {
+      return kComplex;
+    }
+    slots |= static_cast<uint64_t>(slot) << 3 * i;
+  }
+  return Plain(base == kStackPointer ? kFromStackPointer : kFromFramePointer, row.cfa_offset,
+               slots);
+}
+
+void RecoverCalleeSaved(Rule rule, uintptr_t cfa, Memory& memory, Registers& registers) {
+  for (size_t i = 0; i < kCalleeSaved.size(); ++i) {
+    if (rule.saves(i))
+      registers.Set(kCalleeSaved[i], memory.Read(cfa - rule.saved_below(i)).value_or(0));
+  }
+}
+
+[[gnu::hot]] [[gnu::no_sanitize_address]] uint64_t FindLikelyReturnAddresses(
+    uintptr_t begin, uintptr_t end, const std::array<AddressRange, 2>& ranges) {
+  // SSE2 compares only signed numbers, so both sides are moved by half their range.
+  const auto biased = [](uintptr_t value) {
+    return _mm_set1_epi32(static_cast<int>(value ^ 1U << 31));
+  };
+  const auto in = [&](__m128i halves, AddressRange range) {
+    return _mm_cmplt_epi32(_mm_sub_epi32(halves, biased(range.begin)),
+                           biased(range.end - range.begin));
+  };
+  const auto [first, second] = ranges;
+  constexpr size_t kLanes = 4;
+  const auto* const steps = reinterpret_cast<const __m128*>(begin);
+  uint64_t found = 0;
+  for (size_t at = std::min<size_t>((end - begin) / kStackAlignment, 64) & -kLanes; at != 0;
+       at -= kLanes) {
+    const __m128i halves =
+        _mm_castps_si128(_mm_movelh_ps(_mm_unpackhi_ps(steps[at - 4], steps[at - 3]),
+                                       _mm_unpackhi_ps(steps[at - 2], steps[at - 1])));
+    found = found << kLanes |
+            _mm_movemask_ps(_mm_castsi128_ps(_mm_or_si128(in(halves, first), in(halves, second))));
+  }
+  return found;
+}
+
+uintptr_t FindFiberExit() {
+  std::array<uintptr_t, 32> stack = {};
+  ucontext_t context = {};
+  context.uc_stack = {stack.data(), 0, sizeof stack};
+  makecontext(
+      &context, [] {}, 0);
+  return *reinterpret_cast<const uintptr_t*>(context.uc_mcontext.gregs[REG_RSP]);
+}
+
+}  // namespace profrt

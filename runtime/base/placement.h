@@ -1,0 +1,14 @@
+// Keeps together what a fresh child touches. It pays for a fault in each 64 KiB of our code that it
+// runs, and for a copy of each page of our data that it writes. hooks/placement.lds lays these out.
+//
+// A function that every sample runs is marked gnu::hot instead.
+#ifndef PROFRT_RUNTIME_BASE_PLACEMENT_H_
+#define PROFRT_RUNTIME_BASE_PLACEMENT_H_
+
+// For a function that a fork, or the exit of a brief child, runs.
+#define PROFRT_FORK_PATH [[gnu::section(".text.fork_path")]]
+
+// For a variable that a fresh child writes, or that every sample uses. All of them share one page.
+#define PROFRT_CHILD_PAGE [[gnu::section(".data.child_page")]]
+
+#endif  // PROFRT_RUNTIME_BASE_PLACEMENT_H_

@@ -1,0 +1,93 @@
+#include "runtime/libc/threads.h"
+
+#include <sys/single_threaded.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+
+#include "runtime/base/files.h"
+#include "runtime/base/placement.h"
+#include "runtime/base/syscall.h"
+#include "runtime/libc/loaded_elf.h"
+
+namespace profrt::libc {
+namespace {
+
+PROFRT_CHILD_PAGE constinit const std::atomic<int>* thread_count = nullptr;
+PROFRT_CHILD_PAGE constinit int parents_threads = 0;
+
+}  // namespace
+
+void PrepareThreads() {
+  // glibc exports it for debuggers.
+  thread_count = LoadedElf::Libc().FindAs<const std::atomic<int>>("__nptl_nthreads");
+}
+
+// glibc's control block holds its own address twice.
+[[gnu::hot]] bool HasThreadPointer() {
+  const uintptr_t block = WordAtThreadPointer<0>();
+  return block != 0 && block == WordAtThreadPointer<2 * sizeof(uintptr_t)>();
+}
+
+// glibc builds a thread's clock from its id.
+pid_t CachedTid() {
+  clockid_t clock = 0;
+  pthread_getcpuclockid(pthread_self(), &clock);
+  return ~(clock >> 3);
+}
+
+// The thread's control block is at the top of its stack, less than a page from the end.
+AddressRange OwnStackOfSize(size_t size) {
+  const uintptr_t top = pthread_self();
+  return size > PageSize() ? AddressRange{top + PageSize() - size, top} : AddressRange{};
+}
+
+bool IsKeyPreallocated(pthread_key_t key) {
+  constexpr pthread_key_t kKeysInControlBlock = 32;
+  return key < kKeysInControlBlock;
+}
+
+bool IsSingleThreaded() { return __libc_single_threaded != 0; }
+
+[[gnu::hot]] int ThreadCount() {
+  return thread_count != nullptr ? *thread_count - parents_threads : 0;
+}
+
+PROFRT_FORK_PATH void CountOneThread() {
+  if (thread_count != nullptr) parents_threads = *thread_count - 1;
+}
+
+std::optional<bool> IsStartedThread(pid_t tid) {
+  // glibc registers this list in each of its threads, first thing.
+  void* list = nullptr;
+  size_t size = 0;
+  const int error = ErrorOf(Syscall(SYS_get_robust_list, tid, &list, &size));
+  return error == 0 || error == ESRCH ? std::optional(list != nullptr) : std::nullopt;
+}
+
+bool IsUnstartedThread(pid_t tid) {
+  constexpr int64_t kMaxStartNs = 200'000;
+  constexpr int kStateField = 3;
+  constexpr int kFlagsField = 9;
+  constexpr int kMaskField = 32;
+  constexpr uint64_t kKernelsWorker = 0x10 | 0x4000;  // PF_IO_WORKER and PF_USER_WORKER.
+  // The field has the first 31 signals. glibc starts a thread with all of them blocked.
+  constexpr uint64_t kAllBlocked = 0x7fffffff & ~(1 << (SIGKILL - 1) | 1 << (SIGSTOP - 1));
+
+  FixedText<48> path;
+  const ProcStat stat(path.Append("/proc/self/task/").AppendNumber(tid).Append("/stat").c_str());
+  return stat.Field(kStateField) != "S" && (stat.Number(kFlagsField) & kKernelsWorker) == 0 &&
+         stat.Number(kMaskField) == kAllBlocked && ReadClock(ThreadCpuClock(tid)) < kMaxStartNs;
+}
+
+// Whatever the layout of glibc's control block, one with every bit set is alive and already
+// cancelled.
+void CancelNobody(decltype(&pthread_cancel) cancel) {
+  alignas(64) static constinit std::array<uint64_t, 512> descriptor = {};
+  descriptor.fill(~uint64_t{0});
+  cancel(reinterpret_cast<pthread_t>(descriptor.data()));
+}
+
+}  // namespace profrt::libc

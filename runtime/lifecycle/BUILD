@@ -1,0 +1,45 @@
+load("//runtime:rules.bzl", "runtime_library")
+
+runtime_library(
+    name = "lifecycle",
+    srcs = [
+        "exit.cc",
+        "fork.cc",
+        "sampling_signal.cc",
+        "start_stop.cc",
+        "thread.cc",
+        "unseen_threads.cc",
+        "watched_call.cc",
+    ],
+    hdrs = [
+        "exit.h",
+        "fork.h",
+        "sampling_signal.h",
+        "start_stop.h",
+        "thread.h",
+        "unseen_threads.h",
+        "watched_call.h",
+    ],
+    visibility = [
+        "//hooks:__pkg__",
+        "//runtime/api:__pkg__",
+        "//runtime/exec:__pkg__",
+        "//runtime/load:__pkg__",
+        "//runtime/restrictions:__pkg__",
+        "//runtime/zygote:__pkg__",
+    ],
+    deps = [
+        "//runtime/accounting",
+        "//runtime/base",
+        "//runtime/clock",
+        "//runtime/libc",
+        "//runtime/sample",
+        "//runtime/session",
+        "//runtime/settings",
+        "//runtime/signals",
+        "//runtime/sources",
+        "//runtime/store",
+        "//runtime/threads",
+        "//runtime/unwind",
+    ],
+)

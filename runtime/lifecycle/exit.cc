@@ -1,0 +1,44 @@
+#include "runtime/lifecycle/exit.h"
+
+#include "runtime/accounting/missed_threads.h"
+#include "runtime/base/placement.h"
+#include "runtime/lifecycle/fork.h"
+#include "runtime/session/file_use.h"
+#include "runtime/signals/host_signals.h"
+#include "runtime/sources/sources.h"
+
+namespace profrt {
+
+void PrepareExec() {
+  if (IsInVfork()) return;
+  EnsureSetUp();
+  SettleAllThreads(Ending::kSamplingStops);
+  WithFile([](const Session& session) { own_ledger.SettleAtExec(session.store); });
+  signals::RevealToExec();
+}
+
+void ResumeAfterFailedExec() {
+  if (!IsInVfork()) signals::ConcealAfterFailedExec();
+}
+
+void NoteReaped(pid_t child, int64_t used_ns) {
+  if (IsInVfork()) return;
+  WithFile([&](const Session& session) {
+    CountExitTime(session, child, own_ledger.NoteReaped(session.store, child, used_ns));
+  });
+}
+
+PROFRT_FORK_PATH void NoteExit(ExitCall call) {
+  if (IsInVfork() || !IsProfiling()) return;
+  EnsureSetUp();
+  SettleAllThreads(Ending::kProcessExits);
+  bool has_entry = false;
+  WithFile([&](const Session& session) { has_entry = own_ledger.SettleAtExit(session.store); });
+  if (!has_entry) return;
+  WithFileOnOurStack([&](const Session& session) {
+    CountMissedThreads(session);
+    LeaveExitStack(session, call);
+  });
+}
+
+}  // namespace profrt

@@ -1,0 +1,125 @@
+#include "runtime/sample/annotate.h"
+
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "runtime/base/hash.h"
+#include "runtime/base/placement.h"
+#include "runtime/sample/sample_state.h"
+#include "runtime/sample/title.h"
+#include "runtime/settings/own_config.h"
+
+namespace profrt {
+namespace {
+
+static_assert(6 + 2 * Labels::kCapacity <= kMaxSampleLabels);
+
+// Of threads, by other threads.
+PROFRT_CHILD_PAGE constinit std::atomic<uint32_t> rename_count = 0;
+
+std::string_view LastName(const Thread& thread) {
+  return BoundedText(thread.name.data(), thread.name.size() - 1);
+}
+
+// Hooks see most renames. A write to /proc/self/comm is found by asking again now and then.
+[[gnu::hot]] std::string_view Name(Thread& thread) {
+  SampleState& own = SampleState::Of(thread);
+  const uint32_t renames = rename_count.load(std::memory_order_relaxed);
+  if (own.samples_until_name-- == 0 || own.renames != renames) [[unlikely]] {
+    own.samples_until_name = kSamplesPerCheck - 1;
+    own.renames = renames;
+    Syscall(SYS_prctl, PR_GET_NAME, thread.name.data());
+  }
+  return LastName(thread);
+}
+
+}  // namespace
+
+void NoteRename(const char* name) {
+  if (name == nullptr || current_thread == nullptr) {
+    ++rename_count;
+    return;
+  }
+  ThreadName copy = {};
+  std::ranges::copy(BoundedText(name, copy.size() - 1), copy.begin());
+  current_thread->name = copy;
+}
+
+void DoubtName(Thread& thread) { SampleState::Of(thread).samples_until_name = 0; }
+
+[[gnu::hot]] SampleLabels::SampleLabels(const Generation& generation, Thread& thread,
+                                        format::FixedString state, Origin origin)
+    : generation_(generation) {
+  SampleState& own = SampleState::Of(thread);
+  const bool is_own = origin != Origin::kPooled;
+  if (origin <= Origin::kUnfairTick && &thread == current_thread) [[likely]] {
+    Add(format::kProcessText, InternValue(CurrentTitle(), own.title_string));
+    Add(format::kThreadText, InternValue(Name(thread), own.name_string));
+  } else {
+    Add(format::kProcessText, InternValue(CurrentTitle()));
+    const bool can_ask = &thread == current_thread;
+    if (is_own) Add(format::kThreadText, InternValue(can_ask ? Name(thread) : LastName(thread)));
+  }
+  Add(format::kStateText, state);
+  if (origin != Origin::kSampled) [[unlikely]] {
+    constexpr std::array<std::string_view, 6> kValues = {"",     "tick",    "load",
+                                                         "exit", "overdue", "pooled"};
+    AddCaveat(origin == Origin::kUnfairTick ? "bias" : "imputed",
+              kValues[static_cast<size_t>(origin)]);
+  }
+  config.labels.ForEach([&](std::string_view key, std::string_view value) {
+    if (!is_own || !thread.labels.Find(key)) Add(key, value);
+  });
+  const size_t without_ids = label_count_;
+  if (config.has_ids && is_own) {
+    labels_[label_count_++] = {format::kPidText, 0, static_cast<uint32_t>(OwnPid())};
+    labels_[label_count_++] = {format::kTidText, 0, static_cast<uint32_t>(thread.tid)};
+  }
+  const size_t with_ids = label_count_;
+  if (is_own)
+    thread.labels.ForEach([&](std::string_view key, std::string_view value) { Add(key, value); });
+
+  format::Step step = has_merged_ ? format::kLabelValuesMerged : format::kFullDetail;
+  const auto offer = [&](size_t count, uint32_t percent, format::Step next_step) {
+    choices_[choice_count_++] = {{labels_.data(), count}, percent, step};
+    step = next_step;
+  };
+  if (label_count_ > with_ids) offer(label_count_, 40, format::kLabelsDropped);
+  if (with_ids > without_ids) offer(with_ids, 60, format::kIdsDropped);
+  offer(without_ids, 80, format::kLeafRounded);
+}
+
+uint32_t SampleLabels::InternValue(std::string_view text) {
+  const uint32_t id = generation_.InternString(text, 60);
+  if (id != 0) return id;
+  has_merged_ = true;
+  return generation_.InternString(format::kOtherValue, 100);
+}
+
+[[gnu::hot]] uint32_t SampleLabels::InternValue(std::string_view text,
+                                                RememberedString& remembered) {
+  const uint64_t key = HashText(generation_.salt(), text);
+  if (key == remembered.key) return remembered.id;
+  const uint32_t id = InternValue(text);
+  if (!has_merged_) remembered = {key, id};
+  return id;
+}
+
+// These say how far to trust the sample, so they may take the last of the room.
+void SampleLabels::AddCaveat(std::string_view key, std::string_view value) {
+  Add(generation_.InternString(key, 100), generation_.InternString(value, 100));
+}
+
+void SampleLabels::Add(uint32_t key, uint32_t text) {
+  if (key != 0 && text != 0) labels_[label_count_++] = {key, text, 0};
+}
+
+void SampleLabels::Add(std::string_view key, std::string_view value) {
+  const uint32_t key_id = generation_.InternString(key, 70);
+  has_merged_ = has_merged_ || key_id == 0;
+  Add(key_id, InternValue(value));
+}
+
+}  // namespace profrt

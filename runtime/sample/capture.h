@@ -1,0 +1,50 @@
+// The first step of a sample: the thread's stack, as ids of locations in the file.
+//
+// Signal safety: may be called in a handler, within WithFile().
+#ifndef PROFRT_RUNTIME_SAMPLE_CAPTURE_H_
+#define PROFRT_RUNTIME_SAMPLE_CAPTURE_H_
+
+#include <ucontext.h>
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/session/session.h"
+#include "runtime/store/generation.h"
+#include "runtime/threads/thread.h"
+#include "runtime/unwind/sites.h"
+
+namespace profrt {
+
+// Lasts for one sample. It may hold a gate, so it must lie outside the Guarded() that it is used
+// in.
+class Capture {
+ public:
+  Capture(const Session& session, const Generation& generation, const ucontext_t& context)
+      : namer_{session, generation},
+        sites_(*session.cache, generation.salt(), namer_),
+        context_(context) {}
+
+  // Fills `ids`, leaf first, and returns the part that holds the stack, which is not empty. An id
+  // is 0 where the file had no room.
+  std::span<uint32_t> Stack(const Thread& thread, std::span<uint32_t> ids);
+
+  // A coarser id for the leaf, for a file that is nearly full: the start of its function.
+  uint32_t LeafFunction(uint32_t leaf);
+
+ private:
+  struct Namer {
+    uint32_t operator()(const Sites::Code& code) const;
+
+    const Session& session;
+    const Generation& generation;
+  };
+
+  Namer namer_;
+  Sites sites_;
+  const ucontext_t& context_;
+};
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_SAMPLE_CAPTURE_H_

@@ -1,0 +1,72 @@
+#include "runtime/sample/commit.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "runtime/base/placement.h"
+
+namespace profrt {
+namespace {
+
+PROFRT_CHILD_PAGE alignas(64) constinit std::atomic<uint64_t> committed_samples = 0;
+
+struct Placement {
+  uint32_t id;
+  format::Step step;
+};
+
+// The thresholds are those of "When the file fills" in docs/format.md.
+Placement Place(const Generation& generation, std::span<uint32_t> stack, const SampleLabels& labels,
+                absl::FunctionRef<uint32_t(uint32_t)> round_leaf) {
+  const bool has_callers = std::ranges::count(stack.subspan(1), 0) == 0;
+  if (has_callers && stack[0] != 0) {
+    for (const SampleLabels::Choice& choice : labels.choices()) {
+      const uint32_t id = generation.InternSample(stack, choice.labels, choice.percent);
+      if (id != 0) return {id, choice.step};
+    }
+  }
+  const std::span<const Label> fewest = labels.choices().back().labels;
+  stack[0] = round_leaf(stack[0]);
+  if (stack[0] == 0) return {0, format::kOverflowed};
+  const uint32_t id = has_callers ? generation.InternSample(stack, fewest, 92) : 0;
+  if (id != 0) return {id, format::kLeafRounded};
+  const std::array<uint32_t, 2> alone = {stack[0], format::kOverflow};
+  return {generation.InternSample(alone, fewest, 100), format::kLeafAlone};
+}
+
+uint64_t CountOf(const Store& store, int64_t nanoseconds) {
+  return (nanoseconds + store.period_ns() / 2) / store.period_ns();
+}
+
+}  // namespace
+
+[[gnu::hot]] SamplePlace Commit(const Store& store, const Generation& generation,
+                                std::span<uint32_t> stack, const SampleLabels& labels,
+                                absl::FunctionRef<uint32_t(uint32_t)> round_leaf,
+                                int64_t nanoseconds) {
+  Placement placement = Place(generation, stack, labels, round_leaf);
+  const uint64_t count = CountOf(store, nanoseconds);
+  if (!generation.Count(placement.id, count, nanoseconds)) [[unlikely]] {
+    store.Current().CountOverflow(count, nanoseconds);
+    placement = {0, format::kOverflowed};
+  }
+  if (placement.step != format::kFullDetail)
+    Shared(store.header().step_samples[placement.step]) += count;
+  committed_samples.fetch_add(count, std::memory_order_relaxed);
+  return {generation.salt(), placement.id};
+}
+
+bool RepeatSample(const Store& store, SamplePlace place, int64_t nanoseconds) {
+  const Generation generation = store.Current();
+  if (generation.salt() != place.salt) return false;
+  const uint64_t count = CountOf(store, nanoseconds);
+  if (!generation.Count(place.id, count, nanoseconds))
+    store.Current().CountOverflow(count, nanoseconds);
+  return true;
+}
+
+uint64_t CommittedSamples() { return committed_samples; }
+void ClearCommittedSamples() { committed_samples = 0; }
+
+}  // namespace profrt

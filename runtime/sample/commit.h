@@ -1,0 +1,39 @@
+// The last step of a sample: finds or adds its record in the file, and counts it there.
+//
+// Signal safety: everything here may be called in a handler or a fresh child, within WithFile().
+#ifndef PROFRT_RUNTIME_SAMPLE_COMMIT_H_
+#define PROFRT_RUNTIME_SAMPLE_COMMIT_H_
+
+#include <cstdint>
+#include <span>
+
+#include "absl/functional/function_ref.h"
+#include "runtime/sample/annotate.h"
+#include "runtime/store/generation.h"
+#include "runtime/store/store.h"
+
+namespace profrt {
+
+// The place in the file that a sample was counted in.
+struct SamplePlace {
+  uint64_t salt = 0;  // Of its generation.
+  uint32_t id = 0;    // 0 for the overflow sample.
+  bool operator==(const SamplePlace&) const = default;
+};
+
+// Takes the most detailed record that exists or has room. `round_leaf(id)` gives a coarser id for
+// the leaf, and that then replaces it in `stack`.
+SamplePlace Commit(const Store& store, const Generation& generation, std::span<uint32_t> stack,
+                   const SampleLabels& labels, absl::FunctionRef<uint32_t(uint32_t)> round_leaf,
+                   int64_t nanoseconds);
+
+// Counts more time where an earlier sample was. False if that generation has ended.
+[[nodiscard]] bool RepeatSample(const Store& store, SamplePlace place, int64_t nanoseconds);
+
+// How many samples this process has committed since the last call of the second.
+uint64_t CommittedSamples();
+void ClearCommittedSamples();
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_SAMPLE_COMMIT_H_

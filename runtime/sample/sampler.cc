@@ -1,0 +1,102 @@
+#include "runtime/sample/sampler.h"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/base/guard.h"
+#include "runtime/base/placement.h"
+#include "runtime/sample/capture.h"
+#include "runtime/sample/sample_state.h"
+
+namespace profrt {
+namespace {
+
+// The run token of the file whose process count includes this one.
+PROFRT_CHILD_PAGE constinit std::atomic<uint64_t> process_counted_in = 0;
+
+void CountFirstSample(const Store& store, SampleState& state) {
+  state.counted_in = store.run_token();
+  ++Shared(store.header().threads);
+  if (process_counted_in.exchange(store.run_token()) != store.run_token()) {
+    ++Shared(store.header().processes);
+  }
+}
+
+}  // namespace
+
+[[gnu::hot]] SamplePlace RecordSample(const Session& session, Thread& thread,
+                                      const ucontext_t& context, int64_t nanoseconds,
+                                      format::FixedString state, Origin origin) {
+  const Store& store = session.store;
+  SampleState& own = SampleState::Of(thread);
+  own_ledger.NoteSampled(store, nanoseconds, thread_registry.size());
+  const SamplePredicate predicate = session.predicate;
+  if (predicate.accepts != nullptr &&
+      Unguarded([&] { return predicate.accepts(predicate.arg); }) == 0) {
+    return {};
+  }
+  if (own.counted_in != store.run_token() && nanoseconds != 0) [[unlikely]]
+    CountFirstSample(store, own);
+
+  const Generation generation = store.Current();
+  generation.PrefetchSampleRoom();
+  Capture capture(session, generation, context);
+  own.last_depth = 0;
+  own.samples.store(own.samples.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  SamplePlace place;
+  static_cast<void>(Guarded([&]() __attribute__((hot)) {
+    const std::span<uint32_t> stack = capture.Stack(thread, PagesOf(thread.slot).last_stack);
+    const SampleLabels labels(generation, thread, state, origin);
+    const auto round_leaf = [&](uint32_t leaf) { return capture.LeafFunction(leaf); };
+    place = Commit(store, generation, stack, labels, round_leaf, nanoseconds);
+    own.last_salt = generation.salt();
+    Shared(own.last_depth).store(stack.size(), std::memory_order_release);
+  }));
+  return place;
+}
+
+PROFRT_FORK_PATH void ResetSamples(Thread& thread) {
+  SampleState& own = SampleState::Of(thread);
+  own.samples.store(0, std::memory_order_relaxed);
+  own.counted_in = 0;
+  own.samples_until_name = 0;
+}
+
+PROFRT_FORK_PATH void ResetSamplesInChild(void*) {
+  process_counted_in.store(0, std::memory_order_relaxed);
+}
+
+[[gnu::hot]] uint32_t SampleCount(Thread& thread) { return SampleState::Of(thread).samples; }
+
+PROFRT_FORK_PATH bool HasSampledProcess(const Session& session) {
+  return process_counted_in == session.store.run_token();
+}
+
+PROFRT_FORK_PATH void ForgetLastStack(Thread& thread) { SampleState::Of(thread).last_depth = 0; }
+
+PROFRT_FORK_PATH bool HasLastStack(Thread& thread) {
+  return SampleState::Of(thread).last_depth != 0;
+}
+
+bool IsLastStackInFile(const Session& session, Thread& thread) {
+  return HasLastStack(thread) &&
+         SampleState::Of(thread).last_salt == session.store.Current().salt();
+}
+
+bool ImputeToLastStack(const Session& session, Thread& thread, int64_t nanoseconds, Origin origin) {
+  SampleState& own = SampleState::Of(thread);
+  const Generation generation = session.store.Current();
+  // The thread may be taking its next sample meanwhile.
+  const uint32_t samples = own.samples;
+  decltype(ThreadPages::last_stack) ids;
+  const std::span<uint32_t> stack = std::span(ids).first(Shared(own.last_depth));
+  std::copy_n(PagesOf(thread.slot).last_stack.begin(), stack.size(), stack.begin());
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (stack.empty() || own.last_salt != generation.salt() || own.samples != samples) return false;
+  const SampleLabels labels(generation, thread, format::kEmptyText, origin);
+  const auto keep_leaf = [](uint32_t leaf) { return leaf; };
+  Commit(session.store, generation, stack, labels, keep_leaf, nanoseconds);
+  return true;
+}
+
+}  // namespace profrt

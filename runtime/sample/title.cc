@@ -1,0 +1,112 @@
+#include "runtime/sample/title.h"
+
+#include <sys/auxv.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <iterator>
+
+#include "runtime/base/files.h"
+#include "runtime/base/guard.h"
+#include "runtime/base/text.h"
+#include "runtime/sample/script_name.h"
+#include "runtime/threads/thread.h"
+
+namespace profrt {
+namespace {
+
+constexpr size_t kMaxTitleSize = 127;
+constexpr size_t kMaxScanSize = 4096;
+
+// By the number of forks since the load, from one. A daemon's master has one or two behind it.
+constexpr char kLineage[][20] = {": child", ": grandchild", ": great-grandchild", ": descendant"};
+
+struct Title : FixedText<kMaxTitleSize> {
+  constexpr Title() : FixedText(absl::kConstInit) {}
+};
+
+// Constant after the load.
+struct Start {
+  const char* first_argument = nullptr;  // In the host's memory.
+  size_t directory_size = 0;             // Of a directory with a space in it; otherwise 0.
+  bool is_self_exe = false;
+  uint32_t fork_epoch = 0;
+  Title title;
+  std::array<Title, std::size(kLineage)> forked_titles;  // Empty unless it runs a script.
+  Path original{absl::kConstInit};                       // A copy of the first argument.
+};
+constinit Start start;
+constinit std::atomic<bool> is_argument_gone = false;
+
+// A title may have paths after its first word, as in "nginx: master process /usr/sbin/nginx".
+std::string_view WithoutDirectory(const char* text) {
+  size_t size = 0;
+  size_t base_name = 0;
+  bool is_past_path = false;
+  for (; size < kMaxScanSize && text[size] != 0; ++size) {
+    // Chromium's helpers start as /proc/self/exe, and then take its real path and their options.
+    const bool is_in_path = start.is_self_exe && text[0] == '/' && text[size + 1] != '-';
+    is_past_path = is_past_path || (text[size] == ' ' && !is_in_path);
+    if (is_past_path && size - base_name >= kMaxTitleSize) break;
+    if (text[size] == '/' && !is_past_path) base_name = size + 1;
+  }
+  return Trim({text + base_name, std::min(size - base_name, kMaxTitleSize)});
+}
+
+// Only the file system can tell "My App/server" from a title that the parent chose.
+size_t SizeOfDirectoryWithSpace(std::string_view executed) {
+  const std::string_view path = start.original.view();
+  const size_t size = path.rfind('/') + 1;
+  if (path.find(' ') >= size) return 0;
+  const bool is_path = path == executed || StatusOf(start.original.c_str()).st_mode != 0;
+  return is_path ? size : 0;
+}
+
+[[gnu::hot]] std::string_view TitleAtStart() {
+  const size_t forks = ForkEpoch() - start.fork_epoch;
+  if (forks == 0 || start.forked_titles[0].empty()) return start.title.view();
+  return start.forked_titles[std::min(forks, start.forked_titles.size()) - 1].view();
+}
+
+// Servers retitle themselves by overwriting argv[0], with no call that we could hook.
+std::string_view ReadTitle() {
+  const char* const text = start.first_argument;
+  const char* const original = start.original.c_str();
+  size_t same = 0;
+  while (text[same] == original[same] && original[same] != 0) ++same;
+  if (text[same] == original[same]) return TitleAtStart();
+  return WithoutDirectory(same >= start.directory_size ? text + start.directory_size : text);
+}
+
+}  // namespace
+
+void NoteArguments(char** argv) {
+  if (argv == nullptr || argv[0] == nullptr) return;
+  const auto* const exec_path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  const std::string_view executed = exec_path == nullptr ? "" : exec_path;
+  start.original.Assign(argv[0]);
+  start.directory_size = SizeOfDirectoryWithSpace(executed);
+  start.is_self_exe = start.original.view() == "/proc/self/exe";
+  start.fork_epoch = ForkEpoch();
+  std::string_view script = Trim(FindScriptName(argv, executed));
+  start.title.Assign(script.empty() ? WithoutDirectory(argv[0] + start.directory_size) : script);
+  script = {script.data(), std::min(script.size(), kMaxTitleSize - sizeof kLineage[0])};
+  for (size_t i = 0; i < start.forked_titles.size() && !script.empty(); ++i) {
+    start.forked_titles[i].Assign(script).Append(kLineage[i]);
+  }
+  start.first_argument = argv[0];
+}
+
+[[gnu::hot]] std::string_view CurrentTitle() {
+  if (start.first_argument != nullptr && !is_argument_gone.load(std::memory_order_relaxed)) {
+    std::string_view title;
+    if (Guarded([&title] { title = ReadTitle(); })) {
+      return title.empty() ? TitleAtStart() : title;
+    }
+    is_argument_gone.store(true, std::memory_order_relaxed);
+  }
+  return TitleAtStart();
+}
+
+}  // namespace profrt

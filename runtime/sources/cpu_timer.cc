@@ -1,0 +1,37 @@
+#include "runtime/sources/cpu_timer.h"
+
+#include "runtime/arch/signal_frame.h"
+#include "runtime/base/placement.h"
+#include "runtime/sources/perf_event.h"
+#include "runtime/sources/sampling_timer.h"
+
+namespace profrt {
+
+PROFRT_FORK_PATH void CpuTimerSource::Reset(Thread& thread) const {
+  SamplingTimer::Of(thread).Reset(thread.tid);
+}
+
+PROFRT_FORK_PATH void CpuTimerSource::Arm(Thread& thread) const {
+  SamplingTimer::Of(thread).Arm(thread, TimerSetting::kThreadCpu);
+}
+
+[[gnu::hot]] bool CpuTimerSource::Claims(Thread&, int, const siginfo_t& info) const {
+  return SlotOfTimer(info).has_value();
+}
+
+[[gnu::hot]] void CpuTimerSource::Sample(const Session& session, Thread& thread,
+                                         const siginfo_t& info, const ucontext_t& context) const {
+  const ucontext_t& interrupted = signals::BelowUnstartedHandlers(context);
+  // Signals wait for the end of a system call or a fault, however many ticks that takes.
+  const bool is_from_kernel =
+      IsAfterFault(interrupted) || WhatWasInterrupted(interrupted) != Interrupted::kUserCode;
+  const bool is_overdue = !is_from_kernel && info.si_overrun >= kMaxFairGap;
+  const Weight alone = {(1 + int64_t{info.si_overrun}) * session.cpu_timer_period_ns(),
+                        is_overdue ? Origin::kOverdue : Origin::kSampled};
+  RecordAndAudit(session, thread, interrupted,
+                 ShareTickWithEvent(session, thread, alone, is_from_kernel));
+}
+
+void CpuTimerSource::Retire(Thread& thread) const { SamplingTimer::Of(thread).timer().Retire(); }
+
+}  // namespace profrt

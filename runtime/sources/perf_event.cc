@@ -1,0 +1,257 @@
+#include "runtime/sources/perf_event.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/accounting/owed_time.h"
+#include "runtime/base/hash.h"
+#include "runtime/base/placement.h"
+#include "runtime/clock/signal_quota.h"
+#include "runtime/clock/task_clock_event.h"
+#include "runtime/clock/tick_audit.h"
+#include "runtime/sample/sampler.h"
+#include "runtime/session/file_use.h"
+#include "runtime/signals/host_signals.h"
+#include "runtime/sources/sampling_timer.h"
+
+namespace profrt {
+namespace {
+
+// The spacing of samples is looked at in runs, most of which end at once, as that takes a clock.
+constexpr uint32_t kSamplesPerRun = 16;
+constexpr uint32_t kFirstOfRun = 3;
+// A moved thread's event gets a new period this often, so that one in step with the work has little
+// weight.
+constexpr uint32_t kSamplesPerPeriod = 8;
+
+// In calls. Brief threads pay nothing, and busy ones next to nothing.
+constexpr int32_t kFirstGap = 2;
+constexpr int64_t kBetweenLooksNs = 2'000'000;
+constexpr int64_t kBetweenAuditsNs = 50'000'000;
+// A call that took less did not sleep.
+constexpr int64_t kMinSleepNs = 100'000;
+
+struct State {
+  static State& Of(Thread& thread) { return thread.perf_event.As<State>(); }
+
+  TaskClockEvent event;
+  TickAudit audit;
+};
+
+// At the calling thread's hooked calls.
+struct Looks {
+  int32_t gap;
+  int64_t last_ns;
+  int64_t last_audit_ns;
+};
+constinit thread_local Looks looks = {};
+
+bool IsAboveTickRate(const Session& session) { return session.store.period_ns() < session.tick_ns; }
+
+// Under a filter that we have not seen, such as systemd's or a container's, asking could be fatal.
+bool HasUnseenFilter(const Session& session) {
+  return Shared(session.store.header().inherited_filters) != 0 ||
+         (!sandbox::IsActive() && Syscall(SYS_prctl, PR_GET_SECCOMP) != 0);
+}
+
+// Counting resumes `prepaid_ns` of CPU time from now.
+void OpenEvent(const Session& session, Thread& thread, int64_t period_ns, int64_t prepaid_ns) {
+  TaskClockEvent& event = State::Of(thread).event;
+  const int signo = signals::SamplingSignal();
+  if (signo == 0 || event.has_given_up()) return;
+  int error = HasUnseenFilter(session) ? EPERM : signals::Own(SIGIO);
+  if (error == 0 && !HasSignalsToSpare(thread_registry.size(), 1)) error = EAGAIN;
+  if (error == 0) error = event.Open(thread.tid, signo, period_ns, prepaid_ns);
+  if (error != 0) {
+    event.GiveUp();
+    if (IsAboveTickRate(session)) session.store.CountRefusal(format::kFastClockRefused, error);
+  }
+  // Whoever stopped the session or moved the signal may have looked before the event was there.
+  if (!IsProfiling() || signals::SamplingSignal() != signo) event.Close();
+}
+
+// Its CPU time is as of the last tick or switch, and 0 if unknown. Reading the clock itself would
+// make the scheduler look, and on a crowded machine take the processor away in the middle of a
+// sample.
+rusage OwnUsage() {
+  rusage usage = {};
+  Syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+  return usage;
+}
+
+void Audit(const Session& session, Thread& thread, int64_t exact_ns) {
+  const int64_t ticked_ns = ReadClock(ThreadTickClock(thread.tid));
+  if (exact_ns <= 0 || ticked_ns < 0) return;
+  State::Of(thread).audit.NoteClocks(ReadClock(CLOCK_MONOTONIC), exact_ns, ticked_ns,
+                                     session.tick_ns);
+}
+
+void OpenOrCloseEvent(const Session& session, Thread& thread) {
+  auto& [event, audit] = State::Of(thread);
+  const int64_t period_ns = session.store.period_ns();
+  if (IsAboveTickRate(session)) {
+    if (!event.is_open()) OpenEvent(session, thread, period_ns, 0);
+    return;
+  }
+  if (!audit.is_unfair()) return event.Close();
+  // Work can fall into step with the event too, whose interrupts are chances to preempt it. With no
+  // descriptor, only a new event can have a new period.
+  const int64_t owed_ns = event.is_open() ? event.Owed(0) : 0;
+  const auto jitter_ns =
+      static_cast<int64_t>(Mix(thread.tid, ReadClock(CLOCK_MONOTONIC)) % (period_ns / 2));
+  event.Close();
+  OpenEvent(session, thread, period_ns * 3 / 4 + jitter_ns, -owed_ns);
+}
+
+// Returns whether the run has come to its end.
+bool NoteSpacing(const Session& session, TickAudit& audit, uint32_t place_in_run) {
+  if (place_in_run != 0 && !audit.is_run_even()) return false;
+  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC_COARSE);
+  if (place_in_run == 0) audit.StartRun(now_ns, OwnUsage().ru_nvcsw);
+  audit.NoteSample(now_ns, session.tick_ns);
+  return place_in_run == TickAudit::kRunLength;
+}
+
+void AuditInCall(Thread& thread, HookedCall call) {
+  TaskClockEvent& event = State::Of(thread).event;
+  int64_t owed_ns = 0;
+  {
+    const SessionUse session;
+    if (!session || SamplingTimer::Of(thread).refusal()) return;
+    const int64_t cpu_ns = ReadClock(ThreadCpuClock(thread.tid));
+    Audit(*session, thread, cpu_ns);
+    owed_ns = BalanceOf(thread).Owed(cpu_ns);
+    if (owed_ns < kMaxFairGap * session->cpu_timer_period_ns()) owed_ns = 0;
+  }
+  const bool needs_event = !event.is_open() && !event.has_given_up();
+  if (!State::Of(thread).audit.is_unfair() || (owed_ns == 0 && !needs_event) ||
+      !IsCallingThread(thread)) {
+    return;
+  }
+  WithFileOnOurStack([&](const Session& session) {
+    // Time in the kernel, and all time where there is no event, is seen nowhere but at this call.
+    if (event.is_open()) {
+      owed_ns = BalanceOf(thread).Charge(event.TakeOnTick(session.cpu_timer_period_ns(), false));
+    } else if (event.has_given_up()) {
+      BalanceOf(thread).PayInAdvance(owed_ns);
+    } else {
+      return OpenOrCloseEvent(session, thread);
+    }
+    if (owed_ns != 0)
+      RecordSample(session, thread, call.context(), owed_ns, format::kEmptyText, Origin::kOverdue);
+  });
+}
+
+// When the queue of signals is full, the kernel reports a perf event with SIGIO, which kills.
+// Deals with such a one, and says whether it was.
+bool TakeQueueOverflow(TaskClockEvent& event, const siginfo_t& info) {
+  // The host's own SIGIO looks the same, but is one that it has a handler for.
+  if (!event.was_opened() || info.si_code != SI_KERNEL || signals::HostHandles(SIGIO)) return false;
+  if (event.is_open()) {
+    WithFile([](const Session& session) {
+      if (IsAboveTickRate(session)) session.store.CountRefusal(format::kFastClockRefused, EAGAIN);
+    });
+  }
+  event.GiveUp();
+  return true;
+}
+
+}  // namespace
+
+PROFRT_FORK_PATH void PerfEventSource::Reset(Thread& thread) const {
+  State::Of(thread).event.Reset();
+  State::Of(thread).audit = {};
+}
+
+// Only the thread itself opens one, at its next sample or audit.
+PROFRT_FORK_PATH void PerfEventSource::Arm(Thread& thread) const {
+  TaskClockEvent& event = State::Of(thread).event;
+  if (event.is_open() && (!IsProfiling() || !event.Sends(signals::SamplingSignal()))) event.Close();
+}
+
+bool PerfEventSource::Claims(Thread& thread, int signo, const siginfo_t& info) const {
+  TaskClockEvent& event = State::Of(thread).event;
+  return signo == SIGIO ? TakeQueueOverflow(event, info) : event.Sent(signo, info);
+}
+
+void PerfEventSource::Sample(const Session& session, Thread& thread, const siginfo_t&,
+                             const ucontext_t& context) const {
+  RecordAndAudit(session, thread, signals::BelowUnstartedHandlers(context),
+                 {State::Of(thread).event.TakeOnEvent(), Origin::kSampled});
+}
+
+void PerfEventSource::Retire(Thread& thread) const { State::Of(thread).event.GiveUp(); }
+
+void PerfEventSource::EnterCall(Thread&, CallWatch& watch) const {
+  if (looks.gap != 0) watch.start_ns = ReadClock(CLOCK_MONOTONIC);
+  if (looks.gap == 0) looks.gap = kFirstGap;
+  calls_until_watched = looks.gap;
+}
+
+void PerfEventSource::LeaveCall(Thread& thread, const CallWatch& watch) const {
+  if (watch.start_ns <= 0) return;
+  TickAudit& audit = State::Of(thread).audit;
+  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
+  if (now_ns - watch.start_ns >= kMinSleepNs)
+    audit.NoteWake(now_ns, SessionHolder::session().tick_ns);
+  const bool is_early = now_ns - std::exchange(looks.last_ns, now_ns) < kBetweenLooksNs;
+  looks.gap = std::clamp(is_early ? looks.gap * 2 : looks.gap / 2, 1, kMaxUnwatchedCalls);
+  // A loop must not have the same one of its calls looked at each time.
+  calls_until_watched = looks.gap / 2 + static_cast<int32_t>(now_ns / 64 % looks.gap);
+  if (looks.last_audit_ns == 0) looks.last_audit_ns = now_ns;
+  if (now_ns - looks.last_audit_ns < kBetweenAuditsNs && !audit.has_news()) return;
+  looks.last_audit_ns = now_ns;
+  AuditInCall(thread, watch.call);
+}
+
+// It is opened again if there is room for its signals.
+void PerfEventSource::SpareSignals(Thread& thread) const { State::Of(thread).event.Close(); }
+
+void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unseen_filter) const {
+  if (period.nanoseconds >= tick_ns) return;
+  const int error = has_unseen_filter ? EPERM : TaskClockEvent::Check(period.nanoseconds);
+  if (error != 0) period = {tick_ns, error};
+}
+
+[[gnu::hot]] Weight ShareTickWithEvent(const Session& session, Thread& thread, Weight alone,
+                                       bool is_from_kernel) {
+  auto& [event, audit] = State::Of(thread);
+  const int64_t timer_ns = session.cpu_timer_period_ns();
+  Weight weight = alone;
+  if (event.is_open()) {
+    weight = {event.TakeOnTick(timer_ns, is_from_kernel),
+              is_from_kernel ? Origin::kSampled : Origin::kOverdue};
+  } else if (IsAboveTickRate(session)) {
+    // The ticks counted so far reach past the present, by half a tick on average. Counting that
+    // time again would overstate brief threads.
+    OpenEvent(session, thread, session.store.period_ns(), timer_ns / 2);
+  }
+  if (weight.origin == Origin::kSampled && audit.is_unfair()) weight.origin = Origin::kUnfairTick;
+  return weight;
+}
+
+[[gnu::hot]] void RecordAndAudit(const Session& session, Thread& thread, const ucontext_t& context,
+                                 Weight weight) {
+  const int64_t nanoseconds = BalanceOf(thread).Charge(weight.nanoseconds);
+  if (nanoseconds == 0) return;
+  RecordSample(session, thread, context, nanoseconds, format::kEmptyText, weight.origin);
+
+  auto& [event, audit] = State::Of(thread);
+  const uint32_t samples = SampleCount(thread);
+  const uint32_t place_in_run = samples % kSamplesPerRun - kFirstOfRun;
+  const bool ends_run = place_in_run <= TickAudit::kRunLength && !audit.is_busy() &&
+                        !event.is_open() && NoteSpacing(session, audit, place_in_run);
+  const bool is_moved = event.is_open() && !IsAboveTickRate(session);
+  const bool is_turn = samples % (is_moved ? kSamplesPerPeriod : kSamplesPerCheck) == 1;
+  if (ends_run || (is_turn && samples != 1) || weight.origin == Origin::kOverdue) [[unlikely]] {
+    const rusage usage = OwnUsage();
+    if (ends_run) audit.EndRun(usage.ru_nvcsw);
+    Audit(session, thread, format::UsedNs(usage));
+    OpenOrCloseEvent(session, thread);
+  }
+}
+
+}  // namespace profrt

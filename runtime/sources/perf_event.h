@@ -1,0 +1,54 @@
+// CPU mode's second source: a perf event, which samples a thread between the kernel's ticks.
+//
+// It joins the CPU timer at a rate above the tick's, and for as long as ticks are no fair sample of
+// that thread (runtime/clock/tick_audit.h). Perf events cost more, so other threads have none. To
+// tell, the thread is audited at some of its samples. One that no tick meets has no samples, so
+// some of its hooked calls are looked at too.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_SOURCES_PERF_EVENT_H_
+#define PROFRT_RUNTIME_SOURCES_PERF_EVENT_H_
+
+#include <cstdint>
+
+#include "runtime/sample/annotate.h"
+#include "runtime/sources/event_source.h"
+
+namespace profrt {
+
+class PerfEventSource final : public EventSource {
+ public:
+  void Reset(Thread& thread) const override;
+  void Arm(Thread& thread) const override;
+  bool Claims(Thread& thread, int signo, const siginfo_t& info) const override;
+  void Sample(const Session& session, Thread& thread, const siginfo_t& info,
+              const ucontext_t& context) const override;
+  void Retire(Thread& thread) const override;
+  void EnterCall(Thread& thread, CallWatch& watch) const override;
+  void LeaveCall(Thread& thread, const CallWatch& watch) const override;
+  void SpareSignals(Thread& thread) const override;
+  void LimitPeriod(Period& period, int64_t tick_ns, bool has_unseen_filter) const override;
+};
+inline constexpr PerfEventSource kPerfEventSource;
+
+// ---- For the CPU timer, on its own thread ----
+
+// By chance, ticks miss a thread for more timer periods than this once in 3,000 samples.
+inline constexpr int64_t kMaxFairGap = 8;
+
+struct Weight {
+  int64_t nanoseconds;
+  Origin origin;
+};
+
+// What is left of a tick that would weigh `alone`, if the thread has an event too.
+Weight ShareTickWithEvent(const Session& session, Thread& thread, Weight alone,
+                          bool is_from_kernel);
+
+// Records a sample, and now and then opens or closes the thread's event.
+void RecordAndAudit(const Session& session, Thread& thread, const ucontext_t& context,
+                    Weight weight);
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_SOURCES_PERF_EVENT_H_

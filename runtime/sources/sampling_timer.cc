@@ -1,0 +1,68 @@
+#include "runtime/sources/sampling_timer.h"
+
+#include "runtime/base/placement.h"
+#include "runtime/session/file_use.h"
+#include "runtime/signals/host_signals.h"
+
+namespace profrt {
+namespace {
+
+// The upper half of a timer's si_value. The lower is the thread's slot.
+constexpr uint64_t kTimerCookie = 0x70726f66;
+
+PROFRT_CHILD_PAGE constinit std::atomic<bool> are_forbidden = false;
+
+}  // namespace
+
+PROFRT_FORK_PATH TimerSetting WantedTimer(const Thread& thread, TimerSetting::Clock clock) {
+  const SessionUse session;
+  if (!session || are_forbidden) return {};
+  return {signals::SamplingSignal(),
+          clock,
+          session->counts_cpu_time ? session->cpu_timer_period_ns() : session->tick_ns,
+          session->tick_ns,
+          kTimerCookie << 32 | thread.slot,
+          thread_registry.size()};
+}
+
+[[gnu::hot]] std::optional<uint32_t> SlotOfTimer(const siginfo_t& info) {
+  const auto value = reinterpret_cast<uintptr_t>(info.si_value.sival_ptr);
+  if (info.si_code != SI_TIMER || value >> 32 != kTimerCookie) return std::nullopt;
+  return static_cast<uint32_t>(value);
+}
+
+void SamplingTimer::ForbidAll() { are_forbidden = true; }
+bool SamplingTimer::AreForbidden() { return are_forbidden; }
+
+PROFRT_FORK_PATH void SamplingTimer::Reset(pid_t tid) {
+  timer_.Reset(tid);
+  is_refused_.store(false, std::memory_order_relaxed);
+}
+
+PROFRT_FORK_PATH void SamplingTimer::Arm(const Thread& thread, TimerSetting::Clock clock) {
+  if (!IsProfiling()) is_refused_.store(false, std::memory_order_relaxed);
+  if (are_forbidden) CountRefusal(format::kSandboxRefused, EPERM);
+  const int error = timer_.Match([&] { return WantedTimer(thread, clock); });
+  // An adopted thread may have ended unseen.
+  if (error != 0 && (error != EINVAL || !HasEnded(thread.tid)))
+    CountRefusal(format::kTimerRefused, error);
+}
+
+bool SamplingTimer::Surrender() {
+  if (!timer_.Surrender()) return false;
+  CountRefusal(format::kTimerRefused, EAGAIN);
+  return true;
+}
+
+PROFRT_FORK_PATH std::optional<format::Refusal> SamplingTimer::refusal() const {
+  if (!is_refused_) return std::nullopt;
+  return are_forbidden ? format::kSandboxRefused : format::kTimerRefused;
+}
+
+void SamplingTimer::CountRefusal(format::Refusal refusal, int error) {
+  WithFile([&](const Session& session) {
+    if (!is_refused_.exchange(true)) session.store.CountRefusal(refusal, error);
+  });
+}
+
+}  // namespace profrt

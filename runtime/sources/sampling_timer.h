@@ -1,0 +1,51 @@
+// The POSIX timer that each thread has for its samples, in CPU mode and in wall mode alike.
+//
+// Signal safety: everything here may be called in a handler or a fresh child.
+#ifndef PROFRT_RUNTIME_SOURCES_SAMPLING_TIMER_H_
+#define PROFRT_RUNTIME_SOURCES_SAMPLING_TIMER_H_
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+#include <optional>
+
+#include "runtime/clock/thread_timer.h"
+#include "runtime/format/layout.h"
+#include "runtime/threads/thread.h"
+
+namespace profrt {
+
+// What the session now wants of a timer of the thread's on that clock.
+TimerSetting WantedTimer(const Thread& thread, TimerSetting::Clock clock);
+
+// The registry's slot of the thread that a timer of ours is for. Empty for any other signal.
+std::optional<uint32_t> SlotOfTimer(const siginfo_t& info);
+
+class SamplingTimer {
+ public:
+  static SamplingTimer& Of(Thread& thread) { return thread.timer.As<SamplingTimer>(); }
+
+  // For a sandbox that would kill us for taking a sample.
+  static void ForbidAll();
+  static bool AreForbidden();
+
+  void Reset(pid_t tid);
+  // Makes it match WantedTimer(), and notes a refusal in the file.
+  void Arm(const Thread& thread, TimerSetting::Clock clock);
+  // Deletes it for the host's sake, which counts as a refusal. False if there was none.
+  bool Surrender();
+
+  ThreadTimer& timer() { return timer_; }
+  // Why the thread is not sampled in this session.
+  std::optional<format::Refusal> refusal() const;
+
+ private:
+  void CountRefusal(format::Refusal refusal, int error);
+
+  ThreadTimer timer_;
+  std::atomic<bool> is_refused_;
+};
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_SOURCES_SAMPLING_TIMER_H_

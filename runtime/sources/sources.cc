@@ -1,0 +1,116 @@
+#include "runtime/sources/sources.h"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/base/placement.h"
+#include "runtime/clock/signal_quota.h"
+#include "runtime/sample/sampler.h"
+#include "runtime/sources/cpu_timer.h"
+#include "runtime/sources/perf_event.h"
+#include "runtime/sources/sampling_timer.h"
+#include "runtime/sources/wall.h"
+
+namespace profrt {
+namespace {
+
+constexpr std::array<const EventSource*, 2> kCpuSources = {&kCpuTimerSource, &kPerfEventSource};
+constexpr std::array<const EventSource*, 1> kWallSources = {&kWallSource};
+
+constexpr ModeSources SourcesOf(format::Mode mode) {
+  if (mode == format::Mode::kWall)
+    return {.sources = kWallSources, .cuts_waits = true, .counts_cpu_time = false};
+  return {.sources = kCpuSources, .cuts_waits = false, .counts_cpu_time = true};
+}
+
+void SpareSignalsOf(Thread& thread) {
+  for (const EventSource* source : current_mode.sources) source->SpareSignals(thread);
+}
+
+}  // namespace
+
+PROFRT_CHILD_PAGE constinit ModeSources current_mode = SourcesOf(format::Mode::kWall);
+
+void ChooseMode(format::Mode mode) { current_mode = SourcesOf(mode); }
+
+PROFRT_FORK_PATH void ResetSources(Thread& thread, bool is_new) {
+  ResetSamples(thread);
+  for (const EventSource* source : current_mode.sources) source->Reset(thread);
+  BalanceOf(thread).Stop();
+  TrackOwedTime(thread, is_new);
+}
+
+PROFRT_FORK_PATH void ArmSources(Thread& thread) {
+  TrackOwedTime(thread, false);
+  for (const EventSource* source : current_mode.sources) source->Arm(thread);
+}
+
+void ArmAllThreads() {
+  thread_registry.ForEach([](Thread& thread, pid_t) { ArmSources(thread); });
+}
+
+[[gnu::hot]] const EventSource* ClaimingSource(Thread& thread, int signo, const siginfo_t& info) {
+  for (const EventSource* source : current_mode.sources) {
+    if (source->Claims(thread, signo, info)) return source;
+  }
+  return nullptr;
+}
+
+PROFRT_FORK_PATH void SettleSources(Thread& thread, pid_t tid, Ending ending) {
+  if (!IsProfiling()) return;
+  for (const EventSource* source : current_mode.sources) source->Settle(thread);
+  SettleOwedTime(thread, tid, ending, SamplingTimer::Of(thread).refusal());
+}
+
+PROFRT_FORK_PATH void SettleAllThreads(Ending ending) {
+  if (!IsProfiling()) return;
+  thread_registry.ForEach([&](Thread& thread, pid_t tid) {
+    SettleSources(thread, tid, &thread == current_thread ? ending : Ending::kSamplingStops);
+  });
+}
+
+void RetireSources(Thread& thread) {
+  for (const EventSource* source : current_mode.sources) source->Retire(thread);
+}
+
+Period GrantPeriod(int64_t asked_ns, int64_t tick_ns, bool has_unseen_filter) {
+  Period period = {asked_ns};
+  for (const EventSource* source : current_mode.sources)
+    source->LimitPeriod(period, tick_ns, has_unseen_filter);
+  return period;
+}
+
+bool CanSampleUnder(std::span<const sock_filter> program) {
+  return sandbox::Allows(program, SYS_rt_sigreturn, {}) &&
+         std::ranges::all_of(current_mode.sources, [&](const EventSource* source) {
+           return source->WorksUnder(program);
+         });
+}
+
+void StopSourcesForSandbox() {
+  SamplingTimer::ForbidAll();
+  current_mode.cuts_waits = false;
+}
+
+void ObeySignalQuota() {
+  ReadSignalQuota();
+  if (!IsSignalQuotaSmall()) return;
+  thread_registry.ForEach([](Thread& thread, pid_t) { SpareSignalsOf(thread); });
+  while (!HasSignalsToSpare(thread_registry.size(), 0) && SurrenderOneTimer()) {
+  }
+}
+
+bool SurrenderOneTimer() {
+  const auto gives = [](Thread& thread) {
+    const bool has_given = SamplingTimer::Of(thread).Surrender();
+    if (has_given) SpareSignalsOf(thread);
+    return has_given;
+  };
+  bool is_done = false;
+  thread_registry.ForEach([&](Thread& thread, pid_t) {
+    is_done = is_done || (&thread != current_thread && gives(thread));
+  });
+  return is_done || (current_thread != nullptr && gives(*current_thread));
+}
+
+}  // namespace profrt
