@@ -44,7 +44,10 @@ cc_library(
     testonly = True,
     srcs = ["fake_run.cc"],
     hdrs = ["fake_run.h"],
-    visibility = ["//tools:__subpackages__"],
+    visibility = [
+        "//testing/tool:__pkg__",
+        "//tools:__subpackages__",
+    ],
     deps = ["//runtime/format"],
 )
 

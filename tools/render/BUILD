@@ -44,7 +44,10 @@ cc_library(
         "summary.h",
         "table.h",
     ],
-    visibility = ["//tools:__subpackages__"],
+    visibility = [
+        "//testing/tool:__pkg__",
+        "//tools:__subpackages__",
+    ],
     deps = [
         "//third_party:absl",
         "//third_party:rapidjson",
