@@ -11,6 +11,7 @@ runtime_library(
         "header.h",
         "layout.h",
         "ledger_table.h",
+        "rings.h",
         "unsampled.h",
         "vocabulary.h",
         "wire.h",

@@ -10,6 +10,7 @@ runtime_library(
         "record_table.cc",
         "shared_file.cc",
         "store.cc",
+        "timeline.cc",
     ],
     hdrs = [
         "generation.h",
@@ -19,6 +20,7 @@ runtime_library(
         "record_table.h",
         "shared_file.h",
         "store.h",
+        "timeline.h",
     ],
     visibility = [
         "//hooks:__pkg__",

@@ -246,9 +246,7 @@ bool Generation::Add(uint32_t counters, uint64_t count, uint64_t amount) const {
 
 [[gnu::hot]] bool Generation::Count(uint32_t sample, uint64_t count, uint64_t amount) const {
   const format::Extent samples = bank_.regions[format::kSamples];
-  // A writer that was stopped for long may find its bank reused.
-  auto& bank = *reinterpret_cast<format::BankHeader*>(file_ + bank_.whole.begin);
-  return Shared(bank.generation) == number_ && sample % format::kWordSize == 0 &&
+  return HasItsBank() && sample % format::kWordSize == 0 &&
          sample - samples.begin <= samples.size() - sizeof(format::Counters) &&
          Add(sample, count, amount);
 }

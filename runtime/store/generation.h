@@ -63,6 +63,13 @@ class Generation {
   // False, with nothing counted, if `sample` is not one or its counters are full.
   [[nodiscard]] bool Count(uint32_t sample, uint64_t count, uint64_t amount) const;
   void CountOverflow(uint64_t count, uint64_t amount) const;
+  uint32_t overflow_sample() const { return bank_.overflow_counters(); }
+
+  // A writer that was stopped for long may find its bank reused.
+  bool HasItsBank() const {
+    auto& bank = *reinterpret_cast<format::BankHeader*>(file_ + bank_.whole.begin);
+    return Shared(bank.generation) == number_;
+  }
 
  private:
   RecordTable Table(format::Region region) const { return {file_, bank_, region}; }

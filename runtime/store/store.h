@@ -33,15 +33,17 @@ class Store {
   std::span<uint8_t> mapping() const { return {file_, layout_.file_size()}; }
   void MoveTo(uint8_t* file) { file_ = file; }
 
-  // Starts fetching what Current() reads. It cannot fault.
+  // Starts fetching what every sample needs. It cannot fault.
   void Prefetch() const {
     __builtin_prefetch(file_);
+    __builtin_prefetch(file_ + offsetof(format::Header, timed_samples), 1);
     __builtin_prefetch(file_ + layout_.selector);
   }
   Generation Current() const { return {OwnFile(), layout_, run_token_}; }
   uint64_t run_token() const { return run_token_; }
   // Whether the file is that of this process's own tree, and was there before it.
   bool is_inherited() const { return is_inherited_; }
+  const format::Layout& layout() const { return layout_; }
   format::Mode mode() const { return mode_; }
   int64_t period_ns() const { return period_ns_; }
 

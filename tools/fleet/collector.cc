@@ -18,6 +18,7 @@ Collector::Collector(const std::string& path, std::string bookmark, Sink& sink)
 absl::Status Collector::Open() {
   PROFRT_ASSIGN_OR_RETURN(reader, WindowReader::Resume(path_, bookmark_));
   reader_ = std::move(reader);
+  if (!sink_.WantsTimes()) reader_->LeaveOutTimes();
   bookmark_.clear();
   return absl::OkStatus();
 }

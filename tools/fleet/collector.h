@@ -23,6 +23,7 @@ class Collector {
     virtual ~Sink() = default;
     // Gets every window, in order. `reader` stands at its end.
     virtual void Add(const Profile& window, const WindowReader& reader) = 0;
+    virtual bool WantsTimes() const { return false; }
     // The file is about to forget some of what Add() has had.
     virtual void Secure() {}
   };

@@ -41,6 +41,7 @@ class LiveWindows : private Collector::Sink {
   static constexpr size_t kSlicesKept = 7;
 
   void Add(const Profile& window, const WindowReader& reader) override;
+  bool WantsTimes() const override { return true; }
 
   std::mutex mutex_;
   std::condition_variable stopping_;

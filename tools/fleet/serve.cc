@@ -106,6 +106,7 @@ class Site {
   // A scraper hands the answer to its store as it is, and cannot send it in parts.
   void TrimForStore(Profile& profile) {
     constexpr size_t kMaxBytes = 1'900'000;  // Just under Pyroscope's burst.
+    profile.DropTimeline();
     labels_.Apply(profile);
     profile = ShrinkToFit(std::move(profile), Backlog::Limits().samples, kMaxBytes);
   }

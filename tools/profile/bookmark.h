@@ -20,7 +20,8 @@ struct Seen {
   using Counts = std::array<int64_t, 2>;  // A sample's values.
 
   Counts total = {};
-  format::Header facts = {};  // Only its counters.
+  uint64_t timed_samples = 0;  // Not saved, as `push` has no use for times.
+  format::Header facts = {};   // Only its counters.
   // By generation, then by the sample's offset in Generation::pprof.
   std::map<uint64_t, absl::flat_hash_map<uint32_t, Counts>> samples;
 };

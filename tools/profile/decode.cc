@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "tools/profile/facts.h"
 #include "tools/profile/pprof_fields.h"
+#include "tools/profile/timeline_codec.h"
 #include "tools/profile/version1.h"
 
 namespace profrt::tools {
@@ -116,6 +117,8 @@ class Decoder {
         ReadVersion1Header(in.get_view());
       } else if (is_bytes && number == field::kFacts) {
         profile_.header = DecodeFacts(in.get_bytes());
+      } else if (is_bytes && number == field::kTimeline) {
+        profile_.timeline = DecodeTimeline(in.get_bytes());
       } else if (is_bytes && number == field::kInterpreter) {
         ReadInterpreter(in.get_view());
       } else if (in.wire_type() == pbf_wire_type::varint && number < integers_.size()) {
@@ -179,7 +182,7 @@ class Decoder {
       profile_.period_type = ReadValueType(type);
     }
     profile_.period = integers_[field::kPeriod];
-    profile_.time_ns = std::max<int64_t>(integers_[field::kTimeNanos], 0);
+    profile_.time_ns = std::clamp<int64_t>(integers_[field::kTimeNanos], 0, kMaxTime);
     profile_.duration_ns = std::clamp<int64_t>(integers_[field::kDurationNanos], 0, kMaxTotal);
   }
 
@@ -233,6 +236,7 @@ class Decoder {
     values_.clear();
     labels_.clear();
     size_t depth = 0;
+    data_view timed;
     for (pbf_reader in(bytes); in.next();) {
       if (in.tag() == field::kLocationIds) {
         ReadRepeated(in, [&](uint64_t id) {
@@ -246,6 +250,9 @@ class Decoder {
         ReadRepeated(in, [&](uint64_t value) { AddValue(static_cast<int64_t>(value)); });
       } else if (in.tag() == field::kLabel && in.wire_type() == pbf_wire_type::length_delimited) {
         AddLabel(ReadMessage(in.get_view()));
+      } else if (in.tag() == field::kTimedSamples &&
+                 in.wire_type() == pbf_wire_type::length_delimited) {
+        timed = in.get_view();
       } else {
         in.skip();
       }
@@ -253,6 +260,10 @@ class Decoder {
     if (values_.size() != profile_.sample_types.size()) throw Malformed("a sample lacks values");
     if (std::all_of(values_.begin(), values_.end(), [](int64_t v) { return v == 0; })) return false;
     profile_.AddSample(stack_, values_, label_sets_.Intern(labels_, profile_.label_sets));
+    if (profile_.timeline.has_times) {
+      DecodeTimedSamples({timed.data(), timed.size()}, profile_, profile_.samples.back(),
+                         timed_magnitude_);
+    }
     return true;
   }
 
@@ -280,6 +291,7 @@ class Decoder {
   std::vector<uint32_t> frames_at_;  // By location.
   Interner<LabelSet> label_sets_;
   int64_t magnitude_ = 0;
+  int64_t timed_magnitude_ = 0;
 
   // Of the sample being read.
   std::vector<uint32_t> stack_;

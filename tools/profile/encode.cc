@@ -8,6 +8,7 @@
 #include "tools/profile/gzip.h"
 #include "tools/profile/merge.h"
 #include "tools/profile/pprof_fields.h"
+#include "tools/profile/timeline_codec.h"
 
 namespace profrt::tools {
 namespace {
@@ -54,6 +55,9 @@ void AddSamples(const Profile& profile, pbf_writer& out) {
     }
     const std::span<const int64_t> values = profile.Values(sample);
     message.add_packed_int64(field::kValues, values.begin(), values.end());
+    if (sample.last_timed != kNone) {
+      message.add_bytes(field::kTimedSamples, EncodeTimedSamples(profile, sample));
+    }
     out.add_bytes_vectored(field::kSample, bytes, labels[sample.label_set]);
   }
 }
@@ -155,6 +159,7 @@ std::string EncodePprof(const Profile& profile) {
   AddFunctions(profile, out);
   if (profile.header) out.add_bytes(field::kFacts, EncodeFacts(*profile.header));
   AddInterpreters(profile, out);
+  if (profile.timeline.has_times) out.add_bytes(field::kTimeline, EncodeTimeline(profile.timeline));
   return bytes;
 }
 

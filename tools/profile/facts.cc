@@ -93,6 +93,14 @@ format::Header TakeGrowth(const format::Header& now, format::Header& seen) {
   return growth;
 }
 
+format::Header SettingsOf(const format::Header& header) {
+  format::Header settings = header;
+  ForEachFigure(settings, {}, [](Kind kind, uint64_t& value, uint64_t) {
+    if (kind != Kind::kSetting) value = 0;
+  });
+  return settings;
+}
+
 std::string EncodeFacts(const format::Header& header) {
   std::string bytes;
   protozero::pbf_writer out(bytes);

@@ -27,6 +27,9 @@ void AddFacts(format::Header& sum, const format::Header& more);
 // Returns `now` with each counter lowered to its growth since `seen`, and raises `seen` to it.
 format::Header TakeGrowth(const format::Header& now, format::Header& seen);
 
+// With its counters and states cleared, for a part of the run of which they are not known.
+format::Header SettingsOf(const format::Header& header);
+
 // As a protocol buffer. The run token is left out: it admits a process to the run, and exports are
 // passed around.
 std::string EncodeFacts(const format::Header& header);

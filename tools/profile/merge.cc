@@ -109,8 +109,12 @@ absl::Status Merger::Add(const Profile& profile) {
   }
   int64_t magnitude = magnitude_;
   for (const int64_t value : profile.values) magnitude += std::abs(value);
-  if (magnitude >= kMaxTotal) return absl::OutOfRangeError("the values sum to more than 2^61");
+  int64_t timed_magnitude = timed_magnitude_;
+  for (const TimedSample& timed : profile.timeline.samples) timed_magnitude += timed.estimate();
+  if (magnitude >= kMaxTotal || timed_magnitude > kMaxTotal)
+    return absl::OutOfRangeError("the values sum to more than 2^61");
   magnitude_ = magnitude;
+  timed_magnitude_ = timed_magnitude;
 
   Source source(profile, *this);
   // pprof takes the first mapping for the main program.
@@ -118,6 +122,8 @@ absl::Status Merger::Add(const Profile& profile) {
     const std::string& path = profile.strings[profile.mappings[i].path];
     if (!path.starts_with('[') && path.find(".so") == std::string::npos) source.ImportMapping(i);
   }
+  // Times for only a part of the samples would make a chart or a span lie.
+  const bool has_times = profile.timeline.has_times && (empty() || sum_.timeline.has_times);
   AddFigures(profile);
   std::vector<uint32_t> stack;
   for (const Sample& sample : profile.samples) {
@@ -125,7 +131,14 @@ absl::Status Merger::Add(const Profile& profile) {
     for (const uint32_t location : profile.Stack(sample)) {
       stack.push_back(source.ImportLocation(location));
     }
-    AddSample(stack, profile.Values(sample), source.ImportLabelSet(sample.label_set));
+    Sample& sum = AddSample(stack, profile.Values(sample), source.ImportLabelSet(sample.label_set));
+    profile.ForEachTimed(sample, [&](const TimedSample& timed) { sum_.AddTimed(sum, timed); });
+  }
+  if (has_times) {
+    AddExtent(sum_.timeline, profile.timeline);
+  } else {
+    sum_.DropTimeline();
+    sum_.timeline.notes = profile.timeline.notes;
   }
   return absl::OkStatus();
 }
@@ -155,16 +168,19 @@ void Merger::AddFigures(const Profile& profile) {
   sum_.duration_ns = std::min(sum_.duration_ns + profile.duration_ns, kMaxTotal);
 }
 
-void Merger::AddSample(std::span<const uint32_t> stack, std::span<const int64_t> values,
-                       uint32_t label_set) {
+Sample& Merger::AddSample(std::span<const uint32_t> stack, std::span<const int64_t> values,
+                          uint32_t label_set) {
   const absl::string_view bytes(reinterpret_cast<const char*>(stack.data()), stack.size_bytes());
   for (uint64_t key = absl::HashOf(bytes, label_set);; ++key) {
     const auto [entry, is_new] = samples_.try_emplace(key, sum_.samples.size());
-    if (is_new) return sum_.AddSample(stack, values, label_set);
-    const Sample& known = sum_.samples[entry->second];
+    if (is_new) {
+      sum_.AddSample(stack, values, label_set);
+      return sum_.samples.back();
+    }
+    Sample& known = sum_.samples[entry->second];
     if (known.label_set == label_set && std::ranges::equal(sum_.Stack(known), stack)) {
       for (size_t i = 0; i < values.size(); ++i) sum_.values[known.first_value + i] += values[i];
-      return;
+      return known;
     }
   }
 }

@@ -27,11 +27,12 @@ class Merger {
   class Source;
 
   void AddFigures(const Profile& profile);
-  void AddSample(std::span<const uint32_t> stack, std::span<const int64_t> values,
-                 uint32_t label_set);
+  Sample& AddSample(std::span<const uint32_t> stack, std::span<const int64_t> values,
+                    uint32_t label_set);
 
   Profile sum_;
   int64_t magnitude_ = 0;
+  int64_t timed_magnitude_ = 0;
   // By path, build id, file offset and size: start addresses differ between runs.
   absl::flat_hash_map<std::tuple<StringId, StringId, uint64_t, uint64_t>, uint32_t> mappings_;
   Interner<Function> functions_;

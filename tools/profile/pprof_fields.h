@@ -19,6 +19,8 @@ enum Exported : uint32_t {
   kVersion1Header = 1003,
   kFacts = 1004,
   kInterpreter = 1005,
+  kTimeline = 1006,
+  kTimedSamples = 1007,  // Of a sample.
 };
 enum Interpreter : uint32_t { kLanguage = 1, kStatus, kInterpreterVersion, kModulePath };
 

@@ -68,6 +68,16 @@ void Profile::AddSample(std::span<const uint32_t> stack, std::span<const int64_t
   values.insert(values.end(), sample_values.begin(), sample_values.end());
 }
 
+void Profile::AddTimed(Sample& sample, TimedSample timed) {
+  timed.previous = std::exchange(sample.last_timed, timeline.samples.size());
+  timeline.samples.push_back(timed);
+}
+
+void Profile::DropTimeline() {
+  timeline = {};
+  for (Sample& sample : samples) sample.last_timed = kNone;
+}
+
 void AddInterpreter(const Interpreter& interpreter, std::vector<Interpreter>& interpreters) {
   constexpr size_t kMaxInterpreters = 256;
   if (static_cast<size_t>(interpreter.language) < format::kLanguageMappings.size() &&

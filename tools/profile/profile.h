@@ -15,6 +15,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
 #include "runtime/format/layout.h"
+#include "tools/profile/timeline.h"
 
 namespace profrt::tools {
 
@@ -116,6 +117,7 @@ struct Sample {
   uint32_t depth = 0;
   uint32_t first_value = 0;  // In Profile::values.
   uint32_t label_set = 0;
+  uint32_t last_timed = kNone;  // In Timeline::samples.
 };
 
 // An interpreter that some process of the run had loaded.
@@ -159,7 +161,8 @@ struct Profile {
   int64_t AbsoluteTotal() const;
   // When the profiled run began, which for a window is before `time_ns`. 0 if unknown.
   int64_t RunStartNs() const {
-    return header ? static_cast<int64_t>(header->start_time_ns) : time_ns;
+    if (timeline.has_times) return timeline.run_start_ns;
+    return header ? ClampTime(header->start_time_ns) : time_ns;
   }
 
   // Names of the functions on a stack, leaf first, inlined ones included.
@@ -176,6 +179,18 @@ struct Profile {
   // `stack` holds indexes of locations, leaf first; `sample_values` has one per sample type.
   void AddSample(std::span<const uint32_t> stack, std::span<const int64_t> sample_values,
                  uint32_t label_set);
+
+  // Visits the occasions on which `sample` was taken, in no order. They go wherever the sample
+  // does, so whatever selects samples selects these too.
+  template <typename Visit>
+  void ForEachTimed(const Sample& sample, const Visit& visit) const {
+    for (uint32_t i = sample.last_timed; i != kNone; i = timeline.samples[i].previous) {
+      visit(timeline.samples[i]);
+    }
+  }
+  void AddTimed(Sample& sample, TimedSample timed);
+  // For a profile that goes where times are of no use, or whose values have changed their meaning.
+  void DropTimeline();
 
   StringTable strings;
   std::vector<ValueType> sample_types;
@@ -196,6 +211,7 @@ struct Profile {
   // The runtime's own figures, for the same span of time. Absent if another program wrote the file.
   std::optional<format::Header> header;
   std::vector<Interpreter> interpreters;
+  Timeline timeline;
 };
 
 // Whether `key` is one of the labels that say which thread ran.

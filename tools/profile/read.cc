@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
 #include "tools/base/input_file.h"
 #include "tools/base/processes.h"
 #include "tools/base/status.h"
@@ -54,8 +55,10 @@ absl::StatusOr<Profile> ParseUnpacked(std::string_view bytes) {
 
 absl::StatusOr<Profile> ReadRun(InputFile& file) {
   PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(file));
-  if (snapshot.header.awaits_final_reading != 0 && !MayHaveWriters(file)) {
-    snapshot.header.lacks_final_reading = 1;
+  if (MayHaveWriters(file)) {
+    snapshot.live_at_ns = absl::GetCurrentTimeNanos();
+  } else {
+    snapshot.header.lacks_final_reading = snapshot.header.awaits_final_reading;
   }
   return RunProgress().Advance(snapshot);
 }
@@ -86,7 +89,7 @@ absl::StatusOr<Profile> ReadProfile(const std::string& path) {
 absl::StatusOr<std::string> ReadSnapshotAsPprof(const std::string& path) {
   PROFRT_ASSIGN_OR_RETURN(file, InputFile::OpenRegular(path));
   if (!IsProfrtFile(file->Start())) return absl::InvalidArgumentError("not a profrt file");
-  PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(*file));
+  PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(*file, kNoTimedSamples));
   return std::move(snapshot.shown.pprof);
 }
 

@@ -15,10 +15,46 @@ namespace {
 // The preamble lists the markers first, in order.
 constexpr uint32_t kCollectedLocation = format::kCollected - format::kTruncated;
 
+// All but its samples.
+Timeline TimelineOf(const Snapshot& snapshot) {
+  const format::Header& header = snapshot.header;
+  Timeline timeline;
+  if (header.version == 1) return timeline;
+  timeline.has_times = true;
+  timeline.is_live = snapshot.live_at_ns != 0;
+  timeline.run_start_ns = ClampTime(header.start_time_ns);
+  const int64_t paused_since_ns = ClampTime(header.paused_since_ns);
+  // A daemon outlives the first process, and a run that is killed leaves no end.
+  const int64_t end_ns =
+      std::max({snapshot.live_at_ns, ClampTime(header.end_time_ns), paused_since_ns,
+                snapshot.rings.latest_ns, timeline.run_start_ns + 1});
+  timeline.gaps = snapshot.rings.gaps;
+  if (paused_since_ns != 0)
+    timeline.gaps.push_back({{paused_since_ns, end_ns}, Gap::Kind::kPaused});
+  std::ranges::sort(timeline.gaps, {}, [](const Gap& gap) { return gap.span.begin_ns; });
+  Narrow(timeline, {timeline.run_start_ns, end_ns});
+  return timeline;
+}
+
 }  // namespace
 
 struct RunProgress::Decoded {
-  uint64_t number = 0;
+  // Gives `entry` to its sample. False if that is of another generation.
+  bool Take(const RingCopy::Entry& entry) {
+    const format::Extent samples = generation->samples;
+    if (entry.number < generation->first_timed_sample || entry.sample < samples.begin ||
+        entry.sample >= samples.end) {
+      return false;
+    }
+    // A sample ends in its counters.
+    const auto next = std::ranges::upper_bound(
+        offsets, entry.sample - samples.begin + generation->samples_in_copy);
+    if (next != offsets.begin())
+      profile.AddTimed(profile.samples[next - offsets.begin() - 1], entry.timed);
+    return true;
+  }
+
+  const Generation* generation = nullptr;
   Profile profile;
   std::vector<uint32_t> offsets;
   Counts total = {};  // [collected] included, so of the whole run.
@@ -27,7 +63,7 @@ struct RunProgress::Decoded {
 
 absl::StatusOr<RunProgress::Decoded> RunProgress::Decode(const Generation& generation) {
   Decoded decoded;
-  decoded.number = generation.number;
+  decoded.generation = &generation;
   PROFRT_ASSIGN_OR_RETURN(profile, DecodePprof(generation.pprof, &decoded.offsets));
   if (profile.sample_types.size() != decoded.total.size() ||
       profile.locations.size() <= kCollectedLocation) {
@@ -42,7 +78,7 @@ absl::StatusOr<RunProgress::Decoded> RunProgress::Decode(const Generation& gener
 
 void RunProgress::KeepOnlyNews(Decoded& decoded) {
   Profile& profile = decoded.profile;
-  absl::flat_hash_map<uint32_t, Counts>& seen = seen_.samples[decoded.number];
+  absl::flat_hash_map<uint32_t, Counts>& seen = seen_.samples[decoded.generation->number];
   seen.reserve(profile.samples.size());
   size_t kept = 0;
   for (size_t index = 0; index < profile.samples.size(); ++index) {
@@ -71,10 +107,16 @@ absl::StatusOr<Profile> RunProgress::Advance(const Snapshot& snapshot) {
   if (snapshot.previous) {
     PROFRT_ASSIGN_OR_RETURN(decoded, Decode(*snapshot.previous));
     previous = std::move(decoded);
-    KeepOnlyNews(*previous);
   }
+  std::vector<TimedSample> collected;
+  for (const RingCopy::Entry& entry : snapshot.rings.entries) {
+    if (!shown.Take(entry) && !(previous && previous->Take(entry)))
+      collected.push_back(entry.timed);
+  }
+  seen_.timed_samples = snapshot.header.timed_samples;
+  if (previous) KeepOnlyNews(*previous);
   KeepOnlyNews(shown);
-  seen_.samples.erase(seen_.samples.begin(), seen_.samples.lower_bound(shown.number - 1));
+  seen_.samples.erase(seen_.samples.begin(), seen_.samples.lower_bound(snapshot.shown.number - 1));
 
   // The previous generation was copied last, so it holds all that [collected] owes to it. What is
   // left of the total can only come from generations that are gone.
@@ -90,15 +132,22 @@ absl::StatusOr<Profile> RunProgress::Advance(const Snapshot& snapshot) {
   if (missed != Counts{}) {
     news.label_sets.emplace_back();
     news.AddSample({&kCollectedLocation, 1}, missed, news.label_sets.size() - 1);
+    for (const TimedSample& timed : collected) news.AddTimed(news.samples.back(), timed);
   }
+  const Timeline timeline = TimelineOf(snapshot);
+  if (timeline.has_times) AddExtent(news.timeline, timeline);
   if (previous && !previous->profile.samples.empty()) {
+    if (timeline.has_times) AddExtent(previous->profile.timeline, timeline);
     Merger both;
     PROFRT_RETURN_IF_ERROR(both.Add(previous->profile));
     PROFRT_RETURN_IF_ERROR(both.Add(news));
     news = both.Take();
   }
 
-  news.header = TakeGrowth(snapshot.header, seen_.facts);
+  format::Header header = snapshot.header;
+  if (header.paused_since_ns != 0)
+    header.paused_ns += timeline.extent.end_ns - ClampTime(header.paused_since_ns);
+  news.header = TakeGrowth(header, seen_.facts);
   news.interpreters = snapshot.interpreters;
   return news;
 }

@@ -19,7 +19,11 @@ absl::StatusOr<std::optional<Generation>> CopyBank(const FileView& file, size_t 
                                                    uint64_t number) {
   const format::BankLayout& bank = file.layout().banks[index];
   if (number == 0 || file.GenerationOf(index) != number) return std::nullopt;
-  Generation generation = {number, {}};
+  Generation generation = {number,
+                           {},
+                           file.ReadBankHeader(index).first_timed_sample,
+                           {bank.overflow, bank.regions[format::kSamples].end},
+                           file.layout().preamble.size()};
   std::string& out = generation.pprof;
   Append(file, file.layout().preamble, out);
   Append(file, {bank.overflow, bank.regions.front().begin}, out);
@@ -40,21 +44,22 @@ absl::StatusOr<std::optional<Generation>> CopyBank(const FileView& file, size_t 
 
 }  // namespace
 
-absl::StatusOr<Snapshot> TakeSnapshot(InputFile& file) {
+absl::StatusOr<Snapshot> TakeSnapshot(InputFile& file, uint64_t first_timed) {
   absl::StatusOr<Snapshot> snapshot;
   PROFRT_RETURN_IF_ERROR(FileView::With(file, [&](const FileView& view) {
-    snapshot = TakeSnapshot(view);
+    snapshot = TakeSnapshot(view, first_timed);
     return absl::OkStatus();
   }));
   return snapshot;
 }
 
-absl::StatusOr<Snapshot> TakeSnapshot(const FileView& file) {
+absl::StatusOr<Snapshot> TakeSnapshot(const FileView& file, uint64_t first_timed) {
   // A try fails only if a collector starts two generations during it.
   constexpr int kTries = 100;
   for (int i = 0; i < kTries; ++i) {
     // First, so that the real CPU time is never ahead of the samples.
     const format::Header header = file.ReadHeader();
+    RingCopy rings = CopyRings(file, header, first_timed);
     const size_t index = file.ShownBank();
     const uint64_t number = file.GenerationOf(index);
     // A bank that was hidden and refilled since the selector was read is not complete yet.
@@ -66,7 +71,8 @@ absl::StatusOr<Snapshot> TakeSnapshot(const FileView& file) {
     if (!file.HasToken(header.run_token)) {
       return absl::DataLossError("overwritten while it was read");
     }
-    return Snapshot{header, std::move(interpreters), std::move(*shown), std::move(previous)};
+    return Snapshot{header, std::move(interpreters), std::move(rings), std::move(*shown),
+                    std::move(previous)};
   }
   return absl::DataLossError("damaged: the bank that it shows holds no generation");
 }

@@ -3,21 +3,29 @@
 #include <algorithm>
 #include <thread>
 
+#include "absl/time/clock.h"
 #include "tools/base/status.h"
 #include "tools/profile/snapshot.h"
 
 namespace profrt::tools {
+
 namespace {
 
-int64_t RealTimeNs() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+// A sample may be counted a moment after the time that it bears, and so in the next window.
+void FitTimeline(Profile& window) {
+  const Span span = {window.time_ns, window.time_ns + std::max<int64_t>(window.duration_ns, 1)};
+  Narrow(window.timeline, span);
+  for (TimedSample& timed : window.timeline.samples) {
+    timed.when.end_ns = std::clamp(timed.when.end_ns, span.begin_ns + 1, span.end_ns);
+    timed.when.begin_ns = std::clamp(timed.when.begin_ns, span.begin_ns, timed.when.end_ns - 1);
+  }
 }
 
 }  // namespace
 
 absl::StatusOr<WindowReader::Run> WindowReader::Run::Open(const std::string& path) {
   PROFRT_ASSIGN_OR_RETURN(file, InputFile::OpenRegular(path));
-  PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(*file));
+  PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(*file, kNoTimedSamples));
   return Run{std::move(file), snapshot.header, 0, RunProgress()};
 }
 
@@ -26,7 +34,11 @@ absl::StatusOr<WindowReader> WindowReader::Open(const std::string& path, From fr
   if (!run.ok()) return About(path, run.status());
   WindowReader reader(path, *std::move(run));
   reader.window_start_ns_ = static_cast<int64_t>(reader.run_.header.start_time_ns);
-  if (from == From::kNow) PROFRT_RETURN_IF_ERROR(reader.Take().status());
+  if (from == From::kNow) {
+    reader.wants_times_ = false;
+    PROFRT_RETURN_IF_ERROR(reader.Take().status());
+    reader.wants_times_ = true;
+  }
   return reader;
 }
 
@@ -62,17 +74,22 @@ bool WindowReader::MakeWayForOtherMode() {
 }
 
 absl::Status WindowReader::ReadNews() {
-  PROFRT_ASSIGN_OR_RETURN(snapshot, TakeSnapshot(*run_.file));
+  PROFRT_ASSIGN_OR_RETURN(
+      snapshot, TakeSnapshot(*run_.file,
+                             wants_times_ ? run_.progress.seen().timed_samples : kNoTimedSamples));
   if (snapshot.header.run_token != run_.header.run_token) {  // Overwritten in place.
     if (snapshot.header.mode != run_.header.mode && !MakeWayForOtherMode()) return absl::OkStatus();
     run_.header = snapshot.header;
     run_.progress = RunProgress();
+    return ReadNews();
   }
+  snapshot.live_at_ns = absl::GetCurrentTimeNanos();
   PROFRT_ASSIGN_OR_RETURN(news, run_.progress.Advance(snapshot));
   run_.generation = snapshot.shown.number;
   // These count the processes and threads that are new, not those at work in the window.
   news.header->processes = 0;
   news.header->threads = 0;
+  if (!wants_times_) news.DropTimeline();
   return window_.Add(news);
 }
 
@@ -103,16 +120,17 @@ absl::Status WindowReader::Poll() {
 
 absl::StatusOr<Profile> WindowReader::Take() {
   PROFRT_RETURN_IF_ERROR(About(path_, FollowRestart()));
-  const int64_t now_ns = RealTimeNs();
   // What was read before the file broke is not held back, since the file may never mend.
   const absl::Status status = ReadNews();
   if (!status.ok() && window_.sum().samples.empty()) {
     window_.Take();
     return About(path_, status);
   }
+  const int64_t now_ns = absl::GetCurrentTimeNanos();
   Profile window = window_.Take();
   window.time_ns = std::clamp<int64_t>(window_start_ns_, 0, now_ns);
   window.duration_ns = now_ns - window.time_ns;
+  if (window.timeline.has_times) FitTimeline(window);
   window_start_ns_ = now_ns;
   return window;
 }

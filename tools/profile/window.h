@@ -31,6 +31,9 @@ class WindowReader {
   // or one whose run is gone, it is Open() from the start of the run.
   static absl::StatusOr<WindowReader> Resume(const std::string& path, std::string_view bookmark);
 
+  // From now on, windows have no timeline.
+  void LeaveOutTimes() { wants_times_ = false; }
+
   // Saves what a new generation or run is about to put out of reach, and costs a few system calls
   // otherwise. Time missed by calling it too seldom shows as [collected].
   absl::Status Poll();
@@ -65,6 +68,7 @@ class WindowReader {
   std::string path_;
   Run run_;
   Merger window_;
+  bool wants_times_ = true;
   int64_t window_start_ns_ = 0;  // CLOCK_REALTIME.
 };
 
