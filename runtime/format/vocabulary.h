@@ -11,7 +11,7 @@
 
 namespace profrt::format {
 
-inline constexpr size_t kMaxFrames = 256;
+inline constexpr size_t kMaxFrames = 1024;
 
 // Frames that stand for something other than code. Each is a function and a location with this id.
 enum Marker : uint32_t {

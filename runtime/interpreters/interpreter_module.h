@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "runtime/unwind/memory.h"
+#include "runtime/base/address_range.h"
 
 namespace profrt::interpreters {
 

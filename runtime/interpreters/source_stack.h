@@ -17,18 +17,14 @@
 #include <span>
 
 #include "absl/functional/function_ref.h"
+#include "runtime/base/address_range.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/text.h"
 #include "runtime/format/layout.h"
-#include "runtime/unwind/memory.h"
 #include "runtime/unwind/site_cache.h"
+#include "runtime/unwind/unwinder.h"
 
 namespace profrt::interpreters {
-
-struct NativeFrame {
-  uintptr_t pc;  // Inside the instruction that is executing or calling.
-  uintptr_t sp;  // The frame reaches from here up to its caller's.
-};
 
 // A copy of what the interpreter knows of a frame. Longer texts are cut.
 struct SourceLine {
@@ -54,7 +50,7 @@ class SourceStack {
   // For a reader.
 
   // Adds the caller of the last frame. `key` is a hash of the content that decides what `describe`
-  // gives, and never of an address: those are reused for other code, in forked siblings too.
+  // gives, and never of addresses alone: those are reused for other code, in forked siblings too.
   // `describe` is called only for a key that is new. False once the stack is full.
   template <typename Describe>
   [[gnu::always_inline]] bool Add(uint64_t key, const Describe& describe) {
@@ -103,6 +99,7 @@ class SourceStack {
   }
   bool AddNew(uint64_t key, Describer describe);
   std::span<Run> runs() { return std::span(runs_).first(run_count_); }
+  size_t EndOfRuns() const { return run_count_ != 0 ? runs_[run_count_ - 1].end : 0; }
   void PlaceFromRoot(const NativeStack& native);
   void PlaceFromLeaf(const NativeStack& native);
 

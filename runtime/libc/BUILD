@@ -7,6 +7,7 @@ runtime_library(
         "glibc/modules.cc",
         "glibc/signals.cc",
         "glibc/symbols.cc",
+        "glibc/thread_locals.cc",
         "glibc/threads.cc",
         "loaded_elf.cc",
     ],
@@ -16,6 +17,7 @@ runtime_library(
         "modules.h",
         "signals.h",
         "symbols.h",
+        "thread_locals.h",
         "threads.h",
     ],
     visibility = [

@@ -31,6 +31,7 @@ runtime_library(
     deps = [
         "//runtime/base",
         "//runtime/format",
+        "//runtime/interpreters",
         "//runtime/session",
         "//runtime/settings",
         "//runtime/store",

@@ -1,19 +1,46 @@
 #include "runtime/sample/capture.h"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
+#include <functional>
 
 #include "runtime/arch/context.h"
 #include "runtime/base/guard.h"
+#include "runtime/base/placement.h"
+#include "runtime/interpreters/interpreters.h"
 #include "runtime/sample/code_locations.h"
 #include "runtime/settings/own_config.h"
 #include "runtime/unwind/libunwind_engine.h"
-#include "runtime/unwind/unwinder.h"
 
 namespace profrt {
 namespace {
 
-// In place of the id of a frame of ours, which is left out.
-constexpr uint32_t kOwnFrame = Site::kMaxId;
+// What is cached for an address is its location, tagged above that with the languages whose
+// interpreter its module holds.
+constexpr uint32_t kTagUnit = (Site::kMaxId >> interpreters::kLanguageCount) + 1;
+
+// In place of the location of a frame of ours, which is left out.
+constexpr uint32_t kOwnFrame = kTagUnit - 1;
+
+// The thresholds of "When the file fills" in docs/format.md.
+constexpr uint32_t kInterpreterCodePercent = 30;
+constexpr uint32_t kSourceLinePercent = 85;
+
+PROFRT_CHILD_PAGE constinit std::atomic<bool> has_met_interpreter = false;
+
+bool IsInterpreterCode(uint32_t id) { return id >= kTagUnit; }
+
+// Only the largest file can hold more locations than that, and is then taken to have no room.
+uint32_t Untagged(uint32_t location) { return location < kOwnFrame ? location : 0; }
+
+uint32_t InternLine(const Generation& generation, format::Language language,
+                    const interpreters::SourceLine& line) {
+  const SourceFunction function = {language, line.function.view(), line.file.view(),
+                                   line.first_line};
+  const uint32_t id = generation.InternSourceLine(function, line.line, kSourceLinePercent);
+  return Untagged(id != 0 ? id : generation.InternSourceLine(function, 0, 100));
+}
 
 }  // namespace
 
@@ -21,25 +48,84 @@ uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
   // CPU time in a hook is a cost of ours, and stays in sight.
   const bool is_hidden = code.use == Sites::Use::kCaller || !session.counts_cpu_time;
   if (is_hidden && IsOwnCode(code.address)) return kOwnFrame;
-  return InternCode(generation, code) & Site::kMaxId;
+  const interpreters::Languages languages =
+      code.module != nullptr && config.reads_interpreters
+          ? interpreters::LanguagesIn(*code.module, *session.cache)
+          : 0;
+  return Untagged(InternCode(generation, code)) + languages * kTagUnit;
 }
 
-[[gnu::hot]] std::span<uint32_t> Capture::Stack(const Thread& thread, std::span<uint32_t> ids) {
+[[gnu::hot]] Walk Capture::WalkNative(const Thread& thread, std::span<uint32_t> ids,
+                                      NativeFrame* frames) {
   const Unwinder unwinder = config.uses_libunwind ? WalkStackWithLibunwind : WalkStack;
   // Another thread may unmap what the walk is reading. The leaf is then all that is sure.
   Walk walk = {1, WalkEnd::kFailed};
   ids[0] = kOwnFrame;
-  static_cast<void>(Guarded(
-      [&] { walk = unwinder(context_, thread.stack, sites_, ids.first(format::kMaxFrames)); }));
-  size_t depth = std::remove(ids.begin(), ids.begin() + walk.depth, kOwnFrame) - ids.begin();
+  static_cast<void>(Guarded([&] {
+    walk = unwinder(context_, thread.stack, sites_, ids.first(format::kMaxFrames), frames);
+  }));
+  return walk;
+}
+
+// Apart from its caller, so that a native host needs none of this stack.
+[[gnu::hot]] [[gnu::noinline]] Walk Capture::WalkMixed(const Thread& thread,
+                                                       std::span<uint32_t> ids) {
+  std::array<NativeFrame, format::kMaxFrames> frames;
+  frames[0] = {};
+  const Walk native = WalkNative(thread, ids, frames.data());
+  if (native.depth == 0) return native;
+  std::array<interpreters::Languages, format::kMaxFrames> languages;
+  for (size_t i = 0; i < native.depth; ++i) languages[i] = ids[i] / kTagUnit;
+  const uint32_t native_leaf = ids[0];
+
+  const Generation& generation = namer_.generation;
+  const auto name = std::bind_front(InternLine, std::cref(generation));
+  const auto note = [&](format::Language language, std::string_view version, const Module& module,
+                        format::InterpreterStatus status) __attribute__((noinline)) {
+    Path buffer;
+    namer_.session.store.NoteInterpreter(language, version, PathOf(module, buffer), status);
+  };
+  const interpreters::SampledThread sampled = {
+      &thread == current_thread ? pthread_self() : thread.handle, thread.stack, context_,
+      std::span(frames).first(native.depth)};
+  const size_t depth = interpreters::AddSourceFrames(
+      {sampled, std::span(languages).first(native.depth), native.end == WalkEnd::kWhole}, sites_,
+      {*namer_.session.cache, generation.salt(), name, note}, ids.first<format::kMaxFrames>());
+  if (depth == native.depth) return native;
+
+  // With the interpreter's own code in it, a stack hardly ever comes twice.
+  std::span<uint32_t> stack = ids.first(std::min(depth, format::kMaxFrames));
+  const auto has_no_room = [](uint32_t id) { return IsInterpreterCode(id) && id % kTagUnit == 0; };
+  if (generation.AreSamplesFullerThan(kInterpreterCodePercent) ||
+      std::ranges::any_of(stack, has_no_room)) [[unlikely]] {
+    stack = {stack.begin(), std::remove_if(stack.begin(), stack.end(), IsInterpreterCode)};
+    lost_ = format::kInterpreterCodeDropped;
+  }
+  has_native_leaf_ = !stack.empty() && stack[0] == native_leaf;
+  return {stack.size(), depth > format::kMaxFrames ? WalkEnd::kTruncated : native.end};
+}
+
+[[gnu::hot]] std::span<uint32_t> Capture::Stack(const Thread& thread, std::span<uint32_t> ids) {
+  Walk walk = {};
+  if (!has_met_interpreter.load(std::memory_order_relaxed)) {
+    walk = WalkNative(thread, ids, nullptr);
+    if (std::ranges::any_of(ids.first(walk.depth), IsInterpreterCode)) [[unlikely]]
+      has_met_interpreter = true;
+  }
+  if (has_met_interpreter.load(std::memory_order_relaxed)) walk = WalkMixed(thread, ids);
+  size_t depth = 0;
+  for (const uint32_t id : ids.first(walk.depth)) {
+    if (id != kOwnFrame) ids[depth++] = id % kTagUnit;
+  }
   if (walk.end != WalkEnd::kWhole || depth == 0)
     ids[depth++] = walk.end == WalkEnd::kTruncated ? format::kTruncated : format::kUnwindFailed;
   return ids.first(depth);
 }
 
 uint32_t Capture::LeafFunction(uint32_t leaf) {
+  if (!has_native_leaf_) return leaf;
   const uint32_t id = sites_.Find(ProgramCounter(context_), Sites::Use::kFunction).id();
-  return id != kOwnFrame ? id : leaf;
+  return id != kOwnFrame ? id % kTagUnit : leaf;
 }
 
 }  // namespace profrt

@@ -1,4 +1,5 @@
-// The first step of a sample: the thread's stack, as ids of locations in the file.
+// The first step of a sample: the thread's stack, as ids of locations in the file. It holds the
+// frames of any interpreter that the thread is in, among the native ones.
 //
 // Signal safety: may be called in a handler, within WithFile().
 #ifndef PROFRT_RUNTIME_SAMPLE_CAPTURE_H_
@@ -13,6 +14,7 @@
 #include "runtime/store/generation.h"
 #include "runtime/threads/thread.h"
 #include "runtime/unwind/sites.h"
+#include "runtime/unwind/unwinder.h"
 
 namespace profrt {
 
@@ -32,6 +34,9 @@ class Capture {
   // A coarser id for the leaf, for a file that is nearly full: the start of its function.
   uint32_t LeafFunction(uint32_t leaf);
 
+  // The detail that the stack has given up to save room.
+  format::Step lost() const { return lost_; }
+
  private:
   struct Namer {
     uint32_t operator()(const Sites::Code& code) const;
@@ -40,9 +45,15 @@ class Capture {
     const Generation& generation;
   };
 
+  // These leave the ids tagged.
+  Walk WalkNative(const Thread& thread, std::span<uint32_t> ids, NativeFrame* frames);
+  Walk WalkMixed(const Thread& thread, std::span<uint32_t> ids);
+
   Namer namer_;
   Sites sites_;
   const ucontext_t& context_;
+  bool has_native_leaf_ = true;
+  format::Step lost_ = format::kFullDetail;
 };
 
 }  // namespace profrt

@@ -16,17 +16,6 @@ constinit Path program_path{absl::kConstInit};
 constinit Path first_directory{absl::kConstInit};
 constinit AddressRange own_code;
 
-// The loader keeps a name as it was given, which may be relative to a directory since left.
-std::string_view PathOf(const Module& module, Path& buffer) {
-  if (module.role() == Module::Role::kProgram) return program_path.view();
-  if (module.role() == Module::Role::kVdso) return "[vdso]";
-  const std::string_view name = module.name();
-  if (name.starts_with('/')) return name;
-  const bool is_here = !module.IsPermanent() && MakeAbsolute(name, buffer) == 0 &&
-                       Syscall(SYS_faccessat, AT_FDCWD, buffer.c_str(), F_OK) == 0;
-  return is_here ? buffer.view() : buffer.Assign(first_directory.view()).Append(name).view();
-}
-
 Mapping MappingOf(const Module& module, const Module::Segment& segment, Path& buffer) {
   return {PathOf(module, buffer), module.BuildId(), segment.file_offset,
           segment.range.end - segment.range.begin};
@@ -59,6 +48,17 @@ std::string_view PrepareCodeLocations() {
         MakeAbsolute(reinterpret_cast<const char*>(getauxval(AT_EXECFN)), program_path));
   }
   return program_path.view();
+}
+
+// The loader keeps a name as it was given, which may be relative to a directory since left.
+std::string_view PathOf(const Module& module, Path& buffer) {
+  if (module.role() == Module::Role::kProgram) return program_path.view();
+  if (module.role() == Module::Role::kVdso) return "[vdso]";
+  const std::string_view name = module.name();
+  if (name.starts_with('/')) return name;
+  const bool is_here = !module.IsPermanent() && MakeAbsolute(name, buffer) == 0 &&
+                       Syscall(SYS_faccessat, AT_FDCWD, buffer.c_str(), F_OK) == 0;
+  return is_here ? buffer.view() : buffer.Assign(first_directory.view()).Append(name).view();
 }
 
 bool IsOwnCode(uintptr_t address) { return own_code.Contains(address); }

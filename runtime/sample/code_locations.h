@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "runtime/base/text.h"
 #include "runtime/store/generation.h"
 #include "runtime/unwind/sites.h"
 
@@ -14,6 +15,9 @@ namespace profrt {
 
 // Notes what a chroot or a chdir would hide later. Returns the program's path.
 std::string_view PrepareCodeLocations();
+
+// `buffer` may be used for the result.
+std::string_view PathOf(const Module& module, Path& buffer);
 
 // Whether it lies in this library.
 bool IsOwnCode(uintptr_t address);

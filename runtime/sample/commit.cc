@@ -44,8 +44,9 @@ uint64_t CountOf(const Store& store, int64_t nanoseconds) {
 [[gnu::hot]] SamplePlace Commit(const Store& store, const Generation& generation,
                                 std::span<uint32_t> stack, const SampleLabels& labels,
                                 absl::FunctionRef<uint32_t(uint32_t)> round_leaf,
-                                int64_t nanoseconds) {
+                                int64_t nanoseconds, format::Step lost) {
   Placement placement = Place(generation, stack, labels, round_leaf);
+  placement.step = std::max(placement.step, lost);
   const uint64_t count = CountOf(store, nanoseconds);
   if (!generation.Count(placement.id, count, nanoseconds)) [[unlikely]] {
     store.Current().CountOverflow(count, nanoseconds);

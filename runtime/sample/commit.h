@@ -22,10 +22,10 @@ struct SamplePlace {
 };
 
 // Takes the most detailed record that exists or has room. `round_leaf(id)` gives a coarser id for
-// the leaf, and that then replaces it in `stack`.
+// the leaf, and that then replaces it in `stack`. `lost` is the detail that `stack` lacks already.
 SamplePlace Commit(const Store& store, const Generation& generation, std::span<uint32_t> stack,
                    const SampleLabels& labels, absl::FunctionRef<uint32_t(uint32_t)> round_leaf,
-                   int64_t nanoseconds);
+                   int64_t nanoseconds, format::Step lost = format::kFullDetail);
 
 // Counts more time where an earlier sample was. False if that generation has ended.
 [[nodiscard]] bool RepeatSample(const Store& store, SamplePlace place, int64_t nanoseconds);

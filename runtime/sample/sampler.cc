@@ -48,7 +48,7 @@ void CountFirstSample(const Store& store, SampleState& state) {
     const std::span<uint32_t> stack = capture.Stack(thread, PagesOf(thread.slot).last_stack);
     const SampleLabels labels(generation, thread, state, origin);
     const auto round_leaf = [&](uint32_t leaf) { return capture.LeafFunction(leaf); };
-    place = Commit(store, generation, stack, labels, round_leaf, nanoseconds);
+    place = Commit(store, generation, stack, labels, round_leaf, nanoseconds, capture.lost());
     own.last_salt = generation.salt();
     Shared(own.last_depth).store(stack.size(), std::memory_order_release);
   }));

@@ -62,9 +62,10 @@ bool ParseSize(std::string_view text, Config& config) {
   return size <= format::kMaxFileSize && format::IsValidFileSize(config.file_size);
 }
 
-bool ParseIds(std::string_view text, Config& config) {
-  config.has_ids = IsAnyOf(text, {"1", "true", "yes", "on"});
-  return config.has_ids || IsAnyOf(text, {"0", "false", "no", "off"});
+template <bool Config::*kSetting>
+bool ParseSwitch(std::string_view text, Config& config) {
+  config.*kSetting = IsAnyOf(text, {"1", "true", "yes", "on"});
+  return config.*kSetting || IsAnyOf(text, {"0", "false", "no", "off"});
 }
 
 bool ParseUnwinder(std::string_view text, Config& config) {
@@ -142,10 +143,11 @@ struct Variable {
   bool (*parse)(std::string_view text, Config& config);
   std::string_view allowed;
 };
-constexpr std::array<Variable, 7> kVariables = {{
+constexpr std::array<Variable, 8> kVariables = {{
     {"PROFRT_HZ", ParseHz, "a whole number from 1 to 10000"},
     {"PROFRT_SIZE", ParseSize, "a size from 64K to 1G, such as 64M"},
-    {"PROFRT_IDS", ParseIds, "0 or 1"},
+    {"PROFRT_IDS", ParseSwitch<&Config::has_ids>, "0 or 1"},
+    {"PROFRT_INTERPRETERS", ParseSwitch<&Config::reads_interpreters>, "0 or 1"},
     {"PROFRT_SIGNAL", ParseSignal,
      "a real-time signal (34 to 64, RTMIN+N, RTMAX-N), USR1, USR2, ALRM, VTALRM, PROF, URG, WINCH, "
      "STKFLT or PWR"},

@@ -38,6 +38,7 @@ struct Config {
   uint32_t hz = 250;
   uint64_t file_size = uint64_t{32} << 20;
   bool has_ids = true;
+  bool reads_interpreters = true;
   bool uses_libunwind = false;
   int signo = libc::kReservedSignal;
   format::Mode mode = format::Mode::kCpu;

@@ -29,6 +29,7 @@ struct Parsed {
     if (config.file_size != 32 << 20) out << "KiB " << config.file_size / 1024;
     if (config.signo != 32) out << "signal " << config.signo;
     if (!config.has_ids) out << "no ids";
+    if (!config.reads_interpreters) out << "native";
     if (config.uses_libunwind) out << "libunwind";
     if (config.mode == format::Mode::kWall) out << "wall";
     config.labels.ForEach(
@@ -64,6 +65,9 @@ constexpr Spelling kSpellings[] = {
     {"PROFRT_IDS", "false", "no ids"},
     {"PROFRT_IDS", "off", "no ids"},
     {"PROFRT_IDS", "yes", ""},
+    {"PROFRT_INTERPRETERS", "0", "native"},
+    {"PROFRT_INTERPRETERS", "off", "native"},
+    {"PROFRT_INTERPRETERS", "true", ""},
     {"PROFRT_SIGNAL", "40", "signal 40"},
     {"PROFRT_SIGNAL", "27", "signal 27"},
     {"PROFRT_SIGNAL", "sigprof", "signal 27"},

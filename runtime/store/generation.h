@@ -56,6 +56,9 @@ class Generation {
   uint32_t InternSourceLine(const SourceFunction& function, uint32_t line, uint32_t percent) const;
   // Call well before InternSample(), which is then quicker if the sample is new.
   void PrefetchSampleRoom() const { Table(format::kSamples).PrefetchRoom(); }
+  bool AreSamplesFullerThan(uint32_t percent) const {
+    return Table(format::kSamples).IsFullerThan(percent);
+  }
   // The id is for Count().
   uint32_t InternSample(std::span<const uint32_t> locations, std::span<const Label> labels,
                         uint32_t percent) const;

@@ -4,6 +4,7 @@
 #ifndef PROFRT_RUNTIME_THREADS_THREAD_H_
 #define PROFRT_RUNTIME_THREADS_THREAD_H_
 
+#include <pthread.h>
 #include <sys/types.h>
 
 #include <array>
@@ -54,6 +55,8 @@ struct alignas(64) Thread {
   PrivateState<160> wall;
 
   Constructors constructors;  // The profiler's own is the first.
+
+  pthread_t handle = 0;  // Set by the thread itself.
 
   // Handed from the creating thread to the new one.
   void* entry = nullptr;  // Null once it has started.

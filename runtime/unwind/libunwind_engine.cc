@@ -120,10 +120,15 @@ bool InLibrary(const Call& call) {
 }
 
 // Empty at a frame that libunwind has no table for. It would follow the frame pointer unchecked.
-std::optional<Walk> Follow(Target& target, std::span<uint32_t> ids) {
+std::optional<Walk> Follow(Target& target, std::span<uint32_t> ids, NativeFrame* frames) {
   unw_word_t pc = target.registers.Get(kProgramCounter).value_or(0);
   Site site = target.sites->Find(pc, Sites::Use::kExecuting);
-  ids[0] = site.id();
+  unw_word_t sp = target.registers.Get(kStackPointer).value_or(0);
+  const auto keep = [&](size_t depth) {
+    ids[depth] = site.id();
+    if (frames != nullptr) frames[depth] = {pc, sp};
+  };
+  keep(0);
   unw_cursor_t cursor;
   if (!InLibrary([&] { return library.init(&cursor, library.space, &target) == 0; }))
     return Walk{1, WalkEnd::kFailed};
@@ -133,7 +138,8 @@ std::optional<Walk> Follow(Target& target, std::span<uint32_t> ids) {
     if (kind == Rule::kNoTable || kind == Rule::kGenerated) return std::nullopt;
     const uintptr_t callee_pc = pc;
     const bool has_stepped = InLibrary([&] {
-      return library.step(&cursor) > 0 && library.get_register(&cursor, UNW_REG_IP, &pc) == 0;
+      return library.step(&cursor) > 0 && library.get_register(&cursor, UNW_REG_IP, &pc) == 0 &&
+             library.get_register(&cursor, UNW_REG_SP, &sp) == 0;
     });
     if (!target.tables.own_table.empty()) return std::nullopt;
     if (!has_stepped) return Walk{depth, WalkEnd::kFailed};
@@ -143,7 +149,7 @@ std::optional<Walk> Follow(Target& target, std::span<uint32_t> ids) {
     if (site.rule().kind() == Rule::kNotCode) return Walk{depth, WalkEnd::kFailed};
     if (site.rule().kind() == Rule::kBottom) return Walk{depth, WalkEnd::kWhole};
     if (depth == ids.size()) return Walk{depth, WalkEnd::kTruncated};
-    ids[depth] = site.id();
+    keep(depth);
   }
 }
 
@@ -176,12 +182,12 @@ std::string_view LoadLibunwind() {
 }
 
 Walk WalkStackWithLibunwind(const ucontext_t& context, AddressRange stack, Sites& sites,
-                            std::span<uint32_t> ids) {
-  if (may_be_locked || sandbox::IsActive()) return WalkStack(context, stack, sites, ids);
+                            std::span<uint32_t> ids, NativeFrame* frames) {
+  if (may_be_locked || sandbox::IsActive()) return WalkStack(context, stack, sites, ids, frames);
   Target target = {&sites, Registers::Of(context), Memory(stack), {}};
   target.stack.EnterStack(target.registers.Get(kStackPointer).value_or(0));
-  const std::optional<Walk> walk = Follow(target, ids);
-  return walk ? *walk : WalkStack(context, stack, sites, ids);
+  const std::optional<Walk> walk = Follow(target, ids, frames);
+  return walk ? *walk : WalkStack(context, stack, sites, ids, frames);
 }
 
 void CheckLibunwindInChild() {

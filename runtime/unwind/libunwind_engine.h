@@ -19,7 +19,7 @@ std::string_view LoadLibunwind();
 
 // May be called in a handler or a fresh child.
 Walk WalkStackWithLibunwind(const ucontext_t& context, AddressRange stack, Sites& sites,
-                            std::span<uint32_t> ids);
+                            std::span<uint32_t> ids, NativeFrame* frames);
 void CheckLibunwindInChild();
 
 }  // namespace profrt

@@ -39,15 +39,19 @@ class Walker {
   bool has_corrected_a_table() const { return has_corrected_a_table_; }
 
   template <bool kIsFast>
-  [[gnu::always_inline]] Walk Run(std::span<uint32_t> ids) {
+  [[gnu::always_inline]] Walk Run(std::span<uint32_t> ids, NativeFrame* frames) {
     Frame frame = Adopt(0);
     Site site = sites_.Find(frame.pc, Sites::Use::kExecuting);
-    ids[0] = site.id();
+    const auto keep = [&](size_t depth) {
+      ids[depth] = site.id();
+      if (frames != nullptr) frames[depth] = {frame.pc, frame.sp};
+    };
+    keep(0);
     uintptr_t prefetched = 0;
     for (size_t depth = 0;; ++depth) {
       const Rule rule = site.rule();
       if (kIsFast && rule.kind() <= Rule::kFromFramePointer && depth < ids.size()) [[likely]] {
-        ids[depth] = site.id();
+        keep(depth);
         if (!rule.Step(memory_, frame)) return {depth + 1, WalkEnd::kFailed};
         if (frame.sp > prefetched) [[unlikely]]
           prefetched = Prefetch(frame.sp - sizeof(uintptr_t));
@@ -58,7 +62,7 @@ class Walker {
         }
         if (rule.kind() >= Rule::kNotCode) return {depth, WalkEnd::kFailed};
         if (depth == ids.size()) return {depth, WalkEnd::kTruncated};
-        ids[depth] = site.id();
+        keep(depth);
         if (rule.kind() == Rule::kOutermost) return {depth + 1, WalkEnd::kWhole};
         Frame copy = frame;  // Lets `frame` stay in registers.
         if (const std::optional<WalkEnd> end = LeaveUnusual(rule, depth, copy))
@@ -233,14 +237,14 @@ bool DeservesDoubt(const Walker& walker, Walk walk) {
 }
 
 [[gnu::noinline]] Walk WalkAgain(const ucontext_t& context, AddressRange stack, Sites& sites,
-                                 Inference& inference, std::span<uint32_t> ids, Pass pass,
-                                 Walk last) {
+                                 Inference& inference, std::span<uint32_t> ids, NativeFrame* frames,
+                                 Pass pass, Walk last) {
   Walker walker(context, stack, sites, inference, pass);
-  const Walk walk = walker.Run<false>(ids);
+  const Walk walk = walker.Run<false>(ids, frames);
   // Without a correction, it has written the same ids.
   if (pass == Pass::kDoubting) return walker.has_corrected_a_table() ? walk : last;
   if (!DeservesDoubt(walker, walk)) return walk;
-  return WalkAgain(context, stack, sites, inference, ids, Pass::kDoubting, walk);
+  return WalkAgain(context, stack, sites, inference, ids, frames, Pass::kDoubting, walk);
 }
 
 }  // namespace
@@ -251,14 +255,14 @@ bool PrepareUnwinder() {
 }
 
 [[gnu::hot]] Walk WalkStack(const ucontext_t& context, AddressRange stack, Sites& sites,
-                            std::span<uint32_t> ids) {
+                            std::span<uint32_t> ids, NativeFrame* frames) {
   Inference inference(sites);
   Walker walker(context, stack, sites, inference, Pass::kFast);
-  const Walk walk = walker.Run<true>(ids);
+  const Walk walk = walker.Run<true>(ids, frames);
   if (!DeservesDoubt(walker, walk)) [[likely]]
     return walk;
   const Pass pass = walker.lacked_a_register() ? Pass::kAllRegisters : Pass::kDoubting;
-  return WalkAgain(context, stack, sites, inference, ids, pass, walk);
+  return WalkAgain(context, stack, sites, inference, ids, frames, pass, walk);
 }
 
 }  // namespace profrt

@@ -29,16 +29,22 @@ struct Walk {
   WalkEnd end;
 };
 
+struct NativeFrame {
+  uintptr_t pc;  // Inside the instruction that is executing or calling.
+  uintptr_t sp;  // The frame reaches from here up to its caller's.
+};
+
 // Fills `ids` with those that `sites` gives each frame, leaf first. A caller's address is its
 // return address minus one. `stack` is the thread's own, or empty if that is not known.
+// `frames` is null, or as long as `ids`, and is then filled too.
 using Unwinder = Walk (*)(const ucontext_t& context, AddressRange stack, Sites& sites,
-                          std::span<uint32_t> ids);
+                          std::span<uint32_t> ids, NativeFrame* frames);
 
 // False if the dynamic loader is not one that we know.
 [[nodiscard]] bool PrepareUnwinder();
 
-Walk WalkStack(const ucontext_t& context, AddressRange stack, Sites& sites,
-               std::span<uint32_t> ids);
+Walk WalkStack(const ucontext_t& context, AddressRange stack, Sites& sites, std::span<uint32_t> ids,
+               NativeFrame* frames = nullptr);
 
 }  // namespace profrt
 

@@ -4,7 +4,7 @@ load("//runtime:rules.bzl", "profrt_shared_library", "runtime_library")
 package(default_testonly = True)
 
 # WalkStack. If its signature changes, the link fails.
-WALK_SYMBOL = "_ZN6profrt9WalkStackERK10ucontext_tNS_12AddressRangeERNS_5SitesESt4spanIjLm18446744073709551615EE"
+WALK_SYMBOL = "_ZN6profrt9WalkStackERK10ucontext_tNS_12AddressRangeERNS_5SitesESt4spanIjLm18446744073709551615EEPNS_11NativeFrameE"
 
 runtime_library(
     name = "drill",

@@ -13,10 +13,10 @@
 namespace profrt {
 
 // The linker's --wrap gives these their meaning.
-Walk RealWalk(const ucontext_t&, AddressRange, Sites&,
-              std::span<uint32_t>) asm("__real_" WALK_SYMBOL);
-Walk DrilledWalk(const ucontext_t&, AddressRange, Sites&,
-                 std::span<uint32_t>) asm("__wrap_" WALK_SYMBOL);
+Walk RealWalk(const ucontext_t&, AddressRange, Sites&, std::span<uint32_t>,
+              NativeFrame*) asm("__real_" WALK_SYMBOL);
+Walk DrilledWalk(const ucontext_t&, AddressRange, Sites&, std::span<uint32_t>,
+                 NativeFrame*) asm("__wrap_" WALK_SYMBOL);
 
 namespace {
 
@@ -31,11 +31,11 @@ constinit std::array<volatile const char*, 2> bad_pages = {};
 }  // namespace
 
 Walk DrilledWalk(const ucontext_t& context, AddressRange stack, Sites& sites,
-                 std::span<uint32_t> ids) {
+                 std::span<uint32_t> ids, NativeFrame* frames) {
   static constinit std::atomic<size_t> walks = 0;
   volatile const char* const page = bad_pages[walks++ % bad_pages.size()];
   const bool has_faulted = !Guarded([page] { [[maybe_unused]] const char byte = *page; });
-  return {RealWalk(context, stack, sites, ids).depth,
+  return {RealWalk(context, stack, sites, ids, frames).depth,
           has_faulted ? WalkEnd::kTruncated : WalkEnd::kFailed};
 }
 

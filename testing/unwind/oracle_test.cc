@@ -204,7 +204,7 @@ TEST_F(Unwinding, TheDeepestStackThatFitsIsWholeAndTheNextIsMarked) {
   const size_t room = format::kMaxFrames - caught.depth;
   for (const size_t extra : {0, 1, 1000}) {
     TrapBelow(room + extra);
-    EXPECT_EQ(caught.depth, 256);
+    EXPECT_EQ(caught.depth, 1024);
     EXPECT_EQ(caught.end, extra == 0 ? WalkEnd::kWhole : WalkEnd::kTruncated) << extra;
   }
 }

@@ -1,0 +1,100 @@
+#include "runtime/interpreters/interpreters.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <optional>
+
+#include "runtime/base/hash.h"
+#include "runtime/interpreters/loaded_interpreter.h"
+#include "runtime/interpreters/python/reader.h"
+#include "runtime/signals/host_signals.h"
+
+namespace profrt::interpreters {
+namespace {
+
+using format::InterpreterStatus;
+
+struct Entry {
+  format::Language language;
+  const LanguageReader& reader;
+
+  size_t index() const { return static_cast<size_t>(language); }
+  Languages bit() const { return 1 << index(); }
+};
+constexpr Entry kEntries[] = {
+    {format::Language::kPython, kPythonReader},
+};
+
+constinit std::array<LoadedInterpreter, kLanguageCount> loaded = {};
+
+// Whether there is an interpreter to read, or to note as refused.
+[[gnu::hot]] bool Find(const Entry& entry, const NativeWalk& walk, Sites& sites) {
+  LoadedInterpreter& interpreter = loaded[entry.index()];
+  const auto frame = std::ranges::find_if(
+      walk.languages, [&](Languages languages) { return (languages & entry.bit()) != 0; });
+  // A walk that fails in a JIT's code may not have reached the interpreter's.
+  if (frame == walk.languages.end()) return !walk.is_whole && interpreter.IsPresent(sites);
+  const uintptr_t pc = walk.thread.native_frames[frame - walk.languages.begin()].pc;
+  if (interpreter.IsPresent(sites) &&
+      (interpreter.is_readable() || interpreter.range().Contains(pc))) [[likely]] {
+    return true;
+  }
+  return interpreter.Attach(entry.reader, pc, sites);
+}
+
+// Reading an interpreter does fault now and then, so it is not enough to have asked the kernel a
+// few samples ago whether a fault would still reach us.
+[[gnu::hot]] InterpreterStatus StatusOf(const LoadedInterpreter& interpreter) {
+  if (!interpreter.is_readable()) return InterpreterStatus::kUnknownVersion;
+  return signals::ReclaimFaults() ? InterpreterStatus::kRead : InterpreterStatus::kFaultsNotOurs;
+}
+
+[[gnu::hot]] void Note(const Entry& entry, InterpreterStatus status, Sites& sites,
+                       const Output& output) {
+  LoadedInterpreter& interpreter = loaded[entry.index()];
+  const std::optional<Module> module =
+      interpreter.IsNews(Mix(output.salt, static_cast<uint64_t>(status)))
+          ? sites.ReadableModule(interpreter.range().begin)
+          : std::nullopt;
+  if (module) output.note(entry.language, interpreter.version(), *module, status);
+}
+
+}  // namespace
+
+Languages LanguagesIn(const Module& module, SiteCache& cache) {
+  constexpr uint64_t kCached = 0x100;
+  const SiteCache::View view(cache);
+  const uint64_t key = HashText(module.Identity(), "languages");
+  if (const uint64_t found = view.Find(key); found != 0) return found % (1 << kLanguageCount);
+  Languages languages = 0;
+  for (const Entry& entry : kEntries) {
+    if (InterpreterModule(module.range()).Exports(entry.reader.signature)) languages |= entry.bit();
+  }
+  view.Add(key, kCached | languages);
+  return languages;
+}
+
+[[gnu::hot]] size_t AddSourceFrames(const NativeWalk& walk, Sites& sites, const Output& output,
+                                    std::span<uint32_t, format::kMaxFrames> ids) {
+  const std::span<const NativeFrame> frames = walk.thread.native_frames;
+  std::array<uint16_t, format::kMaxFrames> native_index;
+  std::iota(native_index.begin(), native_index.begin() + frames.size(), 0);
+  size_t depth = frames.size();
+  for (const Entry& entry : kEntries) {
+    if (depth > ids.size() || !Find(entry, walk, sites)) continue;
+    const LoadedInterpreter& interpreter = loaded[entry.index()];
+    const InterpreterStatus status = StatusOf(interpreter);
+    Note(entry, status, sites, output);
+    if (status != InterpreterStatus::kRead) continue;
+    const auto name = [&](const SourceLine& line) { return output.name(entry.language, line); };
+    SourceStack stack(output.cache, Mix(output.salt, entry.bit()), name);
+    stack.Read([&] { entry.reader.read(walk.thread, stack); });
+    depth =
+        stack.Interleave({frames, walk.is_whole, interpreter.range(), entry.reader.is_evaluator},
+                         ids, native_index, depth);
+  }
+  return depth;
+}
+
+}  // namespace profrt::interpreters
