@@ -19,6 +19,12 @@ cc_binary(
     ],
 )
 
+cc_binary(
+    name = "libempty_signal.so",
+    srcs = ["empty_signal.cc"],
+    linkshared = True,
+)
+
 # The driver is not what is timed, so it is compiled for a short build.
 DRIVER_COPTS = ["-O0"]
 
@@ -39,6 +45,7 @@ cc_binary(
         "files.cc",
         "files.h",
         "host_rows.cc",
+        "interpreter_rows.cc",
         "main.cc",
         "process.cc",
         "process.h",
@@ -50,9 +57,11 @@ cc_binary(
     ],
     copts = DRIVER_COPTS,
     data = [
+        ":libempty_signal.so",
         ":libhandler_timer.so",
         "//:libprofrt.so",
         "//benchmarks/workloads:api",
+        "//benchmarks/workloads:copied_scripts",
         "//benchmarks/workloads:plain",
     ],
     linkopts = ["-pthread"],

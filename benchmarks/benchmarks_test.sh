@@ -3,10 +3,10 @@
 set -euo pipefail
 run() { benchmarks/benchmarks --quick --rounds 1 --directory "$TEST_TMPDIR" "$@"; }
 
-output=$(run handler fork label spawn) || { echo "$output" && exit 1; }
+output=$(run handler fork label spawn python) || { echo "$output" && exit 1; }
 echo "$output"
 for line in 'handler median, us | profrt' 'fork: added, us' 'label: over one clock_gettime' \
-  'spawn: profiling on, over bare'; do
+  'spawn: profiling on, over bare' 'python: added, us a sample'; do
   grep -q "^| $line | -\?[0-9]" <<<"$output"
 done
 

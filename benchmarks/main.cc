@@ -187,10 +187,11 @@ int Main(int argc, char** argv) {
                    .peers = options.peers,
                    .workloads = here / "workloads",
                    .handler_timer = CopyInto(scratch, here / "libhandler_timer.so"),
+                   .empty_signal = here / "libempty_signal.so",
                    .quick = options.quick};
 
   std::vector<Row> all;
-  for (const auto make_rows : {SampleRows, HostRows, ProgramRows}) {
+  for (const auto make_rows : {SampleRows, HostRows, InterpreterRows, ProgramRows}) {
     for (Row& row : make_rows(rig)) all.push_back(std::move(row));
   }
   if (options.list) {

@@ -64,6 +64,20 @@ absl::StatusOr<int> FreeLoopbackPort() {
   return ntohs(address.sin_port);
 }
 
+Words WrkCommand(const Rig& rig, int port) {
+  return {"wrk",
+          "-t1",
+          "-c8",
+          "-d" + WholeSeconds(rig),
+          "-HAccept-Encoding: gzip",
+          absl::StrCat("http://127.0.0.1:", port, "/page")};
+}
+
+double CountWrkRequests(const std::string& output) {
+  if (absl::StrContains(output, "errors") || absl::StrContains(output, "Non-2xx")) return 0;
+  return std::atof(output.c_str() + output.rfind('\n', output.find(" requests in ")) + 1);
+}
+
 absl::StatusOr<Metrics> Nginx(const Rig& rig, const Words& environment,
                               const std::string& directory) {
   const absl::StatusOr<int> port = FreeLoopbackPort();
@@ -80,17 +94,26 @@ absl::StatusOr<Metrics> Nginx(const Rig& rig, const Words& environment,
         server { listen 127.0.0.1:$0; root .; }
       })",
                                                         *port));
-  const auto count_requests = [](const std::string& output) {
-    if (absl::StrContains(output, "errors") || absl::StrContains(output, "Non-2xx")) return 0.0;
-    return std::atof(output.c_str() + output.rfind('\n', output.find(" requests in ")) + 1);
-  };
   return Serve(
       {{{FindProgram("nginx"), "-e", "stderr", "-p", directory, "-c", "nginx.conf"}, environment},
        "start worker process ",
-       {"wrk", "-t1", "-c8", "-d" + WholeSeconds(rig), "-HAccept-Encoding: gzip",
-        absl::StrCat("http://127.0.0.1:", *port, "/page")},
-       count_requests},
+       WrkCommand(rig, *port),
+       CountWrkRequests},
       directory);
+}
+
+absl::StatusOr<Metrics> Gunicorn(const Rig& rig, const Words& environment,
+                                 const std::string& directory) {
+  const absl::StatusOr<int> port = FreeLoopbackPort();
+  if (!port.ok()) return port.status();
+  WriteFile(directory + "/shop.py", ReadFile(rig.workloads + "/scripts/shop.py"));
+  return Serve({{{"gunicorn", "--preload", "--workers=2", absl::StrCat("--bind=127.0.0.1:", *port),
+                  "shop:app"},
+                 environment},
+                "Booting worker",
+                WrkCommand(rig, *port),
+                CountWrkRequests},
+               directory);
 }
 
 absl::StatusOr<Metrics> Postgresql(const Rig& rig, const Words& load_options,
@@ -142,16 +165,17 @@ absl::StatusOr<Metrics> Redis(const Rig& rig, const Words& environment,
 }
 
 Row ServerRow(const Rig& rig, const std::string& name, const std::string& description,
-              const Words& programs, const Trial& trial) {
+              const Words& programs, const Trial& trial, double at_most_percent = 0.5) {
   static constexpr char kTimed[] = "profrt, timed";
   std::vector<Arm> arms = ArmsBesideNone(rig.Contenders(), trial);
   arms.push_back(rig.TimedArm(rig.profrt.Named(kTimed), trial));
-  const auto compare = [](const Results& results) -> std::vector<Comparison> {
+  const auto compare = [=](const Results& results) -> std::vector<Comparison> {
     const Series handler_us = results.Of(kTimed, kHandlerMean) * results.Of(kTimed, kHandlerRuns);
-    return {
-        {"CPU per request added, %",
-         PercentAdded(results.Of(kProfrt, kCpuPerRequest), results.Of(kNone, kCpuPerRequest)), 0.5},
-        {"handler time over CPU time, %", Ratio(handler_us, results.Of(kTimed, kCpu)) / 1e4, 0.5}};
+    return {{"CPU per request added, %",
+             PercentAdded(results.Of(kProfrt, kCpuPerRequest), results.Of(kNone, kCpuPerRequest)),
+             at_most_percent},
+            {"handler time over CPU time, %", Ratio(handler_us, results.Of(kTimed, kCpu)) / 1e4,
+             at_most_percent}};
   };
   return {name, description, arms, compare, programs};
 }
@@ -241,6 +265,9 @@ std::vector<Row> ProgramRows(const Rig& rig) {
   return {
       ServerRow(rig, "nginx", "nginx compressing a page. The peers do not sample its workers",
                 {"nginx", "wrk"}, std::bind_front(Nginx, std::cref(rig))),
+      ServerRow(rig, "gunicorn",
+                "gunicorn rendering a Flask page. The peers do not sample its workers",
+                {"gunicorn", "wrk"}, std::bind_front(Gunicorn, std::cref(rig)), 1),
       ServerRow(rig, "postgresql",
                 "PostgreSQL updating and reading rows. The peers do not sample its backends",
                 postgresql, std::bind_front(Postgresql, std::cref(rig), Words{})),

@@ -70,6 +70,7 @@ struct Rig {
   Profilers peers;
   std::string workloads;  // A directory.
   std::string handler_timer;
+  std::string empty_signal;
   bool quick;
 };
 

@@ -34,3 +34,16 @@ cc_binary(
         "//:profrt",
     ],
 )
+
+SCRIPTS = glob([
+    "pauses.*",
+    "shop.py",
+])
+
+# Beside the programs, where the driver looks.
+genrule(
+    name = "copied_scripts",
+    srcs = SCRIPTS,
+    outs = ["scripts/" + name for name in SCRIPTS],
+    cmd = "cp $(SRCS) $(RULEDIR)/scripts",
+)
