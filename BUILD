@@ -18,3 +18,11 @@ cc_library(
     srcs = [":libprofrt.so.0"],
     deps = ["//runtime/api:headers"],
 )
+
+exports_files(
+    [
+        "docs/recipes.md",
+        "scripts/interpreter_offsets.sh",
+    ],
+    visibility = ["//testing/interpreters:__pkg__"],
+)

@@ -38,6 +38,7 @@ DEMO_PACKAGES=(
 TEST_PACKAGES=(
   binutils
   btrfs-progs
+  celery
   chromium
   clang
   curl
@@ -65,7 +66,11 @@ TEST_PACKAGES=(
   postgresql
   protobuf-compiler
   python3
+  python3-dev
+  python3-flask
+  python3-gevent
   ruby
+  uwsgi-plugin-python3
   wrk
   xfsprogs
   xz-utils
@@ -75,10 +80,12 @@ BENCHMARK_PACKAGES=(
   afl++
   chromium
   golang-go
+  gunicorn
   libgoogle-perftools4
   nginx
   postgresql
   python3
+  python3-flask
   redis-server
   time
   wrk
