@@ -91,7 +91,7 @@ int __xpg_sigpause(int);
   X(pread) X(__pread_chk) X(preadv) X(preadv2) X(pwrite) X(pwritev) X(pwritev2)                   \
   X(close) X(fclose) X(ioctl) X(splice) X(copy_file_range) X(fallocate) X(posix_fallocate)        \
   X(sched_yield) X(sem_wait) X(pthread_cond_wait) X(pthread_cond_timedwait)                       \
-  X(pthread_barrier_wait) X(cnd_wait) X(cnd_timedwait)                                            \
+  X(pthread_barrier_wait) X(cnd_wait) X(cnd_timedwait) X(clock_gettime) X(clock) X(getrusage)     \
   X(pthread_cond_clockwait) X(mlockall) X(setrlimit) X(prlimit) X(sigqueue) X(pthread_sigqueue)
 // clang-format on
 

@@ -77,8 +77,6 @@ PROFRT_EXPORT int thrd_sleep(const timespec* duration, timespec* rest) {
 
 PROFRT_EXPORT int pause() { return Watch(kAgain, Next().pause); }
 
-PROFRT_EXPORT int sched_yield() noexcept { return Watch(kByItself, Next().sched_yield); }
-
 // ---- Descriptors ----
 
 PROFRT_EXPORT int tcdrain(int fd) { return Watch(kAgain, Next().tcdrain, fd); }

@@ -13,20 +13,19 @@
 namespace profrt::hooks {
 
 // Out of line, so that the hook itself needs no frame.
-template <WallTimer kTimer, typename Resumed, typename Function, typename... Args>
+template <CallKind kKind, typename Resumed, typename Function, typename... Args>
 [[gnu::noinline]] auto MakeWatchedCall(Resumed resumed, Function next, Args... args) {
-  const WatchedCall call(reinterpret_cast<const void*>(next), __builtin_frame_address(0), kTimer);
+  const WatchedCall call(reinterpret_cast<const void*>(next), __builtin_frame_address(0), kKind);
   return SignalMayCutWaits() ? static_cast<decltype(next(args...))>(resumed(next, args...))
                              : next(args...);
 }
 
 // Calls `next(args...)`; in wall mode `resumed(next, args...)`, which hides our signal.
-template <WallTimer kTimer = WallTimer::kRuns, typename Resumed, typename Function,
-          typename... Args>
+template <CallKind kKind = CallKind::kWait, typename Resumed, typename Function, typename... Args>
 [[gnu::always_inline]] inline auto Watch(Resumed resumed, Function next, Args... args) {
   if (!IsCallWatched()) [[likely]]
     return next(args...);
-  return MakeWatchedCall<kTimer>(resumed, next, args...);
+  return MakeWatchedCall<kKind>(resumed, next, args...);
 }
 
 // The usual ways to resume a call.
@@ -68,7 +67,7 @@ inline constexpr auto kForMillisecondsLeft = [](auto next, auto... args) {
 // For a call that cannot be resumed, and so must get no signal.
 template <typename Function, typename... Args>
 [[gnu::always_inline]] inline auto WithTimerStopped(Function next, Args... args) {
-  return Watch<WallTimer::kStopped>(kByItself, next, args...);
+  return Watch<CallKind::kFragileWait>(kByItself, next, args...);
 }
 
 }  // namespace profrt::hooks

@@ -48,6 +48,11 @@ const Workload kHookedCalls("hooked-calls", [] {
 
   Compare("syscall", "syscall", syscall, [](auto* function) { function(SYS_getppid); });
 
+  Compare("clock_gettime", "clock_gettime", clock_gettime, [](auto* function) {
+    timespec now;
+    function(CLOCK_MONOTONIC, &now);
+  });
+
   // Ready at once, but with a timeout that a hook has to look after.
   pollfd ready = {.fd = eventfd(1, 0), .events = POLLIN, .revents = 0};
   Compare("poll", "poll", poll, [&](auto* function) { function(&ready, 1, 1000); });

@@ -22,8 +22,10 @@ double UnfairShare(int64_t work_ns, bool shows_wakes, Wake wake) {
   for (int i = 1; i <= kWakes; ++i) {
     const int64_t now_ns = wake(i);
     if (shows_wakes) audit.NoteWake(now_ns, kTick);
-    ticks += (now_ns + work_ns) / kTick - now_ns / kTick;
-    audit.NoteClocks(now_ns, i * work_ns, ticks * kTick, kTick);
+    for (int64_t tick = now_ns / kTick + 1; tick <= (now_ns + work_ns) / kTick; ++tick, ++ticks) {
+      if (!shows_wakes && audit.mostly_sleeps()) audit.NoteSample(tick * kTick, kTick);
+    }
+    audit.NoteClocks({now_ns, i * work_ns, ticks * kTick, i}, kTick);
     unfair += audit.is_unfair() ? 1 : 0;
   }
   return static_cast<double>(unfair) / kWakes;
@@ -54,25 +56,46 @@ TEST(TickAudit, SeldomBlamesWorkAtRandomTimes) {
   EXPECT_LT(unfair / kThreads, 0.01);
 }
 
-TEST(TickAudit, FindsEvenlySpacedSamplesOfAThreadThatSleeps) {
-  const auto is_unfair = [](std::initializer_list<int64_t> ticks, int64_t sleeps) {
+// The clocks agree, and no hook sees a wake.
+TEST(TickAudit, FindsAPeriodInTheSamplesAloneThoughSomeComeLate) {
+  std::mt19937_64 random(2);
+  for (const int64_t period : {3, 5, 25}) {
+    const auto wake = [&](int i) {
+      const bool has_waited = random() % 4 == 0;
+      return (i * period + (has_waited ? 1 : 0)) * kTick + kMilli;
+    };
+    EXPECT_GT(UnfairShare(kTick, false, wake), 0.8) << period;
+  }
+}
+
+TEST(TickAudit, SeldomFindsAPeriodInSamplesAtRandomTimes) {
+  std::mt19937_64 random(3);
+  std::geometric_distribution<int64_t> rest(0.25);
+  double unfair = 0;
+  constexpr int kThreads = 200;
+  for (int thread = 0; thread < kThreads; ++thread) {
+    int64_t tick = 0;
+    unfair += UnfairShare(kTick, false, [&](int) { return (tick += 2 + rest(random)) * kTick; });
+  }
+  EXPECT_LT(unfair / kThreads, 0.01);
+}
+
+TEST(TickAudit, TellsAThreadThatSleepsFromOneThatTakesTurns) {
+  const auto mostly_sleeps = [](int64_t elapsed_ticks, int64_t sleeps) {
     TickAudit audit;
-    audit.StartRun(0, 0);
-    for (const int64_t tick : ticks) audit.NoteSample(tick * kTick, kTick);
-    audit.EndRun(sleeps);
-    audit.NoteClocks(0, 9 * kTick, 9 * kTick, kTick);
-    return audit.is_unfair();
+    audit.NoteClocks({elapsed_ticks * kTick, 32 * kTick, 32 * kTick, sleeps}, kTick);
+    return audit.mostly_sleeps();
   };
-  EXPECT_TRUE(is_unfair({5, 10, 20, 25, 30, 40, 45, 50}, 20));
-  EXPECT_FALSE(is_unfair({5, 10, 20, 25, 30, 40, 45, 50}, 0));
-  EXPECT_FALSE(is_unfair({5, 10, 20, 25, 31, 40, 45, 50}, 20));
+  EXPECT_TRUE(mostly_sleeps(160, 32));
+  EXPECT_FALSE(mostly_sleeps(160, 1));
+  EXPECT_FALSE(mostly_sleeps(40, 32));
 }
 
 TEST(TickAudit, ForgetsOnceTheWorkHasChanged) {
   TickAudit audit;
-  audit.NoteClocks(0, 100 * kTick, 0, kTick);
+  audit.NoteClocks({0, 100 * kTick, 0, 0}, kTick);
   ASSERT_TRUE(audit.is_unfair());
-  audit.NoteClocks(0, 2000 * kTick, 1900 * kTick, kTick);
+  audit.NoteClocks({0, 2000 * kTick, 1900 * kTick, 0}, kTick);
   EXPECT_FALSE(audit.is_unfair());
 }
 

@@ -23,8 +23,8 @@ void Leave(const CallWatch& watch) {
 
 }  // namespace
 
-WatchedCall::WatchedCall(const void* function, const void* frame, WallTimer timer)
-    : watch_{{function, frame}, timer} {
+WatchedCall::WatchedCall(const void* function, const void* frame, CallKind kind)
+    : watch_{{function, frame}, kind} {
   calls_until_watched = SignalMayCutWaits() ? 0 : kMaxUnwatchedCalls;
   if (Thread* const thread = SampledThread()) {
     for (const EventSource* source : current_mode.sources) source->EnterCall(*thread, watch_);

@@ -16,7 +16,7 @@ inline bool IsCallWatched() { return --calls_until_watched < 0; }
 class WatchedCall {
  public:
   // `function` is libc's, and `frame` the caller's.
-  WatchedCall(const void* function, const void* frame, WallTimer timer);
+  WatchedCall(const void* function, const void* frame, CallKind kind);
   WatchedCall(const WatchedCall&) = delete;
   WatchedCall& operator=(const WatchedCall&) = delete;
   ~WatchedCall();

@@ -1,4 +1,4 @@
-// What event sources see of a hooked call that may wait.
+// What event sources see of a hooked call in which the thread may lose its processor.
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_SOURCES_HOOKED_CALL_H_
@@ -22,14 +22,18 @@ struct HookedCall {
   const void* frame = nullptr;     // Of the hook that stands in for it.
 };
 
-// A call that a signal would spoil beyond repair, such as a lingering close, has wall mode's timer
-// stopped, and is sampled when it returns.
-enum class WallTimer { kRuns, kStopped };
+enum class CallKind {
+  kWait,
+  // A wait that a signal would spoil beyond repair, such as a lingering close.
+  kFragileWait,
+  // No wait, but the scheduler looks at the thread, and may give its processor to another.
+  kSchedulingPoint,
+};
 
 // Lasts from the start of a call to its end.
 struct CallWatch {
   HookedCall call;
-  WallTimer timer = WallTimer::kRuns;
+  CallKind kind = CallKind::kWait;
   HookedCall outer = {};  // A call that this one is part of.
   int64_t start_ns = 0;
 };

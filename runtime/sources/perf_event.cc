@@ -20,9 +20,8 @@
 namespace profrt {
 namespace {
 
-// The spacing of samples is looked at in runs, most of which end at once, as that takes a clock.
-constexpr uint32_t kSamplesPerRun = 16;
-constexpr uint32_t kFirstOfRun = 3;
+// A thread is audited at this sample, and then at one in so many.
+constexpr uint32_t kFirstAudit = 4;
 // A moved thread's event gets a new period this often, so that one in step with the work has little
 // weight.
 constexpr uint32_t kSamplesPerPeriod = 8;
@@ -30,15 +29,21 @@ constexpr uint32_t kSamplesPerPeriod = 8;
 // In calls. Brief threads pay nothing, and busy ones next to nothing.
 constexpr int32_t kFirstGap = 2;
 constexpr int64_t kBetweenLooksNs = 2'000'000;
-constexpr int64_t kBetweenAuditsNs = 50'000'000;
+constexpr int64_t kBetweenAuditsNs = 20'000'000;
 // A call that took less did not sleep.
 constexpr int64_t kMinSleepNs = 100'000;
+
+// In timer periods. Few threads keep making calls at which the scheduler looks, and on a crowded
+// machine it is just those that ticks miss. So they need less of a gap to be moved.
+constexpr int64_t kMaxGapAtSchedulingPoint = 3;
 
 struct State {
   static State& Of(Thread& thread) { return thread.perf_event.As<State>(); }
 
   TaskClockEvent event;
   TickAudit audit;
+  // Owed when the event was opened in a call, for its first sample to stand for.
+  int64_t carried_ns;
 };
 
 // At the calling thread's hooked calls.
@@ -73,24 +78,22 @@ void OpenEvent(const Session& session, Thread& thread, int64_t period_ns, int64_
   if (!IsProfiling() || signals::SamplingSignal() != signo) event.Close();
 }
 
-// Its CPU time is as of the last tick or switch, and 0 if unknown. Reading the clock itself would
-// make the scheduler look, and on a crowded machine take the processor away in the middle of a
-// sample.
-rusage OwnUsage() {
+// Returns the thread's CPU time as of the last tick or switch, or 0 if that is unknown. Reading the
+// clock itself would make the scheduler look, and on a crowded machine take the processor away in
+// the middle of a sample.
+int64_t Audit(const Session& session, Thread& thread) {
   rusage usage = {};
-  Syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
-  return usage;
-}
-
-void Audit(const Session& session, Thread& thread, int64_t exact_ns) {
   const int64_t ticked_ns = ReadClock(ThreadTickClock(thread.tid));
-  if (exact_ns <= 0 || ticked_ns < 0) return;
-  State::Of(thread).audit.NoteClocks(ReadClock(CLOCK_MONOTONIC), exact_ns, ticked_ns,
-                                     session.tick_ns);
+  if (ticked_ns < 0 || Syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0) return 0;
+  const int64_t exact_ns = format::UsedNs(usage);
+  State::Of(thread).audit.NoteClocks(
+      {ReadClock(CLOCK_MONOTONIC), exact_ns, ticked_ns, usage.ru_nvcsw}, session.tick_ns);
+  return exact_ns;
 }
 
 void OpenOrCloseEvent(const Session& session, Thread& thread) {
-  auto& [event, audit] = State::Of(thread);
+  TaskClockEvent& event = State::Of(thread).event;
+  TickAudit& audit = State::Of(thread).audit;
   const int64_t period_ns = session.store.period_ns();
   if (IsAboveTickRate(session)) {
     if (!event.is_open()) OpenEvent(session, thread, period_ns, 0);
@@ -106,31 +109,24 @@ void OpenOrCloseEvent(const Session& session, Thread& thread) {
   OpenEvent(session, thread, period_ns * 3 / 4 + jitter_ns, -owed_ns);
 }
 
-// Returns whether the run has come to its end.
-bool NoteSpacing(const Session& session, TickAudit& audit, uint32_t place_in_run) {
-  if (place_in_run != 0 && !audit.is_run_even()) return false;
-  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC_COARSE);
-  if (place_in_run == 0) audit.StartRun(now_ns, OwnUsage().ru_nvcsw);
-  audit.NoteSample(now_ns, session.tick_ns);
-  return place_in_run == TickAudit::kRunLength;
-}
-
-void AuditInCall(Thread& thread, HookedCall call) {
+void AuditInCall(Thread& thread, const CallWatch& watch) {
   TaskClockEvent& event = State::Of(thread).event;
+  TickAudit& audit = State::Of(thread).audit;
   int64_t owed_ns = 0;
+  bool is_overdue = false;
   {
     const SessionUse session;
-    if (!session || SamplingTimer::Of(thread).refusal()) return;
-    const int64_t cpu_ns = ReadClock(ThreadCpuClock(thread.tid));
-    Audit(*session, thread, cpu_ns);
-    owed_ns = BalanceOf(thread).Owed(cpu_ns);
-    if (owed_ns < kMaxFairGap * session->cpu_timer_period_ns()) owed_ns = 0;
+    if (!session || SamplingTimer::Of(thread).refusal() || !IsCallingThread(thread)) return;
+    owed_ns = BalanceOf(thread).Owed(Audit(*session, thread));
+    const int64_t gap = owed_ns / session->cpu_timer_period_ns();
+    is_overdue = gap >= kMaxFairGap;
+    if (watch.kind == CallKind::kSchedulingPoint && gap >= kMaxGapAtSchedulingPoint &&
+        !event.is_open()) {
+      audit.NoteLongGap(session->tick_ns);
+    }
   }
   const bool needs_event = !event.is_open() && !event.has_given_up();
-  if (!State::Of(thread).audit.is_unfair() || (owed_ns == 0 && !needs_event) ||
-      !IsCallingThread(thread)) {
-    return;
-  }
+  if (!audit.is_unfair() || (!is_overdue && !needs_event)) return;
   WithFileOnOurStack([&](const Session& session) {
     // Time in the kernel, and all time where there is no event, is seen nowhere but at this call.
     if (event.is_open()) {
@@ -138,10 +134,13 @@ void AuditInCall(Thread& thread, HookedCall call) {
     } else if (event.has_given_up()) {
       BalanceOf(thread).PayInAdvance(owed_ns);
     } else {
+      // The timer's count is ignored from now on, and the event's lags by half a period.
+      State::Of(thread).carried_ns = std::max<int64_t>(owed_ns + session.store.period_ns() / 2, 0);
       return OpenOrCloseEvent(session, thread);
     }
-    if (owed_ns != 0)
-      RecordSample(session, thread, call.context(), owed_ns, format::kEmptyText, Origin::kOverdue);
+    if (owed_ns == 0) return;
+    RecordSample(session, thread, watch.call.context(), owed_ns, format::kEmptyText,
+                 Origin::kOverdue);
   });
 }
 
@@ -164,6 +163,7 @@ bool TakeQueueOverflow(TaskClockEvent& event, const siginfo_t& info) {
 PROFRT_FORK_PATH void PerfEventSource::Reset(Thread& thread) const {
   State::Of(thread).event.Reset();
   State::Of(thread).audit = {};
+  State::Of(thread).carried_ns = 0;
 }
 
 // Only the thread itself opens one, at its next sample or audit.
@@ -179,8 +179,12 @@ bool PerfEventSource::Claims(Thread& thread, int signo, const siginfo_t& info) c
 
 void PerfEventSource::Sample(const Session& session, Thread& thread, const siginfo_t&,
                              const ucontext_t& context) const {
-  RecordAndAudit(session, thread, signals::BelowUnstartedHandlers(context),
-                 {State::Of(thread).event.TakeOnEvent(), Origin::kSampled});
+  State& state = State::Of(thread);
+  const int64_t carried_ns = std::exchange(state.carried_ns, 0);
+  const bool is_overdue = carried_ns >= kMaxFairGap * session.cpu_timer_period_ns();
+  RecordAndAudit(
+      session, thread, signals::BelowUnstartedHandlers(context),
+      {state.event.TakeOnEvent() + carried_ns, is_overdue ? Origin::kOverdue : Origin::kSampled});
 }
 
 void PerfEventSource::Retire(Thread& thread) const { State::Of(thread).event.GiveUp(); }
@@ -195,16 +199,18 @@ void PerfEventSource::LeaveCall(Thread& thread, const CallWatch& watch) const {
   if (watch.start_ns <= 0) return;
   TickAudit& audit = State::Of(thread).audit;
   const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
-  if (now_ns - watch.start_ns >= kMinSleepNs)
+  if (watch.kind != CallKind::kSchedulingPoint && now_ns - watch.start_ns >= kMinSleepNs)
     audit.NoteWake(now_ns, SessionHolder::session().tick_ns);
   const bool is_early = now_ns - std::exchange(looks.last_ns, now_ns) < kBetweenLooksNs;
   looks.gap = std::clamp(is_early ? looks.gap * 2 : looks.gap / 2, 1, kMaxUnwatchedCalls);
   // A loop must not have the same one of its calls looked at each time.
   calls_until_watched = looks.gap / 2 + static_cast<int32_t>(now_ns / 64 % looks.gap);
   if (looks.last_audit_ns == 0) looks.last_audit_ns = now_ns;
-  if (now_ns - looks.last_audit_ns < kBetweenAuditsNs && !audit.has_news()) return;
+  const bool may_be_missed = watch.kind == CallKind::kSchedulingPoint && !audit.is_unfair();
+  const int64_t pause_ns = may_be_missed ? 2 * kBetweenLooksNs : kBetweenAuditsNs;
+  if (now_ns - looks.last_audit_ns < pause_ns && !audit.has_news()) return;
   looks.last_audit_ns = now_ns;
-  AuditInCall(thread, watch.call);
+  AuditInCall(thread, watch);
 }
 
 // It is opened again if there is room for its signals.
@@ -218,7 +224,8 @@ void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unse
 
 [[gnu::hot]] Weight ShareTickWithEvent(const Session& session, Thread& thread, Weight alone,
                                        bool is_from_kernel) {
-  auto& [event, audit] = State::Of(thread);
+  TaskClockEvent& event = State::Of(thread).event;
+  TickAudit& audit = State::Of(thread).audit;
   const int64_t timer_ns = session.cpu_timer_period_ns();
   Weight weight = alone;
   if (event.is_open()) {
@@ -239,17 +246,15 @@ void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unse
   if (nanoseconds == 0) return;
   RecordSample(session, thread, context, nanoseconds, format::kEmptyText, weight.origin);
 
-  auto& [event, audit] = State::Of(thread);
-  const uint32_t samples = SampleCount(thread);
-  const uint32_t place_in_run = samples % kSamplesPerRun - kFirstOfRun;
-  const bool ends_run = place_in_run <= TickAudit::kRunLength && !audit.is_busy() &&
-                        !event.is_open() && NoteSpacing(session, audit, place_in_run);
+  TaskClockEvent& event = State::Of(thread).event;
+  TickAudit& audit = State::Of(thread).audit;
+  if (audit.mostly_sleeps() && !event.is_open())
+    audit.NoteSample(ReadClock(CLOCK_MONOTONIC_COARSE), session.tick_ns);
   const bool is_moved = event.is_open() && !IsAboveTickRate(session);
-  const bool is_turn = samples % (is_moved ? kSamplesPerPeriod : kSamplesPerCheck) == 1;
-  if (ends_run || (is_turn && samples != 1) || weight.origin == Origin::kOverdue) [[unlikely]] {
-    const rusage usage = OwnUsage();
-    if (ends_run) audit.EndRun(usage.ru_nvcsw);
-    Audit(session, thread, format::UsedNs(usage));
+  const bool is_turn =
+      SampleCount(thread) % (is_moved ? kSamplesPerPeriod : kSamplesPerCheck) == kFirstAudit;
+  if (is_turn || audit.has_news() || weight.origin == Origin::kOverdue) [[unlikely]] {
+    Audit(session, thread);
     OpenOrCloseEvent(session, thread);
   }
 }

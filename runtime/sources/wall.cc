@@ -249,7 +249,7 @@ void WallSource::EnterCall(Thread& thread, CallWatch& watch) const {
     EndSkipInCall(thread, watch.call);
   wall.was_call_sampled = false;
   watch.outer = std::exchange(wall.call, watch.call);
-  if (watch.timer == WallTimer::kStopped) {
+  if (watch.kind == CallKind::kFragileWait) {
     ThreadTimer& timer = SamplingTimer::Of(thread).timer();
     wall.is_timer_stopped = true;
     if (timer.exists() && !timer.Rearm(0, 0)) wall.is_timer_stopped = false;

@@ -103,7 +103,5 @@ cc_test(
         ":clocks_host",
         ":rhythm_host",
     ],
-    # A rhythm that no hook sees is often missed on a crowded machine: see docs/limits.md.
-    tags = ["exclusive"],
     deps = ["//testing/support"],
 )

@@ -6,11 +6,14 @@
 //                                  signal cuts short
 //   rhythm_host crowd              a thread works and rests, among idle ones
 //   rhythm_host dodgers            brief threads, of which only some meet a tick
+//   rhythm_host rivals N           threads that keep reading their CPU clock, on one processor with
+//                                  N that spin
 //
 // Each prints "FUNCTION CPU ELAPSED CALLS" for the functions that it times.
 
 #include <err.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
@@ -48,6 +51,11 @@ std::atomic<int> idlers;
   }
 }
 
+[[gnu::always_inline]] inline void UseCpu(double seconds, double between_readings) {
+  for (const double end = ThreadCpuSeconds() + seconds; ThreadCpuSeconds() < end;)
+    Spin(between_readings);
+}
+
 void Time(const char* name, void (*function)(double), double seconds) {
   const double cpu_start = ThreadCpuSeconds();
   const double start = ClockSeconds(CLOCK_MONOTONIC);
@@ -67,6 +75,8 @@ void Time(const char* name, void (*function)(double), double seconds) {
 
 NAMED First(double seconds) { Spin(seconds); }
 NAMED Second(double seconds) { Spin(seconds); }
+NAMED ReadsClockFirst(double seconds) { UseCpu(seconds, 20e-6); }
+NAMED ReadsClockSecond(double seconds) { UseCpu(seconds, 100e-6); }
 NAMED Naps(double seconds) {
   if (usleep(static_cast<useconds_t>(seconds * 1e6)) != 0) err(1, "usleep");
 }
@@ -159,6 +169,15 @@ void Dodgers() {
   }
 }
 
+void AmongRivals(int rivals) {
+  cpu_set_t one = {};
+  CPU_SET(sched_getcpu(), &one);
+  if (sched_setaffinity(0, sizeof one, &one) != 0) err(1, "sched_setaffinity");
+  for (int i = 0; i < rivals; ++i) std::thread([] { Spin(1e9); }).detach();
+  for (int i = 0; i < 10; ++i)
+    std::thread([] { TIME(ReadsClockFirst, 0.05), TIME(ReadsClockSecond, 0.05); }).join();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -171,8 +190,10 @@ int main(int argc, char** argv) {
     InCrowd();
   } else if (kind == "dodgers") {
     Dodgers();
+  } else if (kind == "rivals" && argc == 3) {
+    AmongRivals(atoi(argv[2]));
   } else {
-    errx(2, "usage: rhythm_host periodic WAIT MS | stuck | crowd | dodgers");
+    errx(2, "usage: rhythm_host periodic WAIT MS | stuck | crowd | dodgers | rivals N");
   }
   for (const auto& [name, total] : totals) {
     dprintf(STDOUT_FILENO, "%s %f %f %d\n", name.c_str(), total.cpu, total.elapsed, total.calls);

@@ -51,9 +51,11 @@ void ExpectElapsed(const ProfiledRun& run, const std::string& function, const st
   EXPECT_LT(blurred, truth.elapsed / 4) << function;
 }
 
+bool HasPerfEvents() { return Profile({"true"}, {{"PROFRT_HZ", "2000"}}).outcome.err.empty(); }
+
 // They mostly sleep, so they run side by side.
 TEST(PeriodicWork, IsSplitAsItsClockSays) {
-  const bool has_events = Profile({"true"}, {{"PROFRT_HZ", "2000"}}).outcome.err.empty();
+  const bool has_events = HasPerfEvents();
   struct Job {
     std::string wait;
     std::string milliseconds;
@@ -74,8 +76,6 @@ TEST(PeriodicWork, IsSplitAsItsClockSays) {
                     {"PROFRT_OUT", job.path},
                     {"PROFRT_SIZE", "4M"},
                     {"PROFRT_MODE", job.is_wall ? "wall" : "cpu"}});
-    // So that they do not all want a processor at the same moment of each period.
-    std::this_thread::sleep_for(std::chrono::milliseconds(3));
   }
   for (const Job& job : jobs) {
     SCOPED_TRACE(job.wait + (job.is_wall ? " wall" : " cpu"));
@@ -105,6 +105,20 @@ TEST(PeriodicWork, IsCalledUnsureWherePerfEventsAreDenied) {
     return sample.Label("bias") == "tick" || sample.Label("imputed") == "overdue";
   });
   EXPECT_GT(unsure, recording.Seconds() / 2);
+}
+
+TEST(ThreadsThatReadTheirClock, AreSampledOnACrowdedProcessor) {
+  if (!HasPerfEvents()) GTEST_SKIP() << "perf events are denied";
+  for (const char* rivals : {"1", "3"}) {
+    const ProfiledRun run = Profile({Host(), "rivals", rivals});
+    const std::map<std::string, Truth> truths = Truths(run.outcome);
+    ASSERT_EQ(truths.size(), 2);
+    for (const auto& [function, truth] : truths) {
+      EXPECT_NEAR(SecondsAs(run.recording, function, "imputed", ""), truth.cpu,
+                  SamplingTolerance(truth.cpu, run.recording.period_seconds()))
+          << function << " among " << rivals;
+    }
+  }
 }
 
 TEST(BriefThreads, NeverGetEachOthersTime) {

@@ -34,6 +34,8 @@ TEST(StandIns, EveryHookHasOneOrAReason) {
       // They take that libc's locks, and no signal cuts them short.
       "pthread_cond_wait", "pthread_cond_timedwait", "pthread_cond_clockwait", "cnd_wait",
       "cnd_timedwait", "pthread_barrier_wait",
+      // They only help to notice a thread that ticks miss.
+      "clock_gettime", "clock", "getrusage",
       // In CPU mode our libc would not let them be cancelled. No signal cuts them short.
       "wait", "waitpid", "wait3", "wait4", "waitid"};
   const Outcome exports =
