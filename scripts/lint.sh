@@ -63,6 +63,7 @@ check() { "$@" || failures+=("$1"); }
 
 if ((${#sources[@]} + ${#headers[@]})); then
   check clang-format "${format[@]}" "${sources[@]}" "${headers[@]}"
+  check "$CHECKOUT/scripts/check_portability.sh" "${sources[@]}" "${headers[@]}"
 fi
 # A header is linted with each source that includes it.
 if ((${#sources[@]})); then

@@ -1,4 +1,4 @@
-load("//runtime:rules.bzl", "runtime_library")
+load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 
 runtime_library(
     name = "accounting",
@@ -8,7 +8,6 @@ runtime_library(
         "owed_time.cc",
     ],
     hdrs = [
-        "cpu_balance.h",
         "load_and_exit.h",
         "missed_threads.h",
         "owed_time.h",
@@ -20,6 +19,7 @@ runtime_library(
         "//runtime/sources:__pkg__",
     ],
     deps = [
+        ":cpu_balance",
         "//runtime/base",
         "//runtime/format",
         "//runtime/libc",
@@ -28,4 +28,15 @@ runtime_library(
         "//runtime/settings",
         "//runtime/threads",
     ],
+)
+
+runtime_library(
+    name = "cpu_balance",
+    hdrs = ["cpu_balance.h"],
+    deps = ["//runtime/base"],
+)
+
+runtime_test(
+    name = "cpu_balance_test",
+    deps = [":cpu_balance"],
 )

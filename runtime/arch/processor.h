@@ -6,8 +6,7 @@
 //
 //   kAuditArch, kLibunwindName       What seccomp and libunwind call it.
 //   kSysOpen, kSysFork and so on     Old system calls. Where one does not exist, a negative number.
-//   kRegisterCount, kProgramCounter, kStackPointer, kFramePointer, kResultRegister, kCalleeSaved
-//                                    Registers, by their DWARF numbers.
+//   kProgramCounter and so on        Registers, by their DWARF numbers, and kRegisterCount.
 //   kStackAlignment, kRedZone        What the calling convention says of the stack.
 //
 // Signal safety: everything here may be called in a handler or a fresh child.

@@ -32,3 +32,8 @@ runtime_test(
     name = "clock_test",
     deps = [":clock"],
 )
+
+runtime_test(
+    name = "wall_schedule_test",
+    deps = [":clock"],
+)

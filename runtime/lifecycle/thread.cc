@@ -100,6 +100,7 @@ void OnThreadExit(void* value) {
 
 void Bind(Thread& thread, AddressRange stack) {
   thread.stack = stack;
+  thread.handle = pthread_self();
   signals::UseStack(PagesOf(thread.slot).signal_stack, stack.begin, stack.end, hooking.is_hooked);
   current_thread = &thread;
   pthread_setspecific(exit_key, reinterpret_cast<void*>(1));

@@ -58,9 +58,7 @@ void WithFile(const Work& work) {
 // The same for work that records a sample, which needs more stack than the host may have left.
 template <typename Work>
 void WithFileOnOurStack(const Work& work) {
-  if (!IsProfiling()) return;
-  if (const signals::FaultWindow window; window.is_safe())
-    signals::RunOnOurStack([&] { UseFile(work); });
+  if (IsProfiling()) signals::RunAloneOnOurStack([&] { WithFile(work); });
 }
 
 }  // namespace profrt

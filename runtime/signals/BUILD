@@ -1,4 +1,4 @@
-load("//runtime:rules.bzl", "runtime_library")
+load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 
 runtime_library(
     name = "signals",
@@ -33,9 +33,25 @@ runtime_library(
         "//runtime/sources:__pkg__",
     ],
     deps = [
+        ":action_mapping",
         "//runtime/arch:signal_frame",
         "//runtime/base",
         "//runtime/libc",
         "//third_party:absl_headers",
     ],
+)
+
+runtime_library(
+    name = "action_mapping",
+    srcs = ["action_mapping.cc"],
+    hdrs = ["action_mapping.h"],
+    deps = [
+        "//runtime/arch:signal_frame",
+        "//runtime/libc",
+    ],
+)
+
+runtime_test(
+    name = "action_mapping_test",
+    deps = [":action_mapping"],
 )

@@ -46,54 +46,26 @@ constinit thread_local uint64_t revealed_ignored = 0;
 constinit thread_local int64_t revealed_child = 0;
 
 uintptr_t Entry() { return EntryAddress(0); }
-bool IsHandler(const Action& action) { return action.handler > kIgnore; }
 bool IsOwned(int signo) { return (state.owned.load(std::memory_order_relaxed) & Bit(signo)) != 0; }
 
 void ChangeMask(int how, uint64_t mask) {
   Syscall(SYS_rt_sigprocmask, how, &mask, nullptr, sizeof mask);
 }
 
-bool IsFault(int signo) { return (Bit(signo) & kFaults) != 0; }
-
 ActionCell& CellOf(int signo, size_t entry) {
   return entry == 0 ? state.actions[signo] : state.covered[entry - 1];
 }
 
-// Whether the real action is all ours, and what the host's asks for is left to us.
-bool IsEmulated(int signo, const Action& host) {
-  return IsOwned(signo) && (signo == kReserved || host.handler == kDefault ||
-                            (host.handler == kIgnore && IsFault(signo)));
+Action RealAction(int signo, const Action& host, size_t entry = 0) {
+  return ForKernel({signo, IsOwned(signo)}, host, entry);
 }
 
-// The real action that stands for the host's.
-Action ForKernel(int signo, const Action& host, size_t entry = 0) {
-  if (EntryAt(host.handler)) return host;
-  if (IsEmulated(signo, host)) {
-    const bool has_restorer = IsHandler(host) && (host.flags & kHasRestorer) != 0;
-    return {EntryAddress(entry), SA_SIGINFO | SA_ONSTACK | SA_RESTART | kHasRestorer,
-            has_restorer ? host.restorer : reinterpret_cast<uintptr_t>(&ProfrtSignalReturn),
-            IsFault(signo) ? kAll : ~kFaults};
-  }
-  if (!IsHandler(host)) return host;
-  // A signal that came under one action may be routed to the next, which may want its details. The
-  // flags of an action that resets itself outlive our handler, so they stay the host's own.
-  uint64_t flags = host.flags;
-  if (IsOwned(signo) || (flags & SA_RESETHAND) == 0) flags |= SA_SIGINFO;
-  // A fault of ours must not use up the host's one shot.
-  if (IsOwned(signo) && IsFault(signo)) flags &= ~uint64_t{SA_RESETHAND};
-  return {EntryAddress(entry), flags, host.restorer,
-          signo == kReserved ? host.mask : host.mask & ~Bit(kReserved)};
-}
-
-// The host's action that a real one stands for. `at_first_entry` is the one remembered for `signo`.
-Action ForHost(int signo, const Action& real, const Action& at_first_entry) {
+// `at_first_entry` is the action that is remembered for `signo`.
+Action HostAction(int signo, const Action& real, const Action& at_first_entry) {
   const std::optional<size_t> entry = EntryAt(real.handler);
   if (!entry) return real;
-  const Action remembered = *entry == 0 ? at_first_entry : CellOf(signo, *entry).Load();
-  if (IsEmulated(signo, remembered)) return remembered;
-  constexpr uint64_t kChangedFlags = SA_SIGINFO | SA_RESETHAND;
-  return {remembered.handler, (real.flags & ~kChangedFlags) | (remembered.flags & kChangedFlags),
-          real.restorer, real.mask | (remembered.mask & Bit(kReserved))};
+  return ForHost({signo, IsOwned(signo)}, real,
+                 *entry == 0 ? at_first_entry : CellOf(signo, *entry).Load());
 }
 
 int SwapInKernel(int signo, const Action* wanted, Action* old) {
@@ -119,7 +91,7 @@ int Cover(int signo, const Action& foreign) {
   const size_t entry = EntryCovering(foreign);
   if (entry == 0) return ENOSPC;
   if (foreign.handler == kIgnore) state.ever_ignored |= Bit(signo);
-  const Action real = ForKernel(signo, foreign, entry);
+  const Action real = RealAction(signo, foreign, entry);
   Action displaced = {};
   const int error = KernelAction(signo, &real, &displaced);
   // Another thread has just set another, which is covered next time.
@@ -247,7 +219,7 @@ int KernelAction(int signo, const Action* wanted, Action* old) {
 ActionSwap::ActionSwap(int signo, const Action* wanted)
     : signo_(signo),
       before_(state.actions[signo].Load()),
-      real_(wanted != nullptr ? ForKernel(signo, *wanted) : Action{}),
+      real_(wanted != nullptr ? RealAction(signo, *wanted) : Action{}),
       is_remembered_(real_.handler == Entry() && wanted->handler != Entry()),
       is_for_samples_(is_remembered_ && IsOwned(signo) && signo == state.sampling_signal) {
   if (!is_remembered_) return;
@@ -257,7 +229,7 @@ ActionSwap::ActionSwap(int signo, const Action* wanted)
 
 void ActionSwap::Finish(int error, Action* old) const {
   if (error != 0 && is_remembered_) state.actions[signo_].Store(before_);
-  if (error == 0 && old != nullptr) *old = ForHost(signo_, *old, before_);
+  if (error == 0 && old != nullptr) *old = HostAction(signo_, *old, before_);
 }
 
 [[gnu::hot]] Route ProfrtRouteSignal(int signo, siginfo_t* info, ucontext_t* context,
@@ -381,7 +353,7 @@ void NoteMaskChange(int how, const uint64_t* wanted, uint64_t* old) {
 }
 
 Action BelievedAction(int signo, const Action& real) {
-  return ForHost(signo, real, state.actions[signo].Load());
+  return HostAction(signo, real, state.actions[signo].Load());
 }
 
 void RevealMaskInVfork() {

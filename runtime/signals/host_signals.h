@@ -1,9 +1,12 @@
 // What the host believes about signals.
 //
-// We sample on the signal that glibc reserves for thread cancellation. No libc call can block,
-// catch or wait for it, even one that goes round our hooks, and debuggers pass it in silence. So
-// masks, pending sets and queues are the kernel's own and need no emulation. A user may prefer
-// another, which we give up for good as soon as the host blocks, handles, ignores or waits for it.
+// Take a server that blocks every signal and reads them from a signalfd. Had we sampled on one that
+// it can name, we would have to pretend that it is blocked, and so emulate pending queues, sigwait
+// and signalfd, which cannot be done exactly. So we sample on the signal that libc reserves for
+// thread cancellation. No libc call can block, catch or wait for it, even one that goes round our
+// hooks, and debuggers pass it in silence. Masks, pending sets and queues stay the kernel's own. A
+// user may prefer another, which we leave to the host for good as soon as it blocks, handles,
+// ignores or waits for it.
 //
 // What remains is small: the host's actions, whose handlers are reached through ProfrtSignalEntry,
 // and whether a raw system call has blocked the reserved signal (see reserved_queue.h). SIGSEGV and
@@ -22,16 +25,9 @@
 #include "absl/functional/function_ref.h"
 #include "runtime/arch/signal_frame.h"
 #include "runtime/libc/signals.h"
+#include "runtime/signals/action_mapping.h"
 
 namespace profrt::signals {
-
-inline constexpr int kReserved = libc::kReservedSignal;
-inline constexpr int kLastSignal = 64;
-inline constexpr uintptr_t kDefault = 0;
-inline constexpr uintptr_t kIgnore = 1;
-
-constexpr uint64_t Bit(int signo) { return uint64_t{1} << (signo - 1); }
-inline constexpr uint64_t kFaults = Bit(SIGSEGV) | Bit(SIGBUS);
 
 // ---- For the profiler ----
 

@@ -6,6 +6,7 @@
 
 #include "runtime/arch/signal_frame.h"
 #include "runtime/base/syscall.h"
+#include "runtime/signals/action_mapping.h"
 
 namespace profrt::signals {
 namespace {
@@ -159,6 +160,14 @@ void RunOnOurStack(absl::FunctionRef<void()> work) {
     if (hides) Syscall(SYS_sigaltstack, &real, nullptr);
   };
   CallOnStack(stacks.ours.top(), hide_hosts_and_work);
+}
+
+void RunAloneOnOurStack(absl::FunctionRef<void()> work) {
+  const uint64_t all = ~kFaults;
+  uint64_t old = 0;
+  const bool has_blocked = Syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &old, sizeof all) == 0;
+  RunOnOurStack(work);
+  if (has_blocked) Syscall(SYS_rt_sigprocmask, SIG_SETMASK, &old, nullptr, sizeof old);
 }
 
 void RunOnSpareStack(absl::FunctionRef<void()> work) {

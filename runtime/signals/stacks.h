@@ -38,7 +38,10 @@ bool IsOnOurStack();
 
 // For work that needs more room than the caller's stack may have left.
 void RunOnOurStack(absl::FunctionRef<void()> work);
-// The same before the thread has one. It makes only system calls that the dynamic loader makes too.
+// The same with signals blocked, so that no handler of the host's finds itself on that stack.
+void RunAloneOnOurStack(absl::FunctionRef<void()> work);
+// The first before the thread has a stack of ours. It makes only system calls that the dynamic
+// loader makes too.
 void RunOnSpareStack(absl::FunctionRef<void()> work);
 
 }  // namespace profrt::signals

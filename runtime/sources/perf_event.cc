@@ -189,8 +189,13 @@ void PerfEventSource::Sample(const Session& session, Thread& thread, const sigin
 
 void PerfEventSource::Retire(Thread& thread) const { State::Of(thread).event.GiveUp(); }
 
-void PerfEventSource::EnterCall(Thread&, CallWatch& watch) const {
-  if (looks.gap != 0) watch.start_ns = ReadClock(CLOCK_MONOTONIC);
+void PerfEventSource::EnterCall(Thread& thread, CallWatch& watch) const {
+  // A host expects reading a clock to take next to no stack, and a fiber's may be tiny.
+  constexpr uintptr_t kRoomForAudit = 2048;
+  const bool has_room =
+      watch.kind != CallKind::kSchedulingPoint ||
+      thread.stack.Contains(reinterpret_cast<uintptr_t>(watch.call.frame) - kRoomForAudit);
+  if (looks.gap != 0 && has_room) watch.start_ns = ReadClock(CLOCK_MONOTONIC);
   if (looks.gap == 0) looks.gap = kFirstGap;
   calls_until_watched = looks.gap;
 }

@@ -102,8 +102,7 @@ void StartWithoutPipe() {
   Target target = {nullptr, Registers::Of({}), Memory({}), {}};
   unw_cursor_t cursor;
   library.init(&cursor, library.space, &target);
-  std::array<struct stat, 2> ends = {};
-  for (size_t i = 0; i < ends.size(); ++i) Syscall(SYS_fstat, next_fds[i], &ends[i]);
+  const std::array<struct stat, 2> ends = {StatusOf(next_fds[0]), StatusOf(next_fds[1])};
   if (!S_ISFIFO(ends[0].st_mode) || ends[0].st_ino != ends[1].st_ino) return;
   for (const int fd : next_fds) Syscall(SYS_close, fd);
 }
