@@ -41,7 +41,7 @@ template <typename Call>
 auto EnteringNamespaces(uint64_t kinds, const Call& call) {
   const auto may_be = [&](uint64_t some) { return kinds == 0 || (kinds & some) != 0; };
   const auto result = may_be(CLONE_NEWNS | CLONE_NEWUSER) ? KeepingAccess(call) : call();
-  if (result == 0 && may_be(CLONE_NEWPID)) own_ledger.NoteOtherPidNamespace();
+  if (result == 0 && may_be(CLONE_NEWPID)) cpu_reporter.NoteOtherPidNamespace();
   return result;
 }
 

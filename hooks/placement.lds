@@ -7,7 +7,6 @@ SECTIONS {
   }
   .text.fork_path : {
     *(.text.fork_path)
-    *(.text.*Ledger*)
   }
 }
 INSERT BEFORE .text;

@@ -15,7 +15,7 @@ namespace {
 // glibc's wait, waitpid and wait3 are all wait4.
 pid_t Reap(pid_t pid, int* status, int options, rusage* usage) {
   if (!IsProfiling()) return Next().wait4(pid, status, options, usage);
-  own_ledger.ExpectReaping();
+  cpu_reporter.ExpectReaping();
   int own_status = 0;
   rusage own_usage;
   if (status == nullptr) status = &own_status;
@@ -65,7 +65,7 @@ PROFRT_EXPORT int pclose(FILE* stream) {
 PROFRT_EXPORT int waitid(idtype_t kind, id_t id, siginfo_t* info, int options) {
   const bool may_reap = (options & (WEXITED | WNOWAIT)) == WEXITED;
   if (!IsProfiling() || !may_reap) return Next().waitid(kind, id, info, options);
-  own_ledger.ExpectReaping();
+  cpu_reporter.ExpectReaping();
   siginfo_t own_info;
   if (info == nullptr) info = &own_info;
   rusage usage;

@@ -100,7 +100,7 @@ void CountExitTime(const Session& session, pid_t child, int64_t nanoseconds) {
   // The host's predicate is there to judge each thread, and this one is gone.
   if (rounded_ns == 0 || (!has_stack && session.predicate.accepts != nullptr)) return;
   if (!has_stack) place.id = InternBareExit(generation, child, has_title ? place.id : 0);
-  static_cast<void>(RepeatSample(session.store, place, rounded_ns));
+  static_cast<void>(RepeatSample(session.store, place, rounded_ns, {child, child}));
 }
 
 }  // namespace profrt

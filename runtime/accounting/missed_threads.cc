@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "runtime/base/files.h"
-#include "runtime/format/unsampled.h"
 #include "runtime/threads/thread.h"
 
 namespace profrt {
@@ -25,7 +24,7 @@ bool IsOfIoUring(pid_t tid) {
 }  // namespace
 
 void CountMissedThreads(const Session& session) {
-  int64_t others_ns = own_ledger.reported_ns();
+  int64_t others_ns = cpu_reporter.reported_ns();
   if (others_ns < kWorthLookingNs || thread_registry.size() > kMaxThreads) return;
   thread_registry.ForEach([&](Thread&, pid_t tid) { others_ns -= UsedBy(tid); });
   if (others_ns < kWorthLookingNs) return;
@@ -33,8 +32,7 @@ void CountMissedThreads(const Session& session) {
   ForEachProcEntry("/proc/self/task", [&](pid_t tid) {
     // A main thread that has ended stays listed.
     if (tid == OwnPid() || thread_registry.Find(tid) != nullptr) return;
-    Shared(IsOfIoUring(tid) ? format::IoUringThreadsNs(header) : format::MissedThreadsNs(header)) +=
-        UsedBy(tid);
+    Shared(IsOfIoUring(tid) ? header.io_uring_threads_ns : header.missed_threads_ns) += UsedBy(tid);
   });
 }
 

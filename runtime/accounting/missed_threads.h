@@ -9,7 +9,7 @@
 
 namespace profrt {
 
-// Call at exit, once the ledger is settled.
+// Call at exit, once the process has made its last CPU report.
 void CountMissedThreads(const Session& session);
 
 }  // namespace profrt

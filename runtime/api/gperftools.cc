@@ -102,7 +102,7 @@ std::optional<uint64_t> Number(std::string_view text) {
 void StartNextProfile() {
   Path path = {toggle.base.view(), "."};
   path.AppendNumber(toggle.profiles++);
-  const StartResult result = StartProfiling(path.view(), {.predicate = {}, .wait = Wait::kNever});
+  const Result result = StartProfiling(path.view(), {.predicate = {}, .wait = Wait::kNever});
   if (result.error != 0) {
     Complain({"cannot write ", path.view(), ": ", result.cause, ". Not profiling."});
   }
@@ -158,7 +158,7 @@ void InstallSwitch() {
   if (owns_path) SetPathVariable(Variable("CPUPROFILE").value_or(""), kDiversion);
   if (toggle.signo == 0 || config.ReportProblem()) return;
   // The handler cannot load a library, nor look one up.
-  if (const StartResult prepared = PrepareProfiling(); prepared.error != 0) {
+  if (const Result prepared = PrepareProfiling(); prepared.error != 0) {
     return Complain(
         {"cannot write ", toggle.base.view(), ": ", prepared.cause, ". Not profiling."});
   }

@@ -1,6 +1,12 @@
 load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 
 runtime_library(
+    name = "placement",
+    hdrs = ["placement.h"],
+    visibility = ["//runtime/format:__pkg__"],
+)
+
+runtime_library(
     name = "base",
     srcs = [
         "bpf.cc",
@@ -17,7 +23,7 @@ runtime_library(
         "gate.h",
         "guard.h",
         "hash.h",
-        "placement.h",
+        "result.h",
         "sandbox.h",
         "syscall.h",
         "text.h",
@@ -28,6 +34,7 @@ runtime_library(
         "//testing/faults:__pkg__",
     ],
     deps = [
+        ":placement",
         "//runtime/arch",
         "//third_party:absl_headers",
     ],

@@ -19,7 +19,6 @@
 
 namespace profrt {
 
-inline constexpr uintptr_t kPageSize = 4096;
 inline constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
 int64_t CheckedSyscall(int64_t number, const SyscallArgs& args);

@@ -14,7 +14,6 @@
 #include "runtime/base/files.h"
 #include "runtime/base/syscall.h"
 #include "runtime/exec/spawn_turn.h"
-#include "runtime/format/unsampled.h"
 #include "runtime/lifecycle/fork.h"
 #include "runtime/session/file_use.h"
 #include "runtime/settings/preloading.h"
@@ -41,7 +40,7 @@ void WithStore(absl::FunctionRef<void(const Store&)> work) {
   const SessionUse session;
   if (!session || !window.is_safe()) return;
   const std::span<uint8_t> file = session->store.mapping();
-  const uint32_t size = format::Layout(static_cast<uint32_t>(file.size())).ledger.end;
+  const uint32_t size = format::Layout(static_cast<uint32_t>(file.size())).cpu_reports.end;
   if (Syscall(SYS_madvise, file.data(), size, MADV_POPULATE_WRITE) == -EFAULT) return;
   static_cast<void>(FileSurvives(session->store, [&] { work(session->store); }));
 }
@@ -59,7 +58,7 @@ bool NoteObstacle(Obstacle obstacle) {
   bool is_first = false;
   WithStore([&](const Store& store) {
     const uint64_t bit = format::BitOf(obstacle);
-    is_first = (Shared(format::Obstacles(store.header())).fetch_or(bit) & bit) == 0;
+    is_first = (Shared(store.header().obstacles).fetch_or(bit) & bit) == 0;
   });
   return is_first;
 }
@@ -226,8 +225,7 @@ void ReviewAccessAtLoad(char* const* argv) {
                    NamesProgram(argv, environ);
   if (is_go_launcher) {
     KeepAccess();
-    WithStore(
-        [](const Store& store) { Shared(format::Obstacles(store.header())) |= LauncherMark(); });
+    WithStore([](const Store& store) { Shared(store.header().launcher_mark) = LauncherMark(); });
   }
   ReviewAccess();
 }
@@ -239,17 +237,17 @@ int64_t HandOverByExec(const ProgramName& name, char* const* environment,
   const Plan plan = MakePlan(name, environment);
   // Any other process has an entry of its own, which it marks as it executes.
   const auto child = static_cast<pid_t>(is_in_vfork && plan.obstacle ? Syscall(SYS_getpid) : 0);
-  if (child > 0) WithStore([&](const Store& store) { Ledger::NoteSpawned(store, child); });
+  if (child > 0) WithStore([&](const Store& store) { CpuReporter::NoteSpawned(store, child); });
   // Later threads' clocks do not begin with the process.
   if (!is_in_vfork && current_thread != nullptr && current_thread->tid == OwnPid()) {
-    own_ledger.LeaveToNextProgram(std::max<int64_t>(BalanceOf(*current_thread).since_ns(), 0));
+    cpu_reporter.LeaveToNextProgram(std::max<int64_t>(BalanceOf(*current_thread).since_ns(), 0));
   }
   SetInheritable(plan.passes_descriptor);
   const int64_t result = plan.is_quiet ? RunQuietly(environment, exec) : exec(environment);
   if (plan.passes_descriptor) ReviewAccess();
   WithStore([&](const Store& store) {
-    if (child > 0) Ledger::NoteFailedSpawn(store, child);
-    if (!is_in_vfork) own_ledger.ResumeAfterFailedExec(store);
+    if (child > 0) CpuReporter::NoteFailedSpawn(store, child);
+    if (!is_in_vfork) cpu_reporter.ResumeAfterFailedExec(store);
   });
   return result;
 }
@@ -263,9 +261,9 @@ void HandOverBySpawn(const ProgramName& name, char* const* environment,
   });
   if (child <= 0 || !plan.obstacle) return;
   WithStore([&](const Store& store) {
-    Ledger::NoteSpawned(store, child);
+    CpuReporter::NoteSpawned(store, child);
     // A handler of SIGCHLD may have reaped it already.
-    if (Syscall(SYS_kill, child, 0) == -ESRCH) Ledger::NoteFailedSpawn(store, child);
+    if (Syscall(SYS_kill, child, 0) == -ESRCH) CpuReporter::NoteFailedSpawn(store, child);
   });
 }
 
@@ -274,7 +272,7 @@ void HandOverToShell(ShellCall call, absl::FunctionRef<void()> start) {
   if (plan.is_quiet) QuietenRun();
   if (IsProfiling() && !IsInVfork()) {
     EnsureSetUp();
-    WithStore([&](const Store& store) { own_ledger.ExpectShell(store, !plan.obstacle); });
+    WithStore([&](const Store& store) { cpu_reporter.ExpectShell(store, !plan.obstacle); });
   }
   if (call == ShellCall::kReturnsAtOnce) return SpawnWith(plan, start);
   // Other threads must not wait for the whole command, so the turn ends just before it starts.
@@ -289,7 +287,7 @@ void HandOverToShell(ShellCall call, absl::FunctionRef<void()> start) {
 void NoteShellReaped() {
   if (!IsProfiling() || IsInVfork()) return;
   EnsureSetUp();
-  WithStore([](const Store& store) { own_ledger.NoteShellReaped(store); });
+  WithStore([](const Store& store) { cpu_reporter.NoteShellReaped(store); });
 }
 
 }  // namespace profrt

@@ -4,15 +4,14 @@ runtime_library(
     name = "format",
     srcs = [
         "blank.cc",
-        "ledger_table.cc",
+        "cpu_reports.cc",
     ],
     hdrs = [
         "blank.h",
         "header.h",
         "layout.h",
-        "ledger_table.h",
+        "cpu_reports.h",
         "rings.h",
-        "unsampled.h",
         "vocabulary.h",
         "wire.h",
     ],
@@ -21,7 +20,10 @@ runtime_library(
         "//testing:__subpackages__",
         "//tools:__subpackages__",
     ],
-    deps = ["//third_party:absl_headers"],
+    deps = [
+        "//runtime/base:placement",
+        "//third_party:absl_headers",
+    ],
 )
 
 runtime_test(
@@ -30,7 +32,7 @@ runtime_test(
 )
 
 runtime_test(
-    name = "ledger_table_test",
+    name = "cpu_reports_test",
     deps = [":format"],
 )
 

@@ -23,7 +23,6 @@ inline constexpr uint64_t kMinFileSize = uint64_t{64} << 10;
 inline constexpr uint64_t kMaxFileSize = uint64_t{1} << 30;
 // A file's size is a multiple of this. It is not the machine's page size, which may be larger.
 inline constexpr uint32_t kSizeUnit = 4096;
-inline constexpr uint32_t kPageSize = kSizeUnit;  // TRANSITIONAL
 
 constexpr bool IsValidFileSize(uint64_t size) {
   return size >= kMinFileSize && size <= kMaxFileSize && size % kSizeUnit == 0;
@@ -116,7 +115,7 @@ inline constexpr uint32_t kPreambleSize = 760;
 
 // The table of regions. Readers take it from the file, so a later release may move or add some.
 struct Layout {
-  Extent ledger;        // One word a process: the CPU time that it has reported.
+  Extent cpu_reports;   // One word a process: the CPU time that it has reported.
   Extent exits;         // One word a process: the sample that its exit is to be counted in.
   Extent filters;       // Seccomp programs that members of the tree have installed.
   Extent interpreters;  // InterpreterNotes.
@@ -130,11 +129,11 @@ struct Layout {
   constexpr Layout() = default;
   // IsValidFileSize() holds for `file_size`.
   constexpr explicit Layout(uint32_t file_size)
-      : ledger{kFileStartSize,
-               kFileStartSize + std::bit_floor(std::min(file_size / 64, 64U << 10))},
-        exits{ledger.end, ledger.end + ledger.size() / 16},
+      : cpu_reports{kFileStartSize,
+                    kFileStartSize + std::bit_floor(std::min(file_size / 64, 64U << 10))},
+        exits{cpu_reports.end, cpu_reports.end + cpu_reports.size() / 16},
         filters{exits.end, exits.end + std::min(file_size / 64, 32U << 10)},
-        interpreters{filters.end, filters.end + std::min(ledger.size(), 4U << 10)},
+        interpreters{filters.end, filters.end + std::min(cpu_reports.size(), 4U << 10)},
         pauses{interpreters.end, interpreters.end + interpreters.size() / 8},
         preamble{pauses.end, pauses.end + kPreambleSize},
         selector(preamble.end),

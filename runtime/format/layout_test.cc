@@ -31,8 +31,8 @@ TEST(Layout, RegionsFillTheFileInOrderAndAreAligned) {
       expect_next({bank.overflow, bank.collected + kCollectedSampleSize});
       for (const Extent region : bank.regions) expect_next(region);
     };
-    for (const Extent extent : {layout.ledger, layout.exits, layout.filters, layout.interpreters,
-                                layout.pauses, layout.preamble}) {
+    for (const Extent extent : {layout.cpu_reports, layout.exits, layout.filters,
+                                layout.interpreters, layout.pauses, layout.preamble}) {
       expect_next(extent);
     }
     next += kWordSize;

@@ -13,7 +13,7 @@ void PrepareExec() {
   if (IsInVfork()) return;
   EnsureSetUp();
   SettleAllThreads(Ending::kSamplingStops);
-  WithFile([](const Session& session) { own_ledger.SettleAtExec(session.store); });
+  WithFile([](const Session& session) { cpu_reporter.SettleAtExec(session.store); });
   signals::RevealToExec();
 }
 
@@ -24,7 +24,7 @@ void ResumeAfterFailedExec() {
 void NoteReaped(pid_t child, int64_t used_ns) {
   if (IsInVfork()) return;
   WithFile([&](const Session& session) {
-    CountExitTime(session, child, own_ledger.NoteReaped(session.store, child, used_ns));
+    CountExitTime(session, child, cpu_reporter.NoteReaped(session.store, child, used_ns));
   });
 }
 
@@ -33,7 +33,7 @@ PROFRT_FORK_PATH void NoteExit(ExitCall call) {
   EnsureSetUp();
   SettleAllThreads(Ending::kProcessExits);
   bool has_entry = false;
-  WithFile([&](const Session& session) { has_entry = own_ledger.SettleAtExit(session.store); });
+  WithFile([&](const Session& session) { has_entry = cpu_reporter.SettleAtExit(session.store); });
   if (!has_entry) return;
   WithFileOnOurStack([&](const Session& session) {
     CountMissedThreads(session);

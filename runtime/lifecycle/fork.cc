@@ -75,7 +75,7 @@ PROFRT_FORK_PATH void ForgetWhatTheyHeld(void*) {
 
 PROFRT_FORK_PATH void TakeNewIdentity(void*) {
   ReadOwnPid();
-  own_ledger.StartInChild(OwnPid());
+  cpu_reporter.StartInChild(OwnPid());
   *is_set_up = true;
 }
 

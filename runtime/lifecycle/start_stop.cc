@@ -12,6 +12,7 @@
 #include "runtime/lifecycle/thread.h"
 #include "runtime/sample/code_locations.h"
 #include "runtime/sample/commit.h"
+#include "runtime/sample/time_of_day.h"
 #include "runtime/session/file_use.h"
 #include "runtime/settings/own_config.h"
 #include "runtime/signals/host_signals.h"
@@ -30,10 +31,6 @@ constinit bool is_prepared = false;
 constinit Path session_path{absl::kConstInit};
 constinit int64_t session_start_ns = 0;
 constinit uint64_t first_filters = 0;  // Of the process that made the file.
-
-StartResult Failure(int error, std::string_view cause = {}) {
-  return {error, cause.empty() ? Describe(error) : cause};
-}
 
 std::unique_lock<ForkSafeLock> LockControl(Wait wait) {
   return wait == Wait::kNever ? std::unique_lock(control_lock, std::try_to_lock)
@@ -63,7 +60,7 @@ format::Header NewFileSettings(int& period_error) {
   return header;
 }
 
-StartResult PrepareOnce() {
+Result PrepareOnce() {
   if (is_prepared) return {};
   if (!PrepareUnwinder()) return Failure(ENOTSUP, "the dynamic loader is not glibc's");
   if (SignalMayCutWaits() && !hooking.is_hooked) {
@@ -81,16 +78,17 @@ StartResult PrepareOnce() {
   }
   SessionHolder::session().tick_ns = KernelTickNs();
   SessionHolder::session().program_hash = HashText(0, PrepareCodeLocations());
+  PrepareTimeOfDay();
   is_prepared = true;
   return {};
 }
 
 // What every session needs, before any file is touched.
-StartResult Prepare() {
-  if (const StartResult result = PrepareOnce(); result.error != 0) return result;
+Result Prepare() {
+  if (const Result result = PrepareOnce(); result.error != 0) return result;
   SiteCache*& cache = SessionHolder::session().cache;
   if (cache == nullptr) cache = SiteCache::Create();
-  return cache != nullptr ? StartResult{} : Failure(ENOMEM);
+  return cache != nullptr ? Result{} : Failure(ENOMEM);
 }
 
 // Leaves the session's addresses taken if a thread is stopped in the handler, and may yet use them.
@@ -110,15 +108,15 @@ bool EnterFile(const StartOptions& options) {
     first_filters = Shared(session.store.header().inherited_filters);
     if (!session.store.is_inherited()) AddProgramMapping(session.store.Current());
     if (options.counts_from_process_start) {
-      CountLoadTime(session, own_ledger.StartAtLoad(session.store, OwnPid()));
+      CountLoadTime(session, cpu_reporter.StartAtLoad(session.store, OwnPid()));
     } else {
-      own_ledger.StartNow(session.store, OwnPid());
+      cpu_reporter.StartNow(session.store, OwnPid());
     }
   });
 }
 
 // Takes over `store`.
-StartResult Begin(Store store, std::string_view path, const StartOptions& options) {
+Result Begin(Store store, std::string_view path, const StartOptions& options) {
   // That of a session which was abandoned.
   ReleaseFile();
   Session& session = SessionHolder::session();
@@ -126,7 +124,7 @@ StartResult Begin(Store store, std::string_view path, const StartOptions& option
   session.predicate = options.predicate;
   session.counts_cpu_time = current_mode.counts_cpu_time;
   session.on_abandoned = ArmAllThreads;
-  StartResult result;
+  Result result;
   if (store.mode() != config.mode) {
     result = Failure(EINVAL, "it is in use with another PROFRT_MODE");
   } else if (const int error = signals::OwnSamplingSignals(); error != 0) {
@@ -167,18 +165,18 @@ OpenResult OpenFile(const char* path, const StartOptions& options) {
   return opened;
 }
 
-StartResult Start(std::string_view path, const StartOptions& options) {
+Result Start(std::string_view path, const StartOptions& options) {
   if (IsProfiling() || hooking.is_second_copy) return Failure(EALREADY);
   if (path.empty() || !config.problem.variable.empty()) return Failure(EINVAL);
   Path absolute;
   if (const int error = MakeAbsolute(path, absolute); error != 0) return Failure(error);
-  if (const StartResult prepared = Prepare(); prepared.error != 0) return prepared;
+  if (const Result prepared = Prepare(); prepared.error != 0) return prepared;
   const OpenResult opened = OpenFile(absolute.c_str(), options);
-  if (opened.error != 0) return {opened.error, opened.cause};
+  if (opened.error != 0) return opened;
   // Programs that we execute find the file by its own token, whoever started it.
   const uint64_t tree = opened.store.run_token() & kTreeMask;
   if (options.counts_from_process_start) tree_token = tree;
-  const StartResult result = Begin(opened.store, path, options);
+  const Result result = Begin(opened.store, path, options);
   if (result.error == 0) AnnounceRun({tree, first_filters, absolute.view()});
   return result;
 }
@@ -196,16 +194,16 @@ uint64_t TreeToken() {
   return tree_token;
 }
 
-StartResult PrepareProfiling() {
+Result PrepareProfiling() {
   const std::scoped_lock lock(control_lock);
   return PrepareOnce();
 }
 
-StartResult StartProfiling(std::string_view path, const StartOptions& options) {
+Result StartProfiling(std::string_view path, const StartOptions& options) {
   EnsureSetUp();
   const std::unique_lock<ForkSafeLock> lock = LockControl(options.wait);
   if (!lock) return Failure(EBUSY);
-  StartResult result;
+  Result result;
   signals::RunOnOurStack([&] { result = Start(path, options); });
   return result;
 }
@@ -236,8 +234,8 @@ int StopProfiling(Wait wait) {
   if (!IsProfiling()) return EINVAL;
   SettleAllThreads(Ending::kSamplingStops);
   WithFile([](const Session& session) {
-    own_ledger.SettleChildren(session.store);
-    own_ledger.Settle(session.store, 0);
+    cpu_reporter.SettleChildren(session.store);
+    cpu_reporter.Settle(session.store, 0);
   });
   SessionHolder::SetProfiling(false);
   ReleaseFile();
@@ -261,15 +259,15 @@ OpenResult OpenInheritedFile(const InheritedRun& run) {
     if (may_be_confined() && !store.ForEachFilter(obey)) obey({});
   };
   const OpenResult opened = run.path.empty()
-                                ? OpenResult{{}, ENOENT, {}}
+                                ? OpenResult(Failure(ENOENT))
                                 : JoinAncestorsFile(Path({run.path}).c_str(), run.tree, obey_kept);
   if (opened.error != 0 && SeccompFilterCount().value_or(0) > run.filters) obey({});
   return opened;
 }
 
-StartResult JoinInheritedFile(const Store& store, std::string_view path) {
-  const StartResult prepared = Prepare();
-  const StartResult result =
+Result JoinInheritedFile(const Store& store, std::string_view path) {
+  const Result prepared = Prepare();
+  const Result result =
       prepared.error != 0
           ? prepared
           : Begin(store, path, {.predicate = {}, .counts_from_process_start = true});

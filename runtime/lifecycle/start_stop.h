@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "runtime/base/result.h"
 #include "runtime/session/session.h"
 #include "runtime/settings/run_variable.h"
 #include "runtime/store/profile_file.h"
@@ -24,12 +25,8 @@ struct StartOptions {
   Wait wait = Wait::kUntilFree;
 };
 
-struct StartResult {
-  int error = 0;  // 0 or an errno value; EALREADY while profiling.
-  std::string_view cause;
-};
-
-StartResult StartProfiling(std::string_view path, const StartOptions& options);
+// EALREADY while profiling.
+Result StartProfiling(std::string_view path, const StartOptions& options);
 
 // Returns 0, or EINVAL if profiling is off. No sample is counted once it has returned.
 int StopProfiling(Wait wait);
@@ -40,7 +37,7 @@ int StopProfiling(Wait wait);
 bool WithSessionSuspended(absl::FunctionRef<void(Session&)> work);
 
 // Readies all that a later start needs of the dynamic loader, so that a handler may make it.
-StartResult PrepareProfiling();
+Result PrepareProfiling();
 
 // Names this process tree, in the upper bits of the run token of each file that it starts.
 uint64_t TreeToken();
@@ -49,7 +46,7 @@ uint64_t TreeToken();
 // makes any other system call, as the file holds the seccomp filters that the program has
 // inherited.
 OpenResult OpenInheritedFile(const InheritedRun& run);
-StartResult JoinInheritedFile(const Store& store, std::string_view path);
+Result JoinInheritedFile(const Store& store, std::string_view path);
 
 struct SessionState {
   bool is_profiling;

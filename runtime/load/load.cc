@@ -24,7 +24,7 @@ namespace {
 void StartFirst(std::string_view path_variable, std::string_view path) {
   PinAskedPath(path_variable, path);
   if (!config.ReportProblem()) {
-    const StartResult result =
+    const Result result =
         StartProfiling(path, {.predicate = {}, .counts_from_process_start = true});
     if (result.error == 0) return;
     Complain({"cannot write ", path_variable, "=", path, ": ", result.cause, ". Not profiling."});
@@ -41,7 +41,7 @@ void Join(const InheritedRun& run, OpenResult opened) {
     return AnnounceRun({run.tree, run.filters, run.path, /*is_quiet=*/true});
   }
   if (config.ReportProblem()) return opened.store.Unmap();
-  const StartResult result = JoinInheritedFile(opened.store, run.path);
+  const Result result = JoinInheritedFile(opened.store, run.path);
   if (result.error == 0) return RememberRun(run);
   // The file itself tells of a sandbox's refusal.
   if (!sandbox::IsActive()) {
@@ -66,7 +66,7 @@ void Load(char** argv, std::string_view path_variable) {
       path_variable.empty() ? "" : FindVariable(environment, path_variable).value_or("");
   std::optional<InheritedRun> run = FindInheritedRun(environment, path_variable, path);
   NotePreloading(environment);
-  OpenResult inherited = {{}, ENOENT, {}};
+  OpenResult inherited = Result{ENOENT, {}};
   // Also one that is of no use here is found, so that it goes no further: a launcher may have
   // removed some of the variables. A linked program that is not asked to profile does not look.
   if (FindVariable(environment, kRunVariable) || !path.empty() ||

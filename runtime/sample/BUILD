@@ -12,6 +12,7 @@ runtime_library(
         "sampler.cc",
         "script_name.cc",
         "script_name.h",
+        "time_of_day.cc",
         "title.cc",
     ],
     hdrs = [
@@ -19,6 +20,7 @@ runtime_library(
         "code_locations.h",
         "commit.h",
         "sampler.h",
+        "time_of_day.h",
         "title.h",
     ],
     visibility = [
@@ -32,6 +34,7 @@ runtime_library(
         "//runtime/base",
         "//runtime/format",
         "//runtime/interpreters",
+        "//runtime/libc",
         "//runtime/session",
         "//runtime/settings",
         "//runtime/store",

@@ -73,6 +73,7 @@ void DoubtName(Thread& thread) { SampleState::Of(thread).samples_until_name = 0;
     if (!is_own || !thread.labels.Find(key)) Add(key, value);
   });
   const size_t without_ids = label_count_;
+  if (is_own) ids_ = {OwnPid(), thread.tid};
   if (config.has_ids && is_own) {
     labels_[label_count_++] = {format::kPidText, 0, static_cast<uint32_t>(OwnPid())};
     labels_[label_count_++] = {format::kTidText, 0, static_cast<uint32_t>(thread.tid)};

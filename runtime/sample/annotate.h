@@ -38,6 +38,12 @@ void DoubtName(Thread& thread);
 
 struct RememberedString;
 
+// Whose a sample is.
+struct Ids {
+  pid_t pid = 0;
+  pid_t tid = 0;
+};
+
 class SampleLabels {
  public:
   struct Choice {
@@ -53,6 +59,8 @@ class SampleLabels {
 
   // Fullest first; at least one.
   std::span<const Choice> choices() const { return {choices_.data(), choice_count_}; }
+  // Zeros if it is no one thread's.
+  Ids ids() const { return ids_; }
 
  private:
   uint32_t InternValue(std::string_view text);
@@ -62,6 +70,7 @@ class SampleLabels {
   void Add(std::string_view key, std::string_view value);
 
   const Generation& generation_;
+  Ids ids_;
   size_t label_count_ = 0;
   size_t choice_count_ = 0;
   bool has_merged_ = false;

@@ -5,6 +5,9 @@
 #include <atomic>
 
 #include "runtime/base/placement.h"
+#include "runtime/sample/time_of_day.h"
+#include "runtime/settings/own_config.h"
+#include "runtime/store/timeline.h"
 
 namespace profrt {
 namespace {
@@ -39,6 +42,11 @@ uint64_t CountOf(const Store& store, int64_t nanoseconds) {
   return (nanoseconds + store.period_ns() / 2) / store.period_ns();
 }
 
+[[gnu::hot]] Occasion Now(Ids ids) {
+  if (!config.has_ids) ids = {};
+  return {TimeOfDayNs(), ids.pid, ids.tid};
+}
+
 }  // namespace
 
 [[gnu::hot]] SamplePlace Commit(const Store& store, const Generation& generation,
@@ -48,8 +56,8 @@ uint64_t CountOf(const Store& store, int64_t nanoseconds) {
   Placement placement = Place(generation, stack, labels, round_leaf);
   placement.step = std::max(placement.step, lost);
   const uint64_t count = CountOf(store, nanoseconds);
-  if (!generation.Count(placement.id, count, nanoseconds)) [[unlikely]] {
-    store.Current().CountOverflow(count, nanoseconds);
+  if (!CountAt(store, generation, placement.id, {count, static_cast<uint64_t>(nanoseconds)},
+               Now(labels.ids()))) [[unlikely]] {
     placement = {0, format::kOverflowed};
   }
   if (placement.step != format::kFullDetail)
@@ -58,12 +66,11 @@ uint64_t CountOf(const Store& store, int64_t nanoseconds) {
   return {generation.salt(), placement.id};
 }
 
-bool RepeatSample(const Store& store, SamplePlace place, int64_t nanoseconds) {
+bool RepeatSample(const Store& store, SamplePlace place, int64_t nanoseconds, Ids ids) {
   const Generation generation = store.Current();
   if (generation.salt() != place.salt) return false;
   const uint64_t count = CountOf(store, nanoseconds);
-  if (!generation.Count(place.id, count, nanoseconds))
-    store.Current().CountOverflow(count, nanoseconds);
+  CountAt(store, generation, place.id, {count, static_cast<uint64_t>(nanoseconds)}, Now(ids));
   return true;
 }
 

@@ -28,7 +28,8 @@ SamplePlace Commit(const Store& store, const Generation& generation, std::span<u
                    int64_t nanoseconds, format::Step lost = format::kFullDetail);
 
 // Counts more time where an earlier sample was. False if that generation has ended.
-[[nodiscard]] bool RepeatSample(const Store& store, SamplePlace place, int64_t nanoseconds);
+[[nodiscard]] bool RepeatSample(const Store& store, SamplePlace place, int64_t nanoseconds,
+                                Ids ids);
 
 // How many samples this process has committed since the last call of the second.
 uint64_t CommittedSamples();

@@ -7,6 +7,7 @@
 #include "runtime/base/placement.h"
 #include "runtime/sample/capture.h"
 #include "runtime/sample/sample_state.h"
+#include "runtime/sample/time_of_day.h"
 
 namespace profrt {
 namespace {
@@ -29,7 +30,7 @@ void CountFirstSample(const Store& store, SampleState& state) {
                                       format::FixedString state, Origin origin) {
   const Store& store = session.store;
   SampleState& own = SampleState::Of(thread);
-  own_ledger.NoteSampled(store, nanoseconds, thread_registry.size());
+  cpu_reporter.NoteSampled(store, nanoseconds, thread_registry.size());
   const SamplePredicate predicate = session.predicate;
   if (predicate.accepts != nullptr &&
       Unguarded([&] { return predicate.accepts(predicate.arg); }) == 0) {
@@ -64,6 +65,7 @@ PROFRT_FORK_PATH void ResetSamples(Thread& thread) {
 
 PROFRT_FORK_PATH void ResetSamplesInChild(void*) {
   process_counted_in.store(0, std::memory_order_relaxed);
+  ResetTimeOfDayInChild();
 }
 
 [[gnu::hot]] uint32_t SampleCount(Thread& thread) { return SampleState::Of(thread).samples; }

@@ -5,6 +5,6 @@
 namespace profrt {
 
 PROFRT_CHILD_PAGE constinit SessionHolder::State SessionHolder::state_;
-PROFRT_CHILD_PAGE constinit Ledger own_ledger;
+PROFRT_CHILD_PAGE constinit CpuReporter cpu_reporter;
 
 }  // namespace profrt

@@ -14,7 +14,7 @@
 #include <cstdint>
 
 #include "runtime/base/gate.h"
-#include "runtime/store/ledger.h"
+#include "runtime/store/cpu_reporter.h"
 #include "runtime/store/store.h"
 #include "runtime/unwind/site_cache.h"
 
@@ -42,7 +42,7 @@ struct Session {
 };
 
 // This process's part in the file's total of real CPU time.
-extern constinit Ledger own_ledger;
+extern constinit CpuReporter cpu_reporter;
 
 // Holds the process's one session. Only starting and stopping change it.
 class SessionHolder {

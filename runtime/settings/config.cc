@@ -58,7 +58,7 @@ bool ParseHz(std::string_view text, Config& config) {
 
 bool ParseSize(std::string_view text, Config& config) {
   const uint64_t size = ParseQuantity(text, 1024, {"b", "ib"}).value_or(0);
-  config.file_size = size - size % format::kPageSize;
+  config.file_size = size - size % format::kSizeUnit;
   return size <= format::kMaxFileSize && format::IsValidFileSize(config.file_size);
 }
 

@@ -10,7 +10,7 @@
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/syscall.h"
-#include "runtime/format/unsampled.h"
+#include "runtime/format/header.h"
 #include "runtime/settings/config.h"
 #include "runtime/store/kept_descriptor.h"
 #include "runtime/store/profile_file.h"
@@ -82,14 +82,14 @@ std::optional<InheritedRun> FindInheritedRun(char** environment, std::string_vie
   return RunIn(environment);
 }
 
-uint64_t LauncherMark() { return format::LauncherMark(asked_hash); }
+uint64_t LauncherMark() { return asked_hash | 1; }
 
 std::optional<InheritedRun> RecoverRun(std::string_view asked_path) {
   static constinit RunEntry entry{absl::kConstInit};
   const std::optional<int> fd = kept_descriptor::Find();
   format::Header header = {};
   if (!fd || Syscall(SYS_pread64, *fd, &header, sizeof header, 0) != sizeof header ||
-      (format::Obstacles(header) & format::LauncherMark(UINT64_MAX)) != LauncherMark()) {
+      header.version != format::kVersion || header.launcher_mark != LauncherMark()) {
     return std::nullopt;
   }
   FormatRun({header.run_token & kTreeMask, header.inherited_filters, asked_path}, entry);

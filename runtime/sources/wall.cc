@@ -91,8 +91,11 @@ bool SetAsideWork(Thread& thread, Due& due) {
          wall.schedule.SetAsideWork(ReadClock(ThreadCpuClock(thread.tid)) - start_ns, due);
 }
 
-bool RepeatWait(const Session& session, State& wall, int64_t samples) {
-  if (!RepeatSample(session.store, wall.place, samples * wall.interval_ns())) return false;
+bool RepeatWait(const Session& session, Thread& thread, int64_t samples) {
+  State& wall = State::Of(thread);
+  if (!RepeatSample(session.store, wall.place, samples * wall.interval_ns(),
+                    {OwnPid(), thread.tid}))
+    return false;
   wall.sleeps.Explain(samples * wall.interval_ns());
   return true;
 }
@@ -139,7 +142,7 @@ void Schedule(const Session& session, Thread& thread, int64_t now_ns, int64_t qu
       const bool was_stopped = wall.is_timer_stopped.exchange(false);
       SetRunTimer(thread, false);
       Rearm(thread, {wall.interval_ns(), 0});
-      if (due.samples == 0 || (!was_stopped && RepeatWait(session, wall, due.samples))) return;
+      if (due.samples == 0 || (!was_stopped && RepeatWait(session, thread, due.samples))) return;
       const int64_t blocked = TakeSleeps(wall, now_ns, due.samples);
       Record(session, thread, call.context(), (due.samples - blocked) * wall.interval_ns(),
              blocked * wall.interval_ns());
@@ -205,7 +208,7 @@ void WallSource::Sample(const Session& session, Thread& thread, const siginfo_t&
     has_moved = SetAsideWork(thread, due) || has_moved;
     // A thread that has gone on to another wait unseen did so half way, on average.
     const int64_t earlier = std::min(plan.skipped, due.samples) / (is_waiting ? 2 : 1);
-    if (earlier != 0 && RepeatWait(session, wall, earlier)) due.samples -= earlier;
+    if (earlier != 0 && RepeatWait(session, thread, earlier)) due.samples -= earlier;
     DoubtName(thread);
   }
   const int64_t blocked = CountBlocked(wall, what, now_ns, due);
@@ -232,7 +235,9 @@ void WallSource::Settle(Thread& thread) const {
     SetAsideWork(thread, due);
     const int64_t nanoseconds = due.samples * wall.interval_ns();
     if (nanoseconds == 0) return;
-    if (wall.is_skipping() && RepeatSample(session.store, wall.place, nanoseconds)) return;
+    if (wall.is_skipping() &&
+        RepeatSample(session.store, wall.place, nanoseconds, {OwnPid(), thread.tid}))
+      return;
     if (call.function != nullptr) Record(session, thread, call.context(), 0, nanoseconds);
   });
 }

@@ -5,7 +5,7 @@ runtime_library(
     srcs = [
         "generation.cc",
         "kept_descriptor.cc",
-        "ledger.cc",
+        "cpu_reporter.cc",
         "profile_file.cc",
         "record_table.cc",
         "shared_file.cc",
@@ -15,7 +15,7 @@ runtime_library(
     hdrs = [
         "generation.h",
         "kept_descriptor.h",
-        "ledger.h",
+        "cpu_reporter.h",
         "profile_file.h",
         "record_table.h",
         "shared_file.h",

@@ -27,16 +27,6 @@ constexpr int kOpenFlags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
 constexpr uint64_t kMinPeriodNs = 100'000;
 constexpr std::string_view kOtherVersion = "a run with another version of profrt is using it";
 
-OpenResult Failure(int error, std::string_view cause = {}) {
-  return {{}, error, cause.empty() ? Describe(error) : cause};
-}
-
-struct stat Status(int fd) {
-  struct stat status = {};
-  Syscall(SYS_newfstatat, fd, "", &status, AT_EMPTY_PATH);
-  return status;
-}
-
 int PathStatus(const char* path, struct stat& status) {
   return ErrorOf(Syscall(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW));
 }
@@ -50,7 +40,7 @@ struct statfs FileSystem(const File& file) {
 // Zeros if it is not a profile of any version.
 format::FileStart ReadStart(int fd) {
   format::FileStart start = {};
-  if (!S_ISREG(Status(fd).st_mode) ||
+  if (!S_ISREG(StatusOf(fd).st_mode) ||
       Syscall(SYS_pread64, fd, &start, sizeof start, 0) != sizeof start ||
       start.header.magic != format::kMagic) {
     start = {};
@@ -69,7 +59,7 @@ bool CanWrite(int fd, const format::FileStart& start) {
   const format::Header& header = start.header;
   return header.version == format::kVersion && header.mode <= format::Mode::kFaults &&
          format::IsValidFileSize(header.file_size) &&
-         header.file_size == static_cast<uint64_t>(Status(fd).st_size) &&
+         header.file_size == static_cast<uint64_t>(StatusOf(fd).st_size) &&
          start.layout == format::Layout(header.file_size) && header.period_ns >= kMinPeriodNs &&
          header.period_ns <= kNanosPerSecond;
 }
@@ -80,13 +70,13 @@ bool IsOfTree(const format::Header& header, uint64_t tree) {
 
 OpenResult Map(int fd, const format::Header& header, bool is_inherited = false) {
   const bool grows = are_new_pages_locked;
-  const int64_t address = Syscall(SYS_mmap, nullptr, grows ? kPageSize : header.file_size,
+  const int64_t address = Syscall(SYS_mmap, nullptr, grows ? PageSize() : header.file_size,
                                   PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
   if (address < 0) return Failure(ErrorOf(address));
   void* bytes = reinterpret_cast<void*>(address);
   if (grows) bytes = GrowUnlocked(bytes, header.file_size);
   if (bytes == nullptr) return Failure(ENOMEM);
-  return {Store(static_cast<uint8_t*>(bytes), header, is_inherited), 0, {}};
+  return OpenResult(Store(static_cast<uint8_t*>(bytes), header, is_inherited));
 }
 
 // Writers hold a shared lock, which their mapping keeps after the descriptor is closed.
@@ -95,7 +85,7 @@ int Lock(int fd, int kind) { return ErrorOf(Syscall(SYS_flock, fd, kind | LOCK_N
 // On overlayfs a mapping does not keep the lock, so look for the mapping itself.
 bool IsMappedByAnyone(const File& file) {
   FixedText<24> inode = {" "};
-  inode.AppendNumber(Status(file.fd()).st_ino).Append(" ");
+  inode.AppendNumber(StatusOf(file.fd()).st_ino).Append(" ");
   bool is_mapped = false;
   ForEachProcEntry("/proc", [&](pid_t pid) {
     FixedText<32> maps = {"/proc/"};
@@ -200,7 +190,7 @@ OpenResult TryJoinOrCreate(const char* path, absl::FunctionRef<format::Header()>
   const format::FileStart start = ReadStart(file.fd());
   const bool is_locked = Lock(file.fd(), LOCK_EX) == EAGAIN;
   if (is_locked && Lock(file.fd(), LOCK_SH) != 0) return Failure(EAGAIN, "it is locked");
-  const struct stat opened = Status(file.fd());
+  const struct stat opened = StatusOf(file.fd());
   if (PathStatus(path, named) != 0 || named.st_ino != opened.st_ino) return Failure(EAGAIN);
 
   const bool is_in_use =

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
+#include "runtime/base/result.h"
 #include "runtime/format/layout.h"
 #include "runtime/store/store.h"
 
@@ -18,10 +19,12 @@ namespace profrt {
 // The upper bits of a run token name the process tree; the rest tell its files apart.
 inline constexpr uint64_t kTreeMask = ~uint64_t{0xffff};
 
-struct OpenResult {
+struct OpenResult : Result {
+  // NOLINTNEXTLINE(google-explicit-constructor): a failure is returned as it is
+  OpenResult(Result failure = {}) : Result(failure) {}
+  explicit OpenResult(const Store& opened) : store(opened) {}
+
   Store store;
-  int error = 0;  // 0 or an errno value.
-  std::string_view cause;
 };
 
 // Joins a file that `tree` started; ESTALE if it is another's. If the file holds seccomp filters,

@@ -24,7 +24,7 @@ void CountRefusal(uint8_t* file, format::Refusal refusal, int error) {
   constexpr uint32_t kMaxStep = 128 << 10;
   const uint32_t step = std::min<uint64_t>(uint64_t{4} * (end - extent.begin), kMaxStep);
   const format::Extent pages = format::WholePages(
-      {std::max(known, extent.begin), std::min(end + step, extent.end)}, kPageSize);
+      {std::max(known, extent.begin), std::min(end + step, extent.end)}, PageSize());
   const int error =
       ErrorOf(Syscall(SYS_madvise, file + pages.begin, pages.size(), MADV_POPULATE_WRITE));
   if (error != 0 && Shared(reinterpret_cast<format::Header*>(file)->fully_allocated) == 0) {

@@ -50,17 +50,16 @@ class Store {
   // For its counters, through Shared(). Nothing read from it may be trusted.
   format::Header& header() const { return *reinterpret_cast<format::Header*>(OwnFile()); }
   std::span<uint64_t> exits() const { return Words(layout_.exits); }
-  std::span<uint64_t> ledger() const { return Words(layout_.ledger); }
+  std::span<uint64_t> cpu_reports() const { return Words(layout_.cpu_reports); }
 
   void CountRefusal(format::Refusal refusal, int error) const {
     profrt::CountRefusal(OwnFile(), refusal, error);
   }
 
-  // Whether `profrt pause` is in force. CountPaused() is for the CPU time that is used meanwhile.
+  // Whether `profrt pause` is in force.
   bool IsPaused() const {
     return Shared(header().paused_since_ns).load(std::memory_order_relaxed) != 0;
   }
-  void CountPaused(int64_t cpu_ns) const { Shared(header().paused_cpu_ns) += cpu_ns; }
 
   // Tells the tool of an interpreter, whose own native frames are those in `module_path`. Saying
   // the same again changes nothing. A default file has room for eight.

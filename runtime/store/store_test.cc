@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "runtime/store/ledger.h"
+#include "runtime/store/cpu_reporter.h"
 #include "testing/fuzz/memory_store.h"
 #include "testing/fuzz/target.h"
 #include "tools/profile/encode.h"
@@ -191,13 +191,13 @@ TEST(Store, KeepsEachFilterOnceAndAdmitsALoss) {
   EXPECT_FALSE(memory.store.ForEachFilter(note));
 }
 
-TEST(Ledger, AParentAddsOnlyWhatItsChildDidNotReport) {
+TEST(CpuReporter, AParentAddsOnlyWhatItsChildDidNotReport) {
   constexpr int64_t kUnreportedNs = 50'000'000;
   constexpr double kEntryUnitNs = 1 << 14;
   const MemoryStore memory;
-  Ledger parent;
+  CpuReporter parent;
   parent.StartNow(memory.store, 100);
-  Ledger child;
+  CpuReporter child;
   child.StartInChild(101);
   child.Settle(memory.store, 1);
   const auto reported_ns = static_cast<int64_t>(memory.store.header().real_cpu_ns);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/store/ledger.h"
+#include "runtime/store/cpu_reporter.h"
 #include "runtime/unwind/dwarf_reader.h"
 #include "testing/fuzz/memory_store.h"
 #include "testing/fuzz/target.h"
@@ -24,7 +24,7 @@ class Writers {
       if (action == 0) {
         DieWithAClaim();
       } else if (action == 1) {
-        UseLedgerAndFilters();
+        UseReportsAndFilters();
       } else if (action < 5 && may_scribble) {
         Scribble();
       } else {
@@ -82,12 +82,12 @@ class Writers {
     }
   }
 
-  void UseLedgerAndFilters() {
+  void UseReportsAndFilters() {
     const Store& store = memory_.store;
-    Ledger ledger;
-    ledger.StartAtLoad(store, Byte());
-    ledger.Settle(store, 1);
-    ledger.NoteReaped(store, Byte(), in_.Fixed<uint32_t>());
+    CpuReporter reporter;
+    reporter.StartAtLoad(store, Byte());
+    reporter.Settle(store, 1);
+    reporter.NoteReaped(store, Byte(), in_.Fixed<uint32_t>());
     store.NoteInterpreter(format::Language::kRuby, Text(), Text(),
                           format::InterpreterStatus::kRead);
     store.KeepFilter(std::vector<sock_filter>(1 + Byte(), {BPF_RET, 0, 0, Byte()}));
@@ -103,7 +103,7 @@ class Writers {
     const auto cursor = static_cast<uint32_t>(memory_.bank_header().cursors[region]);
     const format::Extent targets[] = {
         {0, sizeof(format::Header)},
-        memory_.layout.ledger,
+        memory_.layout.cpu_reports,
         {memory_.layout.filters.begin, memory_.layout.interpreters.end},
         {memory_.layout.selector, bank.roots[0].begin},
         bank.roots[region],

@@ -12,7 +12,7 @@
 
 #include "absl/time/clock.h"
 #include "runtime/exec/next_program.h"
-#include "runtime/format/ledger_table.h"
+#include "runtime/format/cpu_reports.h"
 #include "tools/cli/child.h"
 #include "tools/profile/run_file.h"
 
@@ -62,21 +62,21 @@ void OutsideTree::Settle(const std::string& path) {
         layout != format::Layout(layout.file_size())) {
       return absl::OkStatus();
     }
-    return file->Edit({0, layout.ledger.end}, [&](uint64_t* words) {
+    return file->Edit({0, layout.cpu_reports.end}, [&](uint64_t* words) {
       SettleFirstProcess(*reinterpret_cast<format::Header*>(words),
-                         {words + layout.ledger.begin / format::kWordSize,
-                          layout.ledger.size() / format::kWordSize});
+                         {words + layout.cpu_reports.begin / format::kWordSize,
+                          layout.cpu_reports.size() / format::kWordSize});
       return absl::OkStatus();
     });
   };
   file->Use(settle).IgnoreError();  // Reading the profile tells of a broken file.
 }
 
-void OutsideTree::SettleFirstProcess(format::Header& header, std::span<uint64_t> ledger) {
-  const format::LedgerTable table(header, ledger);
-  using State = format::LedgerEntry::State;
+void OutsideTree::SettleFirstProcess(format::Header& header, std::span<uint64_t> reports) {
+  const format::CpuReports table(header, reports);
+  using State = format::CpuReport::State;
   const pid_t child = table.FirstPid();
-  const std::optional<format::LedgerEntry> entry = table.Find(child);
+  const std::optional<format::CpuReport> entry = table.Find(child);
   // If it lives, it is a daemon that the command started without loading the library itself.
   if (child <= 0 || !entry || kill(child, 0) == 0 || errno != ESRCH) return;
   has_joined_ = entry->state != State::kExecuted;

@@ -33,7 +33,7 @@ class OutsideTree {
   }
 
  private:
-  void SettleFirstProcess(format::Header& header, std::span<uint64_t> ledger);
+  void SettleFirstProcess(format::Header& header, std::span<uint64_t> reports);
 
   std::vector<std::string> command_;
   int64_t start_ns_;

@@ -56,6 +56,10 @@ Coverage MeasureCoverage(const Profile& profile) {
   coverage.duration_ns = profile.duration_ns;
   coverage.header = profile.header;
   if (coverage.header) {
+    coverage.is_paused = coverage.header->paused_since_ns != 0;
+    coverage.paused_ns = coverage.header->paused_ns;
+    coverage.paused_cpu_ns = std::min(coverage.header->paused_cpu_ns, coverage.header->real_cpu_ns);
+    coverage.header->real_cpu_ns -= coverage.paused_cpu_ns;
     coverage.known_cpu_ns = coverage.header->real_cpu_ns;
     coverage.lacks_final_reading = coverage.header->lacks_final_reading != 0;
     if (coverage.header->unaccounted_processes != 0) coverage.header->real_cpu_ns = 0;

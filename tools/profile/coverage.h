@@ -34,6 +34,10 @@ struct Coverage {
   std::optional<format::Header> header;
   uint64_t known_cpu_ns = 0;         // That figure, or the part of it that is known.
   bool lacks_final_reading = false;  // So that figure is a lower bound.
+  // How long sampling was paused, and the CPU time used meanwhile, which those figures leave out.
+  uint64_t paused_ns = 0;
+  uint64_t paused_cpu_ns = 0;
+  bool is_paused = false;  // At the profile's end.
 };
 
 // Needs no names.

@@ -40,7 +40,7 @@ bool IsSound(const BankLayout& bank, Extent file) {
 bool IsSound(const format::Layout& layout, uint32_t file_size) {
   const Extent file = {format::kFileStartSize, file_size};
   const auto is_in_file = [&](Extent extent) { return IsWithin(extent, file); };
-  return std::ranges::all_of(std::array{layout.ledger, layout.interpreters, layout.pauses,
+  return std::ranges::all_of(std::array{layout.cpu_reports, layout.interpreters, layout.pauses,
                                         layout.preamble, layout.timeline},
                              is_in_file) &&
          IsSound(layout.banks[0], file) && IsSound(layout.banks[1], file) &&

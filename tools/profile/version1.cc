@@ -40,9 +40,9 @@ format::Header Upgrade(const Header& old) {
 format::Layout LayoutOf(uint32_t file_size) {
   constexpr uint32_t kWord = format::kWordSize;
   constexpr format::BankShares kShares = {64, {4, 4, 64, 16}, {68, 20, 3, 9}};
-  const uint32_t ledger_size = std::bit_floor(std::min(file_size / 64, 64U << 10));
+  const uint32_t reports_size = std::bit_floor(std::min(file_size / 64, 64U << 10));
   const uint32_t preamble =
-      512 + ledger_size + ledger_size / 16 + std::min(file_size / 64, 32U << 10);
+      512 + reports_size + reports_size / 16 + std::min(file_size / 64, 32U << 10);
   const uint32_t second_bank = file_size - file_size / 4;
   format::Layout layout = {};
   layout.preamble = {preamble, preamble + 504};
