@@ -147,20 +147,22 @@ Result Begin(Store store, std::string_view path, const StartOptions& options) {
 }
 
 // A joined file keeps its own rate and size.
-OpenResult OpenFile(const char* path, const StartOptions& options) {
+Result OpenFile(const char* path, const StartOptions& options, Store& store) {
   if (!options.counts_from_process_start && !options.replaces_own_file) {
-    const OpenResult own = JoinOwnFile(path, tree_token, [](const Store&) {});
+    const Result own = JoinOwnFile(
+        path, tree_token, [](const Store&) {}, store);
     if (own.error == 0) return own;
   }
   int period_error = 0;
-  const OpenResult opened = JoinOrCreateFile(path, [&] { return NewFileSettings(period_error); });
+  const Result opened = JoinOrCreateFile(
+      path, [&] { return NewFileSettings(period_error); }, store);
   if (opened.error != 0) return opened;
   if (period_error != 0) {
     FixedText<20> asked;
     FixedText<20> real;
     Complain({"perf events are denied (", Describe(period_error), "), so sampling at the kernel's ",
-              real.AppendNumber(kNanosPerSecond / opened.store.period_ns()).view(),
-              " Hz and not at ", asked.AppendNumber(config.hz).view(), ". Times stay right."});
+              real.AppendNumber(kNanosPerSecond / store.period_ns()).view(), " Hz and not at ",
+              asked.AppendNumber(config.hz).view(), ". Times stay right."});
   }
   return opened;
 }
@@ -171,12 +173,13 @@ Result Start(std::string_view path, const StartOptions& options) {
   Path absolute;
   if (const int error = MakeAbsolute(path, absolute); error != 0) return Failure(error);
   if (const Result prepared = Prepare(); prepared.error != 0) return prepared;
-  const OpenResult opened = OpenFile(absolute.c_str(), options);
+  Store store;
+  const Result opened = OpenFile(absolute.c_str(), options, store);
   if (opened.error != 0) return opened;
   // Programs that we execute find the file by its own token, whoever started it.
-  const uint64_t tree = opened.store.run_token() & kTreeMask;
+  const uint64_t tree = store.run_token() & kTreeMask;
   if (options.counts_from_process_start) tree_token = tree;
-  const Result result = Begin(opened.store, path, options);
+  const Result result = Begin(store, path, options);
   if (result.error == 0) AnnounceRun({tree, first_filters, absolute.view()});
   return result;
 }
@@ -244,7 +247,7 @@ int StopProfiling(Wait wait) {
   return 0;
 }
 
-OpenResult OpenInheritedFile(const InheritedRun& run) {
+Result OpenInheritedFile(const InheritedRun& run, Store& store) {
   tree_token = run.tree;
   const auto may_be_confined = [&] {
     const std::optional<uint64_t> count = SeccompFilterCount();
@@ -254,13 +257,13 @@ OpenResult OpenInheritedFile(const InheritedRun& run) {
   const auto obey = [](std::span<const sock_filter> program) {
     sandbox::Add(program, sandbox::Scope::kProcess);
   };
-  const auto obey_kept = [&](const Store& store) {
+  const auto obey_kept = [&](const Store& copy) {
     // Which of the tree's filters are ours cannot be known, so we obey them all.
-    if (may_be_confined() && !store.ForEachFilter(obey)) obey({});
+    if (may_be_confined() && !copy.ForEachFilter(obey)) obey({});
   };
-  const OpenResult opened = run.path.empty()
-                                ? OpenResult(Failure(ENOENT))
-                                : JoinAncestorsFile(Path({run.path}).c_str(), run.tree, obey_kept);
+  const Result opened =
+      run.path.empty() ? Failure(ENOENT)
+                       : JoinAncestorsFile(Path({run.path}).c_str(), run.tree, obey_kept, store);
   if (opened.error != 0 && SeccompFilterCount().value_or(0) > run.filters) obey({});
   return opened;
 }

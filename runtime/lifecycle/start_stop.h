@@ -45,7 +45,7 @@ uint64_t TreeToken();
 // For a program that a member of the tree has executed. The first step comes before the runtime
 // makes any other system call, as the file holds the seccomp filters that the program has
 // inherited.
-OpenResult OpenInheritedFile(const InheritedRun& run);
+Result OpenInheritedFile(const InheritedRun& run, Store& store);
 Result JoinInheritedFile(const Store& store, std::string_view path);
 
 struct SessionState {

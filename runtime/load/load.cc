@@ -33,15 +33,15 @@ void StartFirst(std::string_view path_variable, std::string_view path) {
   AnnounceRun({TreeToken(), UINT64_MAX, ""});
 }
 
-void Join(const InheritedRun& run, OpenResult opened) {
+void Join(const InheritedRun& run, Result opened, Store store) {
   if (opened.error != 0) {
     // The file is another run's now, or has been damaged, which those who wrote to it have said.
     if (run.path.empty() || run.is_quiet || opened.error == ESTALE) return;
     Complain({"cannot join ", run.path, ": ", opened.cause, ". Not profiling."});
     return AnnounceRun({run.tree, run.filters, run.path, /*is_quiet=*/true});
   }
-  if (config.ReportProblem()) return opened.store.Unmap();
-  const Result result = JoinInheritedFile(opened.store, run.path);
+  if (config.ReportProblem()) return store.Unmap();
+  const Result result = JoinInheritedFile(store, run.path);
   if (result.error == 0) return RememberRun(run);
   // The file itself tells of a sandbox's refusal.
   if (!sandbox::IsActive()) {
@@ -66,7 +66,8 @@ void Load(char** argv, std::string_view path_variable) {
       path_variable.empty() ? "" : FindVariable(environment, path_variable).value_or("");
   std::optional<InheritedRun> run = FindInheritedRun(environment, path_variable, path);
   NotePreloading(environment);
-  OpenResult inherited = Result{ENOENT, {}};
+  Store inherited;
+  Result opened;
   // Also one that is of no use here is found, so that it goes no further: a launcher may have
   // removed some of the variables. A linked program that is not asked to profile does not look.
   if (FindVariable(environment, kRunVariable) || !path.empty() ||
@@ -75,7 +76,7 @@ void Load(char** argv, std::string_view path_variable) {
   }
   if (!path.empty() && !FindVariable(environment, kRunVariable)) run = RecoverRun(path);
   // Paths take more stack than a small RLIMIT_STACK leaves.
-  if (run) signals::RunOnSpareStack([&] { inherited = OpenInheritedFile(*run); });
+  if (run) signals::RunOnSpareStack([&] { opened = OpenInheritedFile(*run, inherited); });
 
   EnsureSetUp();
   // Chosen now, so that children that start profiling one by one know each other's file.
@@ -87,7 +88,7 @@ void Load(char** argv, std::string_view path_variable) {
 
   if (!run && path.empty()) return ReviewAccess();
   signals::RunOnOurStack([&] {
-    run ? Join(*run, inherited) : StartFirst(path_variable, path);
+    run ? Join(*run, opened, inherited) : StartFirst(path_variable, path);
     ReviewAccessAtLoad(argv);
   });
 }

@@ -68,7 +68,7 @@ bool IsOfTree(const format::Header& header, uint64_t tree) {
   return header.magic == format::kMagic && (header.run_token & kTreeMask) == tree;
 }
 
-OpenResult Map(int fd, const format::Header& header, bool is_inherited = false) {
+Result Map(int fd, const format::Header& header, bool is_inherited, Store& store) {
   const bool grows = are_new_pages_locked;
   const int64_t address = Syscall(SYS_mmap, nullptr, grows ? PageSize() : header.file_size,
                                   PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -76,7 +76,8 @@ OpenResult Map(int fd, const format::Header& header, bool is_inherited = false) 
   void* bytes = reinterpret_cast<void*>(address);
   if (grows) bytes = GrowUnlocked(bytes, header.file_size);
   if (bytes == nullptr) return Failure(ENOMEM);
-  return OpenResult(Store(static_cast<uint8_t*>(bytes), header, is_inherited));
+  store = Store(static_cast<uint8_t*>(bytes), header, is_inherited);
+  return {};
 }
 
 // Writers hold a shared lock, which their mapping keeps after the descriptor is closed.
@@ -150,7 +151,7 @@ int MoveIntoPlace(const char* from, const char* to) {
 }
 
 // Builds the file under another name, so that the path never holds half of one.
-OpenResult Create(const char* path, format::Header header, bool replaces_earlier) {
+Result Create(const char* path, format::Header header, bool replaces_earlier, Store& store) {
   Path name = {path, "."};
   name.AppendNumber(header.run_token >> 32, 16);
   if (name.was_cut()) return Failure(ENAMETOOLONG);
@@ -159,7 +160,8 @@ OpenResult Create(const char* path, format::Header header, bool replaces_earlier
   Lock(file.fd(), LOCK_SH);
   int error = Allocate(file, header);
   if (error == 0) error = format::WriteBlankFile(std::bind_front(WriteFully, file.fd()), header);
-  OpenResult result = error == 0 ? Map(file.fd(), header) : Failure(error);
+  Result result =
+      error == 0 ? Map(file.fd(), header, /*is_inherited=*/false, store) : Failure(error);
   if (result.error == 0) {
     if (replaces_earlier) {
       error =
@@ -168,7 +170,7 @@ OpenResult Create(const char* path, format::Header header, bool replaces_earlier
     const bool earlier_is_stuck = error != 0;
     if (error == 0) error = MoveIntoPlace(name.c_str(), path);
     if (error == 0) return result;
-    result.store.Unmap();
+    store.Unmap();
     result = Failure(error, earlier_is_stuck ? "the earlier file cannot be renamed to .old" : "");
   }
   Syscall(SYS_unlinkat, AT_FDCWD, name.c_str(), 0);
@@ -176,10 +178,11 @@ OpenResult Create(const char* path, format::Header header, bool replaces_earlier
 }
 
 // Fails with EEXIST or EAGAIN when racing with another process that is starting.
-OpenResult TryJoinOrCreate(const char* path, absl::FunctionRef<format::Header()> settings) {
+Result TryJoinOrCreate(const char* path, absl::FunctionRef<format::Header()> settings,
+                       Store& store) {
   struct stat named = {};
   if (const int error = PathStatus(path, named); error != 0) {
-    return error == ENOENT ? Create(path, settings(), false) : Failure(error);
+    return error == ENOENT ? Create(path, settings(), false, store) : Failure(error);
   }
   if (S_ISLNK(named.st_mode)) return Failure(ELOOP, "it is a symbolic link");
   if (S_ISDIR(named.st_mode)) return Failure(EISDIR, "it is a directory");
@@ -196,13 +199,13 @@ OpenResult TryJoinOrCreate(const char* path, absl::FunctionRef<format::Header()>
   const bool is_in_use =
       is_locked || (start.header.magic != 0 && FileSystem(file).f_type == OVERLAYFS_SUPER_MAGIC &&
                     IsMappedByAnyone(file));
-  if (!is_in_use) return Create(path, settings(), true);
+  if (!is_in_use) return Create(path, settings(), true, store);
   // Its owner could read it, and end it.
   if (opened.st_uid != Syscall(SYS_geteuid))
     return Failure(EBUSY, "another user's run is using it");
   if (IsOfAnotherVersion(start.header)) return Failure(EBUSY, kOtherVersion);
   if (!CanWrite(file.fd(), start)) return Failure(EBUSY, "another program is using it");
-  return Map(file.fd(), start.header);
+  return Map(file.fd(), start.header, /*is_inherited=*/false, store);
 }
 
 // The guard cannot be set up before the filters are known, so they are read with no mapping.
@@ -216,29 +219,31 @@ bool VetCopy(int fd, const format::Header& header, absl::FunctionRef<void(const 
   return is_whole;
 }
 
-OpenResult JoinOpenFile(int fd, uint64_t tree, absl::FunctionRef<void(const Store&)> vet) {
+Result JoinOpenFile(int fd, uint64_t tree, absl::FunctionRef<void(const Store&)> vet,
+                    Store& store) {
   const format::FileStart start = ReadStart(fd);
   const format::Header& header = start.header;
   if (!IsOfTree(header, tree)) return Failure(ESTALE);
   if (IsOfAnotherVersion(header)) return Failure(EBUSY, kOtherVersion);
   if (!CanWrite(fd, start)) return Failure(ESTALE);
   if (header.filter_bytes != 0 && !VetCopy(fd, header, vet)) return Failure(ESTALE);
-  const OpenResult result = Map(fd, header, /*is_inherited=*/true);
+  const Result result = Map(fd, header, /*is_inherited=*/true, store);
   if (result.error == 0) Lock(fd, LOCK_SH);
   return result;
 }
 
 }  // namespace
 
-OpenResult JoinOwnFile(const char* path, uint64_t tree, absl::FunctionRef<void(const Store&)> vet) {
+Result JoinOwnFile(const char* path, uint64_t tree, absl::FunctionRef<void(const Store&)> vet,
+                   Store& store) {
   const File file = File::Open(path, kOpenFlags);
-  return file.error() != 0 ? Failure(file.error()) : JoinOpenFile(file.fd(), tree, vet);
+  return file.error() != 0 ? Failure(file.error()) : JoinOpenFile(file.fd(), tree, vet, store);
 }
 
-OpenResult JoinAncestorsFile(const char* path, uint64_t tree,
-                             absl::FunctionRef<void(const Store&)> vet) {
+Result JoinAncestorsFile(const char* path, uint64_t tree, absl::FunctionRef<void(const Store&)> vet,
+                         Store& store) {
   const std::optional<int> fd = kept_descriptor::Find();
-  return fd ? JoinOpenFile(*fd, tree, vet) : JoinOwnFile(path, tree, vet);
+  return fd ? JoinOpenFile(*fd, tree, vet, store) : JoinOwnFile(path, tree, vet, store);
 }
 
 std::optional<int> KeepOwnFile(const char* path, uint64_t tree) {
@@ -250,10 +255,11 @@ std::optional<int> KeepOwnFile(const char* path, uint64_t tree) {
   return kept_descriptor::Keep(file);
 }
 
-OpenResult JoinOrCreateFile(const char* path, absl::FunctionRef<format::Header()> settings) {
-  OpenResult result;
+Result JoinOrCreateFile(const char* path, absl::FunctionRef<format::Header()> settings,
+                        Store& store) {
+  Result result;
   AwaitBriefly([&] {
-    result = TryJoinOrCreate(path, settings);
+    result = TryJoinOrCreate(path, settings, store);
     return result.error != EEXIST && result.error != EAGAIN;
   });
   return result;

@@ -19,23 +19,18 @@ namespace profrt {
 // The upper bits of a run token name the process tree; the rest tell its files apart.
 inline constexpr uint64_t kTreeMask = ~uint64_t{0xffff};
 
-struct OpenResult : Result {
-  // NOLINTNEXTLINE(google-explicit-constructor): a failure is returned as it is
-  OpenResult(Result failure = {}) : Result(failure) {}
-  explicit OpenResult(const Store& opened) : store(opened) {}
-
-  Store store;
-};
+// Each of the three that join sets `store` if it succeeds.
 
 // Joins a file that `tree` started; ESTALE if it is another's. If the file holds seccomp filters,
 // `vet` is shown a store with just those. Until then it makes only system calls that the dynamic
 // loader makes too.
-OpenResult JoinOwnFile(const char* path, uint64_t tree, absl::FunctionRef<void(const Store&)> vet);
+Result JoinOwnFile(const char* path, uint64_t tree, absl::FunctionRef<void(const Store&)> vet,
+                   Store& store);
 
 // The same for a program that the tree has executed, which may have been passed a descriptor
 // (kept_descriptor.h) and then needs no path.
-OpenResult JoinAncestorsFile(const char* path, uint64_t tree,
-                             absl::FunctionRef<void(const Store&)> vet);
+Result JoinAncestorsFile(const char* path, uint64_t tree, absl::FunctionRef<void(const Store&)> vet,
+                         Store& store);
 
 // Returns the kept descriptor, which it opens if there is none. Empty if that cannot be done. May
 // be called in a handler or a fresh child.
@@ -43,7 +38,8 @@ std::optional<int> KeepOwnFile(const char* path, uint64_t tree);
 
 // Joins the file if some process still writes to it. Otherwise moves it to PATH.old and starts a
 // new one with the header that `settings()` gives. On failure the earlier file stays where it was.
-OpenResult JoinOrCreateFile(const char* path, absl::FunctionRef<format::Header()> settings);
+Result JoinOrCreateFile(const char* path, absl::FunctionRef<format::Header()> settings,
+                        Store& store);
 
 }  // namespace profrt
 

@@ -167,12 +167,15 @@ TEST(Kill, OfWritersAtRandomLeavesEverySnapshotAndFileValid) {
     format::Header header = {};
     header.file_size = 1 << 20;
     header.period_ns = 1'000'000;
-    OpenResult opened = JoinOrCreateFile(path.c_str(), [&] { return header; });
-    ASSERT_EQ(opened.error, 0);
+    Store store;
+    ASSERT_EQ(JoinOrCreateFile(
+                  path.c_str(), [&] { return header; }, store)
+                  .error,
+              0);
     done = 0;
     // Two teams share their seeds, so that they race to add the same records.
     for (int team = 0; team < kTeams; ++team) {
-      ASSERT_GT(StartWriters(opened.store, kWritersPerTeam, (file * 2 + team % 2) * 100, done), 0);
+      ASSERT_GT(StartWriters(store, kWritersPerTeam, (file * 2 + team % 2) * 100, done), 0);
     }
     std::vector<std::pair<int64_t, absl::StatusOr<std::string>>> snapshots;
     for (int running = kTeams; running > 0; usleep(1000)) {
@@ -185,7 +188,7 @@ TEST(Kill, OfWritersAtRandomLeavesEverySnapshotAndFileValid) {
     for (const auto& [done_before, bytes] : snapshots) check(bytes.value(), done_before);
     check(Contents(path), done);
     unpublished += CountUnpublished(Contents(path));
-    opened.store.Unmap();
+    store.Unmap();
   }
   EXPECT_EQ(TotalByPprof(checked), checked_total);
   EXPECT_GT(unpublished, 0) << "no writer died in the middle of a record";

@@ -166,6 +166,40 @@ class Cutter {
     }
   }
 
+  // Each sample that lacks ids gives up the part that unthinned timed samples know them of.
+  void SplitByIds() {
+    std::map<std::pair<uint32_t, uint32_t>, std::vector<TimedSample>> by_ids;
+    for (const Sample& sample : samples_) {
+      by_ids.clear();
+      const bool lacks_ids = profile_.FindLabel(sample.label_set, "pid") == nullptr;
+      for (uint32_t i = sample.last_timed; i != kNone; i = timed_[i].previous) {
+        const TimedSample& timed = timed_[i];
+        const bool is_known = lacks_ids && timed.thinning == 1 && timed.pid != 0;
+        by_ids[is_known ? std::pair(timed.pid, timed.tid) : std::pair(0U, 0U)].push_back(timed);
+      }
+      std::vector<TimedSample> others = std::move(by_ids[{0, 0}]);
+      by_ids.erase({0, 0});
+      // What is left stays in the sample's own values.
+      for (const auto& [ids, parts] : by_ids) {
+        int64_t amount = 0;
+        for (const TimedSample& part : parts) amount += part.amount;
+        // Rounding may have made the parts a little more, or less, than the whole.
+        const int64_t left = profile_.Values(sample).back();
+        if (left - amount < amount / 256) amount = left;
+        if (!Add(sample, amount, WithIds(sample.label_set, ids.first, ids.second))) continue;
+        for (size_t type = 0; type < profile_.sample_types.size(); ++type) {
+          profile_.values[sample.first_value + type] -=
+              profile_.Values(profile_.samples.back())[type];
+        }
+        for (const TimedSample& part : parts) profile_.AddTimed(profile_.samples.back(), part);
+      }
+      if (!by_ids.empty() && profile_.Values(sample).back() == 0) continue;
+      profile_.samples.push_back(sample);
+      profile_.samples.back().last_timed = kNone;
+      for (const TimedSample& timed : others) profile_.AddTimed(profile_.samples.back(), timed);
+    }
+  }
+
  private:
   template <typename Visit>
   void ForEachKept(const Sample& sample, const Visit& visit) const {
@@ -305,6 +339,10 @@ bool CheckReach(Span span, Profile& profile) {
 
 absl::StatusOr<Span> ResolveSpan(const SpanQuery& query, const Profile& profile) {
   return Resolver(profile).Resolve(query);
+}
+
+void RestoreIds(Profile& profile) {
+  if (profile.timeline.has_times) Cutter(profile, {}).SplitByIds();
 }
 
 bool IsInReach(Span span, const Profile& profile) {

@@ -31,6 +31,10 @@ void SelectSpan(Span span, Profile& profile);
 // Keeps all but `span`. Compare the two per Timeline::SampledNs().
 void SelectRest(Span span, Profile& profile);
 
+// Gives the samples that have lost `pid` and `tid` those of their timed samples, as far as the
+// timeline reaches without thinning. Totals do not change.
+void RestoreIds(Profile& profile);
+
 // Whether `profile` knows the times of any samples in `span`, so that those two can do their job.
 bool IsInReach(Span span, const Profile& profile);
 
