@@ -28,8 +28,10 @@ struct Language {
 };
 
 std::vector<Language> Languages() {
-  const Words python = {"/usr/bin/python3"};
-  const Words py_spy = {"py-spy", "record", "--rate=250", "--format=raw", "--output=peer"};
+  const Words python = {"/usr/bin/python3", "-I", "-S"};
+  // It fails at the end if it finds that it has reaped the program already.
+  const Words py_spy = {"sh", "-c", "py-spy record -r 250 -f raw -o peer \"$@\"; test -s peer",
+                        "sh"};
   return {
       {"python",
        python,

@@ -6,7 +6,6 @@ usage: pauses.py SECONDS
 """
 import sys
 import time
-from typing import Any
 
 DEPTH = 30
 LONGEST_TURN_NS = 1500  # A turn that takes longer has been interrupted.
@@ -25,7 +24,7 @@ def work(seconds: float) -> None:
 # Distinct functions in distinct files, as in a real stack.
 call = work
 for level in range(DEPTH - 2):
-    space: dict[str, Any] = {"call": call}
+    space = {"call": call}
     exec(compile(f"def level_{level}(a): call(a)", f"/srv/app/layer_{level}.py", "exec"), space)
     call = space[f"level_{level}"]
 call(float(sys.argv[1]))

@@ -34,7 +34,8 @@ constinit std::array<LoadedInterpreter, kLanguageCount> loaded = {};
   const auto frame = std::ranges::find_if(
       walk.languages, [&](Languages languages) { return (languages & entry.bit()) != 0; });
   // A walk that fails in a JIT's code may not have reached the interpreter's.
-  if (frame == walk.languages.end()) return !walk.is_whole && interpreter.IsPresent(sites);
+  if (frame == walk.languages.end())
+    return !walk.thread.is_walk_whole && interpreter.IsPresent(sites);
   const uintptr_t pc = walk.thread.native_frames[frame - walk.languages.begin()].pc;
   if (interpreter.IsPresent(sites) &&
       (interpreter.is_readable() || interpreter.range().Contains(pc))) [[likely]] {
@@ -75,12 +76,13 @@ Languages LanguagesIn(const Module& module, SiteCache& cache) {
   return languages;
 }
 
-[[gnu::hot]] size_t AddSourceFrames(const NativeWalk& walk, Sites& sites, const Output& output,
-                                    std::span<uint32_t, format::kMaxFrames> ids) {
-  const std::span<const NativeFrame> frames = walk.thread.native_frames;
+[[gnu::hot]] std::optional<Walk> AddSourceFrames(NativeWalk walk, Sites& sites,
+                                                 const Output& output,
+                                                 std::span<uint32_t, format::kMaxFrames> ids) {
+  SampledThread& thread = walk.thread;
+  size_t depth = thread.native_frames.size();
   std::array<uint16_t, format::kMaxFrames> native_index;
-  std::iota(native_index.begin(), native_index.begin() + frames.size(), 0);
-  size_t depth = frames.size();
+  std::iota(native_index.begin(), native_index.begin() + depth, 0);
   for (const Entry& entry : kEntries) {
     if (depth > ids.size() || !Find(entry, walk, sites)) continue;
     const LoadedInterpreter& interpreter = loaded[entry.index()];
@@ -89,12 +91,20 @@ Languages LanguagesIn(const Module& module, SiteCache& cache) {
     if (status != InterpreterStatus::kRead) continue;
     const auto name = [&](const SourceLine& line) { return output.name(entry.language, line); };
     SourceStack stack(output.cache, Mix(output.salt, entry.bit()), name);
-    stack.Read([&] { entry.reader.read(walk.thread, stack); });
-    depth =
-        stack.Interleave({frames, walk.is_whole, interpreter.range(), entry.reader.is_evaluator},
-                         ids, native_index, depth);
+    stack.Read([&] { entry.reader.read(thread, stack); });
+    if (const std::optional<size_t> root = stack.native_root()) {
+      while (native_index[depth - 1] > *root) --depth;
+      thread.native_frames = thread.native_frames.first(*root + 1);
+      walk.languages = walk.languages.first(*root + 1);
+      thread.is_walk_whole = true;
+      if (walk.end == WalkEnd::kFailed) walk.end = WalkEnd::kWhole;
+    }
+    depth = stack.Interleave({thread.native_frames, thread.is_walk_whole, interpreter.range(),
+                              entry.reader.is_evaluator},
+                             ids, native_index, depth);
   }
-  return depth;
+  if (depth == thread.native_frames.size()) return std::nullopt;
+  return depth > ids.size() ? Walk{ids.size(), WalkEnd::kTruncated} : Walk{depth, walk.end};
 }
 
 }  // namespace profrt::interpreters

@@ -12,6 +12,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -41,15 +42,15 @@ struct Output {
 };
 
 struct NativeWalk {
-  const SampledThread& thread;
+  SampledThread thread;
   std::span<const Languages> languages;  // Of each native frame's module.
-  bool is_whole;
+  WalkEnd end;
 };
 
-// `ids` starts with one for each native frame. Puts the interpreters' frames among them, and
-// returns the new depth, which is more than ids.size() if frames at the root did not fit.
-size_t AddSourceFrames(const NativeWalk& walk, Sites& sites, const Output& output,
-                       std::span<uint32_t, format::kMaxFrames> ids);
+// `ids` starts with one for each native frame. Puts the interpreters' frames among them. Empty if
+// there were none.
+std::optional<Walk> AddSourceFrames(NativeWalk walk, Sites& sites, const Output& output,
+                                    std::span<uint32_t, format::kMaxFrames> ids);
 
 }  // namespace profrt::interpreters
 

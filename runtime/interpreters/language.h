@@ -31,6 +31,7 @@ struct SampledThread {
   const ucontext_t& context;
   // Leaf first, as far as the native walk came. Never empty.
   std::span<const NativeFrame> native_frames;
+  bool is_walk_whole;
 };
 
 enum class Attachment {

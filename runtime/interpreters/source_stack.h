@@ -14,6 +14,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "absl/functional/function_ref.h"
@@ -66,8 +67,14 @@ class SourceStack {
   void EndRun(uintptr_t record = 0);
   // Says that the thread has callers that were not added, as where a coroutine's stack ends.
   void NoteMissingRoot() { has_root_ = false; }
+  // That of the last run that has ended, or 0.
+  uintptr_t OutermostRecord() const { return run_count_ != 0 ? runs_[run_count_ - 1].record : 0; }
+  // Says that the native frames after this one are no callers of it, and that it has none.
+  void NoteNativeRoot(size_t index) { native_root_ = index; }
 
   // For the caller of a reader.
+
+  std::optional<size_t> native_root() const { return native_root_; }
 
   struct NativeStack {
     std::span<const NativeFrame> frames;
@@ -110,6 +117,7 @@ class SourceStack {
   size_t size_ = 0;
   size_t run_count_ = 0;
   bool has_root_ = true;
+  std::optional<size_t> native_root_;
   // Left uninitialized, so that a shallow stack touches little of them.
   std::array<uint32_t, kCapacity> ids_;
   std::array<Run, kCapacity / 2> runs_;

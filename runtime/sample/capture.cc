@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <functional>
+#include <optional>
 
 #include "runtime/arch/context.h"
 #include "runtime/base/guard.h"
@@ -87,14 +88,14 @@ uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
   };
   const interpreters::SampledThread sampled = {
       &thread == current_thread ? pthread_self() : thread.handle, thread.stack, context_,
-      std::span(frames).first(native.depth)};
-  const size_t depth = interpreters::AddSourceFrames(
-      {sampled, std::span(languages).first(native.depth), native.end == WalkEnd::kWhole}, sites_,
+      std::span(frames).first(native.depth), native.end == WalkEnd::kWhole};
+  const std::optional<Walk> mixed = interpreters::AddSourceFrames(
+      {sampled, std::span(languages).first(native.depth), native.end}, sites_,
       {*namer_.session.cache, generation.salt(), name, note}, ids.first<format::kMaxFrames>());
-  if (depth == native.depth) return native;
+  if (!mixed) return native;
 
   // With the interpreter's own code in it, a stack hardly ever comes twice.
-  std::span<uint32_t> stack = ids.first(std::min(depth, format::kMaxFrames));
+  std::span<uint32_t> stack = ids.first(mixed->depth);
   const auto has_no_room = [](uint32_t id) { return IsInterpreterCode(id) && id % kTagUnit == 0; };
   if (generation.AreSamplesFullerThan(kInterpreterCodePercent) ||
       std::ranges::any_of(stack, has_no_room)) [[unlikely]] {
@@ -102,20 +103,21 @@ uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
     lost_ = format::kInterpreterCodeDropped;
   }
   has_native_leaf_ = !stack.empty() && stack[0] == native_leaf;
-  return {stack.size(), depth > format::kMaxFrames ? WalkEnd::kTruncated : native.end};
+  return {stack.size(), mixed->end};
 }
 
 [[gnu::hot]] std::span<uint32_t> Capture::Stack(const Thread& thread, std::span<uint32_t> ids) {
-  Walk walk = {};
-  if (!has_met_interpreter.load(std::memory_order_relaxed)) {
-    walk = WalkNative(thread, ids, nullptr);
-    if (std::ranges::any_of(ids.first(walk.depth), IsInterpreterCode)) [[unlikely]]
-      has_met_interpreter = true;
-  }
-  if (has_met_interpreter.load(std::memory_order_relaxed)) walk = WalkMixed(thread, ids);
+  const bool expects_interpreter = has_met_interpreter.load(std::memory_order_relaxed);
+  const Walk walk = expects_interpreter ? WalkMixed(thread, ids) : WalkNative(thread, ids, nullptr);
   size_t depth = 0;
+  uint32_t tags = 0;
   for (const uint32_t id : ids.first(walk.depth)) {
+    tags |= id;
     if (id != kOwnFrame) ids[depth++] = id % kTagUnit;
+  }
+  if (IsInterpreterCode(tags) && !expects_interpreter) [[unlikely]] {
+    has_met_interpreter = true;
+    return Stack(thread, ids);
   }
   if (walk.end != WalkEnd::kWhole || depth == 0)
     ids[depth++] = walk.end == WalkEnd::kTruncated ? format::kTruncated : format::kUnwindFailed;

@@ -79,6 +79,10 @@ class Python(InterpreterCase):
         if "INTERPRETER" not in os.environ:
             self.assertIn("second greenlet", truths)
 
+        for greenlet in {"first greenlet", "second greenlet"} & truths.keys():
+            self.assert_most([s for s in raw.samples if s.labels.get("shape") == greenlet],
+                             lambda sample: "/_greenlet." in sample.frames[-1].module)
+
         callback = "c_callback.<locals>.compare"
         self.assert_most(raw.with_native_names().under(callback), lambda s: any(
             frame.function == "lfind" for frame in s.between(callback, "c_callback")))

@@ -10,6 +10,8 @@ runtime_library(
     srcs = [
         "frames.cc",
         "frames.h",
+        "greenlets.cc",
+        "greenlets.h",
         "layout.h",
         "layouts.inc",
         "line_table.cc",
@@ -29,6 +31,7 @@ runtime_library(
     deps = [
         "//runtime/base",
         "//runtime/interpreters:language",
+        "//runtime/libc",
     ],
 )
 

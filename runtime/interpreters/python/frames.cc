@@ -1,6 +1,7 @@
 #include "runtime/interpreters/python/frames.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "runtime/base/guard.h"
@@ -13,6 +14,7 @@ namespace {
 
 // Each frame that is kept may come with an entry frame and a shim.
 constexpr size_t kMaxSteps = 3 * SourceStack::kCapacity;
+constexpr size_t kMaxPrefetched = 96;
 constexpr size_t kInstructionSize = 2;
 constexpr size_t kMaxLineTableSize = 4 << 20;
 
@@ -131,6 +133,30 @@ bool Describe(const Runtime& runtime, const Position& position, SourceLine& line
                    [&](SourceLine& line) { return Describe(runtime, *position, line); });
 }
 
+// Little of this survives in the processor's caches from one sample to the next. Fetching all code
+// objects and then all that they lead to lets those misses overlap.
+[[gnu::hot]] void PrefetchFrames(const Layout& layout, uintptr_t frame) {
+  const auto prefetch = [](uintptr_t address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address));
+  };
+  std::array<uintptr_t, kMaxPrefetched> codes;
+  size_t count = 0;
+  for (size_t step = 0; step < codes.size() && IsPlausiblePointer(frame); ++step) {
+    const uintptr_t code = IsEntryFrame(layout, frame) ? 0 : CodeOf(layout, frame);
+    frame = Load(frame, layout.frame_previous);
+    if (!IsPlausiblePointer(code)) continue;
+    for (const uint16_t field :
+         {layout.object_type, layout.code_first_line, layout.code_line_table})
+      prefetch(code + field);
+    codes[count++] = code;
+  }
+  for (const uintptr_t code : std::span(codes).first(count)) {
+    prefetch(Load(code, layout.code_name) + layout.string_hash);
+    prefetch(Load(code, layout.code_file) + layout.string_hash);
+    prefetch(Load(code, layout.code_line_table) + layout.bytes_data);
+  }
+}
+
 // A new _PyCFrame is linked before it is given its frame, and holds until then what was on the
 // native stack. Its frames are real only if they lead to those of the one before.
 bool LeadsToOuterCall(const Layout& layout, uintptr_t call) {
@@ -157,7 +183,7 @@ bool LeadsToOuterCall(const Layout& layout, uintptr_t call) {
   return IsPlausiblePointer(call) && Load(call, layout.call_previous) != 0;
 }
 
-uintptr_t InnermostCall(const Layout& layout, uintptr_t state) {
+[[gnu::hot]] uintptr_t InnermostCall(const Layout& layout, uintptr_t state) {
   if (layout.thread_call != 0) return Load(state, layout.thread_call);
   return EndOfRun(layout, Load(state, layout.thread_frame)).value_or(0);
 }
@@ -177,6 +203,7 @@ uintptr_t InnermostCall(const Layout& layout, uintptr_t state) {
     if (call == 0) return;
   }
   uintptr_t frame = has_calls ? Load(call, layout.call_frame) : Load(state, layout.thread_frame);
+  static_cast<void>(Guarded([&]() __attribute__((hot)) { PrefetchFrames(layout, frame); }));
   bool is_in_run = false;
   for (size_t step = 0; step < kMaxSteps && IsPlausiblePointer(frame); ++step) {
     if (!IsEntryFrame(layout, frame) && !AddFrame(runtime, frame, stack)) return end_run(0);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "runtime/interpreters/python/frames.h"
+#include "runtime/interpreters/python/greenlets.h"
 #include "runtime/interpreters/python/runtime.h"
 #include "runtime/interpreters/python/thread_states.h"
 
@@ -25,6 +26,10 @@ Attachment Attach(const InterpreterModule& module, VersionText& version) {
   std::array<uintptr_t, kMaxNestedInterpreters> states;
   for (const uintptr_t state : python::FindThreadStates(runtime, thread, states))
     python::AddFrames(runtime, state, stack);
+  const uintptr_t call = stack.OutermostRecord();
+  if (call == 0) return;
+  if (const std::optional<size_t> start = python::FindGreenletStart(runtime, thread, call))
+    stack.NoteNativeRoot(*start);
 }
 
 bool IsEvaluator(uintptr_t pc) { return runtime.evaluator.Contains(pc); }

@@ -19,7 +19,7 @@ bool IsListed(const Runtime& runtime, uintptr_t interpreter, uintptr_t state) {
   return IsPlausiblePointer(previous) && Load(previous, runtime.layout.thread_next) == state;
 }
 
-bool IsExecutedBy(const Layout& layout, uintptr_t state, const SampledThread& thread) {
+[[gnu::hot]] bool IsExecutedBy(const Layout& layout, uintptr_t state, const SampledThread& thread) {
   // Before 3.13, any thread may borrow the state that a subinterpreter was created with.
   if (layout.thread_call != 0 && thread.stack.Contains(thread.native_frames.front().sp))
     return thread.stack.Contains(InnermostCall(layout, state));
