@@ -106,9 +106,9 @@ absl::StatusOr<Metrics> Gunicorn(const Rig& rig, const Words& environment,
                                  const std::string& directory) {
   const absl::StatusOr<int> port = FreeLoopbackPort();
   if (!port.ok()) return port.status();
-  WriteFile(directory + "/shop.py", ReadFile(rig.workloads + "/scripts/shop.py"));
+  WriteFile(directory + "/orders.py", ReadFile(rig.workloads + "/scripts/orders.py"));
   return Serve({{{"gunicorn", "--preload", "--workers=2", absl::StrCat("--bind=127.0.0.1:", *port),
-                  "shop:app"},
+                  "orders:app"},
                  environment},
                 "Booting worker",
                 WrkCommand(rig, *port),

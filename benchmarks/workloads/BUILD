@@ -37,7 +37,7 @@ cc_binary(
 
 SCRIPTS = glob([
     "pauses.*",
-    "shop.py",
+    "orders.py",
 ])
 
 # Beside the programs, where the driver looks.

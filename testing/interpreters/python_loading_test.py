@@ -35,7 +35,9 @@ class Loading(InterpreterCase):
 
     def test_a_program_may_hold_the_variables_of_its_library(self):
         subprocess.run(["cc", "-no-pie", "-fno-pic", "-o", "linked", HERE / "python/linked.c",
-                        "-I/usr/include/python3.11", "-lpython3.11"], check=True)
+                        "-lpython3.11"], check=True)
+        relocations = subprocess.check_output(["readelf", "-rW", "linked"], text=True)
+        self.assertRegex(relocations, r"_COPY .* PyCode_Type")
         output, raw = self.profile("./linked", HERE / "python/work.py", "shares", 0.2)
         self.assert_shares(raw, json.loads(output)["cpu"])
 

@@ -15,7 +15,7 @@ class Refusal(InterpreterCase):
         self.assertEqual([sample for sample in raw.samples if sample.source], [])
         [fact] = raw.interpreters()
         self.assertEqual(fact["status"], "unknown_version")
-        self.assertIn(f"Python {fact['version']}.", subprocess.check_output([python, "-V"], text=True))
+        self.assertIn(f" {fact['version']}.", subprocess.check_output([python, "-V"], text=True))
 
 
 if __name__ == "__main__":

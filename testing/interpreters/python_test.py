@@ -6,7 +6,8 @@ import re
 import subprocess
 import unittest
 
-from support import DRILL, HERE, SHARES_SECONDS, TORTURE_SECONDS, InterpreterCase, count, interpreter
+from support import (DRILL, HERE, SHARES_SECONDS, TORTURE_SECONDS, InterpreterCase, count,
+                     interpreter)
 
 PYTHON = interpreter("/usr/bin/python3")
 PROGRAM = os.path.realpath(PYTHON)
@@ -35,7 +36,7 @@ class Python(InterpreterCase):
         self.assert_shares(raw, truth["cpu"])
         self.assert_hot_lines(raw, truth["lines"])
         self.assert_few_markers(raw)
-        self.assertEqual({frame.file for s in raw.under("plain") for frame in s.source}, {str(WORK)})
+        self.assertEqual({f.file for s in raw.under("plain") for f in s.source}, {str(WORK)})
 
         named = raw.with_native_names()
         self.assert_most(named.under("in_library"), lambda s: "deflate" in s.functions and
@@ -55,7 +56,8 @@ class Python(InterpreterCase):
             "plain", "shares", "main", "<module>"], 0.99)
 
     def assert_shapes(self, *shapes, **env):
-        output, raw = self.profile(PYTHON, HERE / "python/shapes.py", *shapes, PYTHON_JIT="0", **env)
+        output, raw = self.profile(PYTHON, HERE / "python/shapes.py", *shapes, PYTHON_JIT="0",
+                                   **env)
         truths = dict(map(json.loads, output.splitlines()))
         for shape, callers in truths.items():
             expected = [(as_stored(name, 511), as_stored(file, 1023), line, first_line)
@@ -88,7 +90,7 @@ class Python(InterpreterCase):
             frame.function == "lfind" for frame in s.between(callback, "c_callback")))
 
     def test_libunwind_gives_the_same(self):
-        self.assert_shapes("generators", "c_callback", PROFRT_HZ="1000", PROFRT_UNWINDER="libunwind")
+        self.assert_shapes("generators", "c_callback", "greenlets", PROFRT_UNWINDER="libunwind")
 
     def test_subinterpreters_go_under_their_callers(self):
         raw = self.profile(PYTHON, HERE / "python/subinterpreters.py", PROFRT_HZ="1000",
@@ -103,10 +105,10 @@ class Python(InterpreterCase):
         for wait in ["sleeps", "locks", "polls", "receives", "naps"]:
             with self.subTest(wait):
                 [tid] = {sample.labels["tid"] for sample in raw.under(wait)}
-                self.assert_most([s for s in raw.samples if s.labels["tid"] == tid and
-                                  "Thread.run" in s.functions or not s.source and
-                                  s.labels["tid"] == tid and s.labels["state"] == "blocked"],
-                                 lambda sample: wait in sample.functions)
+                own = [sample for sample in raw.samples if sample.labels["tid"] == tid]
+                started = [s for s in own if "Thread.run" in s.functions]
+                native = [s for s in own if not s.source and s.labels["state"] == "blocked"]
+                self.assert_most(started + native, lambda sample: wait in sample.functions)
                 self.assertGreater(sum(sample.nanoseconds for sample in raw.under(wait)), 0.3e9)
 
     def assert_survives_torture(self, seconds, **env):

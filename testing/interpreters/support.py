@@ -1,4 +1,4 @@
-"""What the tests of all languages share. INTERPRETER names another program than Debian's to test."""
+"""What the tests of all languages share. INTERPRETER names a program in place of Debian's."""
 import collections
 import gzip
 import json
@@ -163,7 +163,7 @@ class ServerCase(InterpreterCase):
             self.assertRegex(link.makefile("rb").read(), rb"\AHTTP/1\.\d 200")
 
     def assert_is_slowest(self, function, source, label):
-        """It is the hottest function, at the line of `source` that ends in "hot", and has the label."""
+        """It is the hottest, at the line of `source` that ends in "hot", and has the label."""
         recording = Recording(self.dir / "cpu.prof")
         own_time = collections.Counter()
         for sample in recording.samples:

@@ -1,7 +1,11 @@
 /* Links to libpython and uses its variables, so the loader moves those into the program. */
-#include <Python.h>
+extern char PyCode_Type[], PyUnicode_Type[];
+int Py_BytesMain(int argc, char** argv);
+
+void* volatile used;
 
 int main(int argc, char** argv) {
-  if (argc < 2 || PyCode_Type.tp_itemsize == 0 || PyUnicode_Type.tp_basicsize == 0) return 1;
+  used = PyCode_Type;
+  used = PyUnicode_Type;
   return Py_BytesMain(argc, argv);
 }

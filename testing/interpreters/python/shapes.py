@@ -140,8 +140,8 @@ def names():
 
 
 def far_lines():
-    exec("def far():\n" + " x = 1\n" * 3000 + "\n" * 70000 + " max(\n 0,\n\n burn('far_lines') or 1)"
-         "\nfar()", {"burn": burn})
+    exec("def far():\n" + " x = 1\n" * 3000 + "\n" * 70000 +
+         " max(\n 0,\n\n burn('far_lines') or 1)\nfar()", {"burn": burn})
 
 
 def recursion():
