@@ -98,6 +98,9 @@ Site Sites::Describe(const std::optional<Module>& module, uintptr_t pc, Use use)
       rule = Rule::Of(*row, description->is_signal_frame);
     }
     if (use == Use::kFunction) pc = std::max(description->function.begin, segment->range.begin);
+  } else if (use == Use::kCaller && IsBoostFiberExit({reinterpret_cast<const uint8_t*>(pc + 1),
+                                                      segment->range.end - (pc + 1)})) {
+    return {Rule::kBottom, 0};
   }
   return {rule, namer_({&*module, *segment, pc, use})};
 }

@@ -3,7 +3,9 @@
 #include <emmintrin.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <array>
+#include <initializer_list>
 
 namespace profrt {
 namespace {
@@ -83,6 +85,22 @@ uintptr_t FindFiberExit() {
   makecontext(
       &context, [] {}, 0);
   return *reinterpret_cast<const uintptr_t*>(context.uc_mcontext.gregs[REG_RSP]);
+}
+
+bool IsBoostFiberExit(Bytes code) {
+  const auto skip = [&](std::initializer_list<uint8_t> start, size_t operand_size = 0) {
+    if (code.size() < start.size() + operand_size ||
+        !std::ranges::equal(start, code.first(start.size()))) {
+      return false;
+    }
+    code = code.subspan(start.size() + operand_size);
+    return true;
+  };
+  // Builds for shadow stacks come by way of these two.
+  skip({0xff, 0xe5, 0xff, 0xe3});  // jmp *%rbp; jmp *%rbx
+  skip({0xf3, 0x0f, 0x1e, 0xfa});  // endbr64
+  // xor %rdi, %rdi; call _exit; hlt
+  return skip({0x48, 0x31, 0xff}) && skip({0xe8}, sizeof(int32_t)) && skip({0xf4});
 }
 
 }  // namespace profrt

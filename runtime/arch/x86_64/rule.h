@@ -91,6 +91,9 @@ uint64_t FindLikelyReturnAddresses(uintptr_t begin, uintptr_t end,
 // The address that makecontext leaves at the bottom of a stack. Not for a handler.
 uintptr_t FindFiberExit();
 
+// Whether `code` starts with what Boost.Context leaves there instead, as it does for PHP's Fibers.
+bool IsBoostFiberExit(Bytes code);
+
 }  // namespace profrt
 
 #endif  // PROFRT_RUNTIME_ARCH_X86_64_RULE_H_
