@@ -7,7 +7,9 @@
 
 #include "runtime/base/hash.h"
 #include "runtime/interpreters/loaded_interpreter.h"
+#include "runtime/interpreters/php/reader.h"
 #include "runtime/interpreters/python/reader.h"
+#include "runtime/interpreters/ruby/reader.h"
 #include "runtime/signals/host_signals.h"
 
 namespace profrt::interpreters {
@@ -24,6 +26,8 @@ struct Entry {
 };
 constexpr Entry kEntries[] = {
     {format::Language::kPython, kPythonReader},
+    {format::Language::kPhp, kPhpReader},
+    {format::Language::kRuby, kRubyReader},
 };
 
 constinit std::array<LoadedInterpreter, kLanguageCount> loaded = {};

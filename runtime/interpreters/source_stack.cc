@@ -97,7 +97,7 @@ void SourceStack::PlaceFromRoot(const NativeStack& native) {
                                    : FindEvaluator(native, first_free);
     if (place < native.frames.size()) {
       first_free = place + 1;
-    } else if (native.is_whole) {
+    } else if (native.is_whole && (has_root_ || run.record != 0)) {
       place = FindInterpreterCode(native, last_place);
     }
     last_place = place;

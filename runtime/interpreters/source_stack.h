@@ -4,7 +4,7 @@
 // side of that call. Where the interpreter leaves a record of the call on the native stack, the run
 // is placed by its address. Other runs are paired with the evaluator's native frames by count: from
 // the root if both stacks are whole, since they disagree only near the leaf, and otherwise from the
-// leaf. Runs beyond the end of a native walk that failed all go at its end.
+// leaf. Runs beyond the end of a native walk that failed, or of a coroutine's stack, go at its end.
 //
 // Signal safety: every method may be called in a handler.
 #ifndef PROFRT_RUNTIME_INTERPRETERS_SOURCE_STACK_H_

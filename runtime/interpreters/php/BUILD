@@ -1,0 +1,25 @@
+load("//runtime:rules.bzl", "runtime_library")
+
+exports_files([
+    "layouts.inc",
+    "offsets.c",
+])
+
+runtime_library(
+    name = "php",
+    srcs = [
+        "frames.cc",
+        "frames.h",
+        "layout.h",
+        "layouts.inc",
+        "reader.cc",
+    ],
+    hdrs = ["reader.h"],
+    visibility = ["//runtime/interpreters:__pkg__"],
+    deps = [
+        "//runtime/arch",
+        "//runtime/base",
+        "//runtime/interpreters:language",
+        "//runtime/interpreters/search:thread_local_word",
+    ],
+)
