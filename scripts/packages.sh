@@ -36,6 +36,7 @@ DEMO_PACKAGES=(
 )
 
 TEST_PACKAGES=(
+  apache2-bin
   binutils
   btrfs-progs
   celery
@@ -49,8 +50,10 @@ TEST_PACKAGES=(
   gosu
   gunicorn
   jq
+  libapache2-mod-php8.2
   libclang-rt-dev
   libdebuginfod1
+  libfcgi-bin
   libgmock-dev
   libgoogle-perftools-dev
   libgtest-dev
@@ -63,13 +66,18 @@ TEST_PACKAGES=(
   nodejs
   openssl
   php-cli
+  php8.2-dev
+  php8.2-fpm
   postgresql
   protobuf-compiler
+  puma
   python3
   python3-dev
   python3-flask
   python3-gevent
   ruby
+  ruby-dev
+  unicorn
   uwsgi-plugin-python3
   wrk
   xfsprogs
@@ -83,10 +91,13 @@ BENCHMARK_PACKAGES=(
   gunicorn
   libgoogle-perftools4
   nginx
+  php-cli
+  php-excimer
   postgresql
   python3
   python3-flask
   redis-server
+  ruby-stackprof
   time
   wrk
 )

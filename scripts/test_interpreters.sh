@@ -21,6 +21,13 @@ ROWS=(
   "python-3.14    python_test          bin/python  python=3.14.*=*_cp314 gevent"
   "python-3.14t   python_test          bin/python  python=3.14.*=*_cp314t"
   "python-3.15    python_test          bin/python  python=3.15.*=*_cp315"
+  "php-debian     php_test             /usr/bin/php8.2"
+  "php-8.5        php_test             bin/php     php=8.5"
+  "ruby-debian    ruby_test            /usr/bin/ruby3.1"
+  "ruby-3.2       ruby_test            bin/ruby    ruby=3.2"
+  "ruby-3.3       ruby_test            bin/ruby    ruby=3.3"
+  "ruby-3.4       ruby_test            bin/ruby    ruby=3.4"
+  "ruby-4.0       ruby_test            bin/ruby    ruby=4.0"
 )
 
 prefixes=$(realpath -m "${INTERPRETERS:-${XDG_CACHE_HOME:-$HOME/.cache}/profrt/interpreters}")

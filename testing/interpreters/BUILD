@@ -29,3 +29,23 @@ interpreter_test(
     name = "python_servers_test",
     language = "python",
 )
+
+interpreter_test(
+    name = "php_test",
+    language = "php",
+)
+
+interpreter_test(
+    name = "php_servers_test",
+    language = "php",
+)
+
+interpreter_test(
+    name = "ruby_test",
+    language = "ruby",
+)
+
+interpreter_test(
+    name = "ruby_servers_test",
+    language = "ruby",
+)

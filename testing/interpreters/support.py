@@ -91,6 +91,11 @@ def count(samples):
     return sum(sample.count for sample in samples)
 
 
+def names(sample):
+    """Those of its interpreted functions."""
+    return [frame.function for frame in sample.source]
+
+
 def recipe(heading, language):
     """The blocks of code in that section of docs/recipes.md."""
     page = (ROOT / "docs/recipes.md").read_text()
@@ -114,6 +119,11 @@ class InterpreterCase(Case):
         others = [sample for sample in samples if not condition(sample)]
         self.assertLessEqual(count(others), (1 - share) * count(samples),
                              f"of {count(samples)}, such as {others[:1]}")
+
+    def assert_between(self, recording, inner, outer, condition):
+        """`outer` leads to `inner`, by way of frames that meet the condition."""
+        self.assert_most(recording.under(inner), lambda sample: outer in sample.functions and
+                         condition(sample.between(inner, outer)), 0.99)
 
     def assert_shares(self, recording, cpu):
         """Each function has the share that it has of `cpu`, which gives seconds by name.
@@ -140,6 +150,13 @@ class InterpreterCase(Case):
         marked = count(sample for sample in recording.samples if sample.markers & markers)
         print(f"{marked} of {count(recording.samples)} samples have a marker")
         self.assertLess(marked, 0.02 * count(recording.samples))
+
+    def assert_refused_version(self, version, *command):
+        raw = self.profile(*command)[1]
+        self.assertGreater(count(raw.samples), 0)
+        self.assertEqual([s for s in raw.samples if s.source or "[unreadable]" in s.markers], [])
+        self.assertEqual([(fact["version"], fact["status"]) for fact in raw.interpreters()],
+                         [(version, "unknown_version")])
 
     def assert_offsets_match(self, language, *compiler_options):
         subprocess.run([ROOT / "scripts/interpreter_offsets.sh", "--check", language,

@@ -1,0 +1,16 @@
+/* A thread that PHP knows nothing of, as a library may start. It works in PHP's own code. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stddef.h>
+
+static void* Work(void* function) {
+  static const char kText[4096];
+  pthread_setname_np(pthread_self(), "foreign");
+  for (;;) ((unsigned long (*)(const char*, size_t))function)(kText, sizeof kText);
+  return NULL;
+}
+
+int start_thread(void) {
+  pthread_t thread;
+  return pthread_create(&thread, NULL, Work, dlsym(RTLD_DEFAULT, "zend_hash_func"));
+}

@@ -1,0 +1,19 @@
+/* Exports what Ruby does, as a version that must be refused. Reading it would abort. */
+#include <stdlib.h>
+#include <time.h>
+
+const char ruby_version[] = TEXT;
+const int ruby_api_version[] = {MAJOR, MINOR, 0};
+const int ruby_patchlevel = PATCH_LEVEL;
+
+void rb_iseq_line_no(void) { abort(); }
+
+void ruby_init(void) {
+  for (const clock_t end = clock() + CLOCKS_PER_SEC / 20; clock() < end;) {
+  }
+}
+
+int main(void) {
+  ruby_init();
+  return 0;
+}
