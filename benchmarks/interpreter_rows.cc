@@ -32,12 +32,16 @@ std::vector<Language> Languages() {
   // It fails at the end if it finds that it has reaped the program already.
   const Words py_spy = {"sh", "-c", "py-spy record -r 250 -f raw -o peer \"$@\"; test -s peer",
                         "sh"};
+  const Words php = {"php", "-n"};  // Debian's settings would load Excimer in every arm.
+  const Words ruby = {"ruby"};
   return {
       {"python",
        python,
        "pauses.py",
        {{"Austin", Words{"austin", "--interval=4000", "--output=peer"} + python},
         {"py-spy --native", py_spy + Words{"--native", "--"} + python, 0.05}}},
+      {"php", php, "pauses.php", {{"Excimer", php + Words{"-dextension=excimer"}}}},
+      {"ruby", ruby, "pauses.rb", {{"stackprof", Words{"env", "STACKPROF=1"} + ruby}}},
   };
 }
 
