@@ -11,6 +11,7 @@
 #include "tools/profile/read.h"
 #include "tools/profile/run_progress.h"
 #include "tools/render/export.h"
+#include "tools/render/firefox.h"
 #include "tools/render/flamegraph.h"
 #include "tools/render/report.h"
 
@@ -46,7 +47,12 @@ struct GoodFile {
 void Render(const absl::StatusOr<Profile>& profile) {
   if (!profile.ok()) return;
   const Coverage coverage = MeasureCoverage(*profile);
-  TextReport(*profile, coverage, {});
+  Profile busy = Compact(*profile);
+  const std::vector<IdleThreads> idle = TakeOutIdleThreads(busy);
+  ReportOptions options;
+  options.style.width = 60;
+  TextReport(busy, coverage, idle, options);
+  ExportFirefox(*profile, "");
   JsonReport(*profile, coverage);
   FlameGraphPage(*profile, coverage, "");
   ExportFolded(*profile, Grouping::kThread);

@@ -1,6 +1,7 @@
 #include "tools/base/output.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <filesystem>
 #include <random>
 
+#include "absl/strings/numbers.h"
 #include "tools/base/destination.h"
 #include "tools/base/status.h"
 #include "tools/base/text.h"
@@ -72,6 +74,17 @@ bool WantsColor() {
   const char* terminal = std::getenv("TERM");
   return isatty(STDOUT_FILENO) != 0 && (no_color == nullptr || *no_color == '\0') &&
          terminal != nullptr && terminal != std::string_view("dumb");
+}
+
+TerminalSize OutputSize() {
+  winsize window = {};
+  ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
+  const auto size = [](const char* variable, size_t of_terminal) -> size_t {
+    const char* const text = std::getenv(variable);
+    int given = 0;
+    return text != nullptr && absl::SimpleAtoi(text, &given) && given > 0 ? given : of_terminal;
+  };
+  return {size("COLUMNS", window.ws_col), size("LINES", window.ws_row)};
 }
 
 void ShowProgress(size_t done, size_t total) {

@@ -18,6 +18,13 @@ void Say(const std::string& message);
 // Whether stdout is a terminal that wants colour.
 bool WantsColor();
 
+// Of stdout, by COLUMNS and LINES or else by its terminal. 0 if unknown.
+struct TerminalSize {
+  size_t columns = 0;
+  size_t rows = 0;
+};
+TerminalSize OutputSize();
+
 // Shows on a terminal how far the symbolizer has got.
 void ShowProgress(size_t done, size_t total);
 

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 
 namespace profrt::tools {
 namespace {
@@ -38,5 +40,20 @@ std::string Escape(std::string_view text, bool controls) {
 
 std::string ValidUtf8(std::string_view text) { return Escape(text, false); }
 std::string Printable(std::string_view text) { return Escape(text, true); }
+
+std::string ForShell(const std::string& word) {
+  const bool plain = std::ranges::all_of(word, [](char c) {
+    return absl::ascii_isalnum(c) ||
+           std::string_view("/._-+:,=@").find(c) != std::string_view::npos;
+  });
+  return plain ? word : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
+}
+
+std::string LastPartsOfPath(std::string_view path, size_t parts) {
+  for (size_t start = path.size(); start > 0; --start) {
+    if (path[start - 1] == '/' && --parts == 0) return std::string(path.substr(start));
+  }
+  return std::string(path);
+}
 
 }  // namespace profrt::tools

@@ -37,7 +37,11 @@ cc_library(
 
 cc_library(
     name = "main",
-    srcs = ["main.cc"],
+    srcs = [
+        "main.cc",
+        "suggest.cc",
+        "suggest.h",
+    ],
     # Parsing options takes no time, and optimizing CLI11 takes long.
     copts = ["-O1"],
     deps = [

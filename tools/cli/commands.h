@@ -12,7 +12,7 @@
 
 namespace profrt::tools {
 
-enum class ExportFormat { kPprof, kFolded, kSpeedscope };
+enum class ExportFormat { kPprof, kFolded, kSpeedscope, kFirefox };
 
 // Each command uses some of these.
 struct CommandOptions {
@@ -23,11 +23,14 @@ struct CommandOptions {
   std::optional<ExportFormat> format;  // Otherwise by the output's name.
   Grouping grouping = Grouping::kRole;
   bool normalize = false;
+  std::optional<double> fail_above;  // A share of the total.
 };
 
 absl::Status RunReport(const Query& query, const CommandOptions& options);
 absl::Status RunFlameGraph(const Query& query, const CommandOptions& options);
-absl::Status RunDiff(const Query& query, const CommandOptions& options);
+// With one path, compares the query's span with the rest. Returns whether `fail_above` was passed.
+absl::StatusOr<bool> RunDiff(const Query& query, const CommandOptions& options);
+absl::Status RunPause(const std::string& path, bool paused);
 // With several paths, this is `merge`.
 absl::Status RunExport(const Query& query, const CommandOptions& options);
 

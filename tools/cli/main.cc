@@ -7,15 +7,18 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
-#include "absl/time/time.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "tools/base/output.h"
 #include "tools/base/status.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/record.h"
+#include "tools/cli/suggest.h"
 #include "tools/cli/top.h"
 #include "tools/fleet/options.h"
+#include "tools/profile/time_text.h"
 
 namespace profrt::tools {
 namespace {
@@ -23,17 +26,45 @@ namespace {
 constexpr char kVersion[] = "profrt 0.1.0";
 constexpr int kFailure = 1;
 constexpr int kBadUsage = 2;
+constexpr int kRegression = 3;
 
 std::chrono::nanoseconds ParseDuration(const std::string& option, const std::string& given) {
-  const std::string text = absl::StrReplaceAll(
-      absl::AsciiStrToLower(given), {{" ", ""}, {"seconds", "s"}, {"sec", "s"}, {"min", "m"}});
-  absl::Duration duration;
-  if ((!absl::ParseDuration(text, &duration) && !absl::ParseDuration(text + "s", &duration)) ||
-      duration < absl::Milliseconds(10) || duration > absl::Hours(24)) {
+  const std::chrono::nanoseconds duration(ParseDurationNs(given).value_or(0));
+  if (duration < std::chrono::milliseconds(10) || duration > std::chrono::hours(24)) {
     throw CLI::ValidationError(
         option, "'" + given + "' is not a time from 10ms to 24h, such as 5 or 500ms");
   }
-  return absl::ToChronoNanoseconds(duration);
+  return duration;
+}
+
+double ParseShare(const std::string& option, const std::string& given) {
+  absl::string_view number = absl::StripAsciiWhitespace(given);
+  const bool has_sign = absl::ConsumeSuffix(&number, "%");
+  double percent = 0;
+  if (!absl::SimpleAtod(number, &percent) || !(percent >= 0 && percent <= 1e6)) {
+    throw CLI::ValidationError(option, "'" + given + "' is not a percentage, such as 5%");
+  }
+  if (!has_sign && percent > 0 && percent < 1) {
+    throw CLI::ValidationError(
+        option, absl::StrCat("write ", percent, "% or ", 100 * percent, "%, whichever is meant"));
+  }
+  return percent / 100;
+}
+
+// No command writes a picture, and a file that only has the name of one would not open.
+void CheckNotAPicture(const std::string& path) {
+  for (const char* ending : {".svg", ".png", ".jpg", ".jpeg", ".gif", ".pdf"}) {
+    if (!absl::EndsWithIgnoreCase(path, ending)) continue;
+    throw CLI::ValidationError(
+        "--output", absl::StrCat("profrt writes no ", ending,
+                                 " files; its flame graph is a page, whose name ends in .html"));
+  }
+}
+
+void FitToOutput(ReportOptions& report) {
+  const TerminalSize size = OutputSize();
+  report.style = {WantsColor(), size.columns != 0 ? size.columns : kUnlimited};
+  if (size.rows != 0) report.height = size.rows - 1;  // One is for the prompt.
 }
 
 size_t ParseCount(const std::string& option, const std::string& given) {
@@ -65,9 +96,10 @@ class CommandLine {
   profrt record -o app.prof -- ./server    Profile a command and all that it starts
   profrt report app.prof                   Who used the CPU, and in what code
   profrt top app.prof                      The same, live, while it runs
+  profrt report app.prof --last 10s        What it did just now
   profrt flamegraph app.prof -o app.html
   profrt push app.prof --url URL           Send it to Pyroscope, for as long as it runs
-  profrt COMMAND --help)");
+  profrt help COMMAND)");
     AddRecord();
     AddReport();
     AddTop();
@@ -75,20 +107,21 @@ class CommandLine {
     AddDiff();
     AddExport();
     AddMerge();
+    AddPauseAndResume();
     AddServe();
     AddPush();
   }
 
   int Run(int argc, char** argv) {
+    if (argc > 1 && argv[1] == std::string_view("help")) return Help(argc > 2 ? argv[2] : "");
     try {
       app_.parse(TakeRecordedCommand(argc, argv), argv);
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
-      const std::vector<CLI::App*> chosen = app_.get_subcommands();
-      Say(absl::StrCat(error.what(), "; see `profrt ",
-                       chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help`"));
-      return kBadUsage;
+      // A mistyped option is what makes its value seem one too many, or a needed one missing.
+      const std::vector<std::string> unknown = app_.remaining(true);
+      return BadUsage(unknown.empty() ? error.what() : DescribeUnknown(unknown));
     }
     if (app_.get_subcommands().empty()) {
       std::cerr << app_.help();
@@ -96,7 +129,7 @@ class CommandLine {
     }
     query_.symbols.progress = ShowProgress;
     fleet_.argv = argv;
-    options_.report.color = WantsColor();
+    FitToOutput(options_.report);
     const absl::Status status = actions_[app_.get_subcommands().front()]();
     if (status.ok() || absl::IsCancelled(status)) return exit_status_;
     Say(std::string(status.message()));
@@ -105,6 +138,38 @@ class CommandLine {
 
  private:
   using Setter = std::function<void(const std::string&)>;
+
+  int BadUsage(const std::string& cause) const {
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    Say(absl::StrCat(cause, "; see `profrt ", chosen.empty() ? "" : chosen[0]->get_name() + " ",
+                     "--help`"));
+    return kBadUsage;
+  }
+
+  int Help(const std::string& name) const {
+    if (name.empty()) std::cout << app_.help();
+    for (const auto& [command, action] : actions_) {
+      if (command->get_name() != name) continue;
+      std::cout << command->help("profrt");
+      return 0;
+    }
+    return name.empty() ? 0 : BadUsage(DescribeUnknown({name}));
+  }
+
+  std::string DescribeUnknown(const std::vector<std::string>& arguments) const {
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    std::vector<std::string> known;
+    if (chosen.empty() && !arguments.front().starts_with('-')) {
+      for (const auto& [command, action] : actions_) known.push_back(command->get_name());
+      return "'" + arguments.front() + "' is not a command" + Suggestion(arguments.front(), known);
+    }
+    for (const CLI::Option* option : (chosen.empty() ? app_ : *chosen[0]).get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+    return absl::StrCat(
+        "not expected: ", absl::StrJoin(arguments, " "),
+        Suggestion(arguments.front().substr(0, arguments.front().find('=')), known));
+  }
 
   // Takes the command of `record` off the end, and returns how many arguments are left. CLI11 would
   // find options, commands and lists in it.
@@ -144,6 +209,10 @@ class CommandLine {
     return [&list](const std::string& given) { list.push_back(given); };
   }
 
+  Setter IntoOutput() {
+    return [this](const std::string& given) { CheckNotAPicture(options_.output = given); };
+  }
+
   void Files(CLI::App& command, const char* name, int least, int most, const char* help) {
     Option(command, name, "", help, Into(query_.paths))
         ->multi_option_policy(CLI::MultiOptionPolicy::Throw)
@@ -178,12 +247,34 @@ class CommandLine {
     add(group, "--ignore", "PATTERN", "Leave out stacks with such a function",
         Into(selectors.ignored));
     if (window != nullptr) {
-      add(group, "-s,--seconds", "N", window,
-          [this](const std::string& given) { query_.window = ParseDuration("--seconds", given); });
       add(group, "--value", "TYPE", "The sample type to show, such as samples",
           Into(query_.sample_type));
     }
-    group = "Names";
+    group = "Times (a T is 90s or 1m30s into the run, 09:35:17, or an ISO 8601 date and time)";
+    const auto add_time = [&](const char* name, const char* value, const char* help,
+                              std::string& text) {
+      return add(group, name, value, help, [name, &text](const std::string& given) {
+        if (given.empty()) throw CLI::ValidationError(name, "the time is empty");
+        text = given;
+      });
+    };
+    const std::array span = {
+        add_time("--from", "T", "Only what came after this time", query_.span.from),
+        add_time("--to", "T", "Only what came before this time", query_.span.to),
+        add_time("--last", "D", "Only this long before the end, such as 10s", query_.span.last)};
+    if (window != nullptr) {
+      add(group, "-s,--seconds", "N", window, [this, span](const std::string& given) {
+        if (std::ranges::any_of(span, [](const CLI::Option* time) { return !time->empty(); })) {
+          throw CLI::ValidationError("--seconds", "it cannot go with --from, --to or --last");
+        }
+        query_.window = ParseDuration("--seconds", given);
+      });
+    }
+    group = "Frames and names";
+    add(group, "--hide", "PATTERN", "Take out frames by function, file or binary",
+        Into(query_.hidden));
+    command.add_flag("--native", query_.native, "Show an interpreter's own C frames too")
+        ->group(group);
     add(group, "--sysroot", "DIR", "The root folder of the profiled processes",
         Into(query_.symbols.sysroot))
         ->check(CLI::ExistingDirectory.description(""));
@@ -197,10 +288,9 @@ class CommandLine {
   }
 
   void TableOptions(CLI::App& command) {
-    Option(command, "-n,--rows", "N", "Rows in each table; 0 for all",
-           [this](const std::string& given) {
-             options_.report.rows = options_.report.group_rows = ParseCount("--rows", given);
-           });
+    Option(
+        command, "-n,--rows", "N", "Rows in each table; 0 for all (what fits the screen)",
+        [this](const std::string& given) { options_.report.rows = ParseCount("--rows", given); });
     Option(command, "--sort", "self|total", "The order of functions (self)",
            [this](const std::string& given) {
              options_.report.by_total =
@@ -208,17 +298,22 @@ class CommandLine {
            });
   }
 
+  void IdleOption(CLI::App& command) {
+    command.add_flag("--idle", options_.report.shows_idle_threads,
+                     "In wall mode, count idle threads like the others");
+  }
+
   void ExportOptions(CLI::App& command) {
-    Option(command, "-o,--output", "OUT", "Where to write (standard output)",
-           Into(options_.output));
-    Option(
-        command, "--format", "FORMAT", "pprof, folded or speedscope (by OUT's ending, else pprof)",
-        [this](const std::string& given) {
-          options_.format = ParseChoice<ExportFormat>("--format", given,
-                                                      {{"pprof", ExportFormat::kPprof},
-                                                       {"folded", ExportFormat::kFolded},
-                                                       {"speedscope", ExportFormat::kSpeedscope}});
-        });
+    Option(command, "-o,--output", "OUT", "Where to write (standard output)", IntoOutput());
+    Option(command, "--format", "FORMAT", "pprof, folded, speedscope or firefox (by OUT's ending)",
+           [this](const std::string& given) {
+             options_.format =
+                 ParseChoice<ExportFormat>("--format", given,
+                                           {{"pprof", ExportFormat::kPprof},
+                                            {"folded", ExportFormat::kFolded},
+                                            {"firefox", ExportFormat::kFirefox},
+                                            {"speedscope", ExportFormat::kSpeedscope}});
+           });
     Option(command, "--group", "BY",
            "For folded and speedscope: role, process, thread or none (role)",
            [this](const std::string& given) {
@@ -259,15 +354,17 @@ class CommandLine {
 
   void AddReport() {
     CLI::App& command =
-        Command("report", "Print coverage, time by process and thread, and the hot code",
+        Command("report", "Print the hot code, and the time by role, process and thread",
                 "  profrt report app.prof\n"
                 "  profrt report app.prof --seconds 5 --process worker\n"
+                "  profrt report app.prof --from 09:35 --to 09:36\n"
                 "  profrt report app.prof --calls malloc",
                 [this] { return RunReport(query_, options_); });
     Files(command, "FILE", 1, 1, kAnyProfile);
     TableOptions(command);
     Option(command, "--calls", "PATTERN",
            "Show callers and callees of such functions (the hottest)", Into(options_.report.calls));
+    IdleOption(command);
     command.add_flag("--json", options_.json, "Every row, as JSON");
     QueryOptions(command);
   }
@@ -284,6 +381,7 @@ class CommandLine {
     Option(command, "--count", "N", "Print this many screens as plain lines, then stop",
            [this](const std::string& given) { top_.count = ParseCount("--count", given); });
     TableOptions(command);
+    IdleOption(command);
     QueryOptions(command, "How far back each screen looks (3)");
   }
 
@@ -293,23 +391,38 @@ class CommandLine {
                                 "  profrt flamegraph app.prof --seconds 30 --label route=/search",
                                 [this] { return RunFlameGraph(query_, options_); });
     Files(command, "FILE", 1, 1, kAnyProfile);
-    Option(command, "-o,--output", "OUT", "Where to write (flamegraph.html)",
-           Into(options_.output));
+    Option(command, "-o,--output", "OUT", "Where to write (flamegraph.html)", IntoOutput());
     Option(command, "--title", "TEXT", "The page's heading (the file's name)",
            Into(options_.title));
     QueryOptions(command);
   }
 
   void AddDiff() {
-    CLI::App& command = Command("diff", "Show what changed between two profiles",
-                                "  profrt diff old.pb.gz new.prof\n"
-                                "  profrt diff old.pb.gz new.prof --normalize -o diff.html",
-                                [this] { return RunDiff(query_, options_); });
+    CLI::App& command = Command("diff", "Compare two profiles, or a span with the rest of its run",
+                                "  profrt diff old.pb.gz new.prof --fail-above 5%\n"
+                                "  profrt diff old.pb.gz new.prof --normalize -o diff.html\n"
+                                "  profrt diff app.prof --from 31s --to 33s",
+                                [this] {
+                                  const absl::StatusOr<bool> grew = RunDiff(query_, options_);
+                                  if (grew.value_or(false)) exit_status_ = kRegression;
+                                  return grew.status();
+                                });
     Files(command, "BEFORE", 1, 1, kAnyProfile);
-    Files(command, "AFTER", 1, 1, "Another");
+    Option(command, "AFTER", "", "Another; without it, the span is compared with the rest",
+           Into(query_.paths))
+        ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+    command.final_callback([this] {
+      if (query_.paths.size() == 1 && query_.span.empty()) {
+        throw CLI::ValidationError("give a second profile, or a span with --from, --to or --last");
+      }
+    });
+    Option(command, "--fail-above", "N%",
+           "Exit with 3 if the total or a function grew by this much of the total",
+           [this](const std::string& given) {
+             options_.fail_above = ParseShare("--fail-above", given);
+           });
     command.add_flag("--normalize", options_.normalize, "Scale BEFORE to the total of AFTER");
-    Option(command, "-o,--output", "OUT", "Also write a red and blue flame graph",
-           Into(options_.output));
+    Option(command, "-o,--output", "OUT", "Also write a red and blue flame graph", IntoOutput());
     Option(command, "--title", "TEXT", "Its heading (the files' names)", Into(options_.title));
     TableOptions(command);
     command.add_flag("--json", options_.json, "Every row, as JSON");
@@ -320,6 +433,7 @@ class CommandLine {
     CLI::App& command =
         Command("export", "Write a compact profile with names, which needs no binaries",
                 "  profrt export app.prof -o app.pb.gz\n"
+                "  profrt export app.prof --format firefox -o app.json\n"
                 "  profrt export app.prof --format folded | grep malloc",
                 [this] { return RunExport(query_, options_); });
     Files(command, "FILE", 1, 1, kAnyProfile);
@@ -334,12 +448,28 @@ class CommandLine {
     ExportOptions(command);
   }
 
+  void AddPauseAndResume() {
+    constexpr char kExamples[] = "  profrt pause app.prof\n  profrt resume app.prof";
+    Files(Command("pause", "Stop sampling in the whole process tree", kExamples,
+                  [this] { return RunPause(query_.paths.front(), true); }),
+          "FILE", 1, 1, kLiveProfile);
+    Files(Command("resume", "Go on sampling after a pause, or after PROFRT_PAUSED=1", kExamples,
+                  [this] { return RunPause(query_.paths.front(), false); }),
+          "FILE", 1, 1, kLiveProfile);
+  }
+
+  // A collector sees only windows, and takes one that a bad span leaves empty for an idle one.
+  absl::Status Collect(absl::Status (*run)(const Query&, const FleetOptions&)) const {
+    PROFRT_RETURN_IF_ERROR(CheckSpan(query_));
+    return run(query_, fleet_);
+  }
+
   void AddServe() {
     CLI::App& command =
         Command("serve", "Serve windows, a flame graph and metrics, and keep the file from filling",
                 "  profrt serve app.prof\n"
                 "  go tool pprof 'http://localhost:6060/debug/pprof/profile?seconds=5'",
-                [this] { return RunServe(query_, fleet_); });
+                [this] { return Collect(RunServe); });
     Files(command, "FILE", 1, 1, kLiveProfile);
     Option(command, "--listen", "HOST:PORT", "Where to listen (127.0.0.1:6060)",
            Into(fleet_.listen));
@@ -350,7 +480,7 @@ class CommandLine {
     CLI::App& command =
         Command("push", "Send windows to Pyroscope, and keep the file from filling",
                 "  profrt push app.prof --url http://localhost:4040 --label env=prod",
-                [this] { return RunPush(query_, fleet_); });
+                [this] { return Collect(RunPush); });
     PushOptions& push = fleet_.push;
     Files(command, "FILE", 1, 1, kLiveProfile);
     Option(command, "--url", "URL", "The store", Into(push.url))->required();

@@ -9,11 +9,11 @@
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "runtime/settings/config.h"
 #include "tools/base/output.h"
 #include "tools/base/status.h"
-#include "runtime/settings/config.h"
+#include "tools/base/text.h"
 #include "tools/cli/child.h"
 #include "tools/cli/keeping.h"
 #include "tools/cli/outside_tree.h"
@@ -118,14 +118,6 @@ std::pair<uint64_t, int64_t> Fingerprint(const absl::StatusOr<Profile>& profile)
 absl::StatusOr<Profile> ReadIfRegular(const std::string& path) {
   if (std::error_code error; !fs::is_regular_file(path, error)) return absl::NotFoundError("");
   return ReadProfile(path);
-}
-
-std::string ForShell(const std::string& word) {
-  const bool plain = std::ranges::all_of(word, [](char c) {
-    return absl::ascii_isalnum(c) ||
-           std::string_view("/._-+:,=@").find(c) != std::string_view::npos;
-  });
-  return plain ? word : "'" + absl::StrReplaceAll(word, {{"'", "'\\''"}}) + "'";
 }
 
 void Summarize(const Coverage& coverage, bool is_empty, const std::string& output) {

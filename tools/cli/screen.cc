@@ -46,6 +46,8 @@ Screen::~Screen() { endwin(); }
 
 int Screen::height() const { return getmaxy(stdscr); }
 
+int Screen::width() const { return getmaxx(stdscr); }
+
 void Screen::Draw(const std::string& text, const std::string& footer) {
   werase(stdscr);
   int row = 0;

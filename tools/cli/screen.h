@@ -22,6 +22,7 @@ class Screen {
   ~Screen();
 
   int height() const;
+  int width() const;
   // Shows as much as fits of `text`, whose lines may be painted, with `footer` on the last row.
   void Draw(const std::string& text, const std::string& footer);
   // A change of size counts as a key.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <deque>
+#include <thread>
 
 #include "absl/strings/str_join.h"
 #include "tools/base/output.h"
+#include "tools/base/processes.h"
 #include "tools/base/status.h"
 #include "tools/base/text.h"
 #include "tools/cli/screen.h"
@@ -38,11 +40,69 @@ class Recent {
   std::deque<Profile> windows_;
 };
 
+// Where screens come from: the latest windows, or the query's span.
+class Feed {
+ public:
+  struct Frame {
+    View view;
+    std::vector<IdleThreads> idle;
+    std::string warning;
+    bool is_last = false;
+  };
+
+  static absl::StatusOr<Feed> Open(const Query& query, nanoseconds interval) {
+    if (!query.span.empty()) return Feed(query, interval, std::nullopt, 0);
+    PROFRT_ASSIGN_OR_RETURN(reader, WindowReader::Open(query.paths.front()));
+    PROFRT_RETURN_IF_ERROR(CheckIsLive(query.paths.front()));
+    const nanoseconds span = query.window.value_or(std::max(kDefaultSpan, interval));
+    interval = std::min(interval, span);
+    return Feed(query, interval, std::move(reader), (span + interval / 2) / interval);
+  }
+
+  nanoseconds interval() const { return interval_; }
+  absl::Status Poll() { return reader_ ? reader_->Poll() : absl::OkStatus(); }
+
+  absl::StatusOr<Frame> Next(Pipeline& pipeline, const ReportOptions& report) {
+    PROFRT_ASSIGN_OR_RETURN(frame, reader_ ? NextWindow(pipeline) : NextSpan(pipeline));
+    if (!report.shows_idle_threads) frame.idle = TakeOutIdleThreads(frame.view.profile);
+    return std::move(frame);
+  }
+
+ private:
+  Feed(const Query& query, nanoseconds interval, std::optional<WindowReader> reader, size_t windows)
+      : query_(query), interval_(interval), reader_(std::move(reader)), recent_(windows) {}
+
+  absl::StatusOr<Frame> NextWindow(Pipeline& pipeline) {
+    PROFRT_ASSIGN_OR_RETURN(window, reader_->Take());
+    const bool has_ended = window.samples.empty() && !MayHaveWriters(reader_->file());
+    PROFRT_ASSIGN_OR_RETURN(view,
+                            pipeline.Refine(recent_.Add(std::move(window)), Audience::kPerson));
+    return Frame{std::move(view),
+                 {},
+                 has_ended ? "nothing writes to the file any more; waiting for a new run\n" : ""};
+  }
+
+  absl::StatusOr<Frame> NextSpan(Pipeline& pipeline) const {
+    PROFRT_ASSIGN_OR_RETURN(views, pipeline.Load());
+    const bool is_last = !query_.span.to.empty() || !views.front().profile.timeline.is_live;
+    return Frame{std::move(views.front()), {}, "", is_last};
+  }
+
+  const Query& query_;
+  nanoseconds interval_;
+  std::optional<WindowReader> reader_;
+  Recent recent_;
+};
+
+std::string Render(const Feed::Frame& frame, const ReportOptions& report) {
+  return frame.warning + TopReport(frame.view.profile, frame.view.coverage, frame.idle, report);
+}
+
 // The full-screen form, which takes keys between windows.
 class Display {
  public:
-  Display(Screen& screen, const std::string& path, const ReportOptions& report)
-      : screen_(screen), path_(path), report_(report) {
+  Display(Screen& screen, const std::string& path, ReportOptions report)
+      : screen_(screen), path_(path), report_(std::move(report)) {
     Draw();
   }
 
@@ -53,72 +113,82 @@ class Display {
     if (notes_.size() > kMaxNotes) notes_.pop_front();
   }
 
-  void Show(View view) {
+  void Show(Feed::Frame frame) {
     if (paused_) return;
-    view_ = std::move(view);
+    frame_ = std::move(frame);
     Draw();
   }
 
   // Fails with kCancelled when the user quits.
-  absl::Status Wait(nanoseconds duration, WindowReader& reader) {
-    for (const Clock::time_point end = Clock::now() + duration; Clock::now() < end;) {
+  absl::Status Wait(Feed& feed) {
+    for (const Clock::time_point end = Clock::now() + feed.interval(); Clock::now() < end;) {
       const int key =
           screen_.ReadKey(std::min<nanoseconds>(WindowReader::kPollInterval, end - Clock::now()));
       if (key == 'q' || key == Screen::kHungUp) return absl::CancelledError("");
       if (key == 't') report_.by_total = !report_.by_total;
       if (key == ' ') paused_ = !paused_;
       if (key != Screen::kNoKey) Draw();
-      PROFRT_RETURN_IF_ERROR(reader.Poll());
+      PROFRT_RETURN_IF_ERROR(feed.Poll());
     }
     return absl::OkStatus();
   }
 
  private:
   void Draw() {
-    report_.rows = std::max(screen_.height(), 1);
-    report_.group_rows = std::max(screen_.height() / 6, 2);
-    report_.color = WantsColor();
-    screen_.Draw(
-        view_ ? absl::StrJoin(notes_, "") + TopReport(view_->profile, view_->coverage, report_)
-              : "sampling...",
-        absl::StrCat(" q quit   t sort by ", report_.by_total ? "self" : "total", "   space ",
-                     paused_ ? "resume" : "pause", "   ", path_));
+    report_.height = std::max<ptrdiff_t>(screen_.height() - 1 - std::ssize(notes_), 0);
+    report_.style.width = std::max(screen_.width() - 1, 1);
+    screen_.Draw(frame_ ? absl::StrJoin(notes_, "") + Render(*frame_, report_) : "sampling...",
+                 absl::StrCat(" q quit   t sort by ", report_.by_total ? "self" : "total",
+                              "   space ", paused_ ? "go on" : "freeze", "   ", path_));
   }
 
   Screen& screen_;
   const std::string& path_;
   ReportOptions report_;
-  std::optional<View> view_;
+  std::optional<Feed::Frame> frame_;
   std::deque<std::string> notes_;
   bool paused_ = false;
 };
 
+absl::Status Wait(Feed& feed) {
+  for (const Clock::time_point end = Clock::now() + feed.interval(); Clock::now() < end;) {
+    std::this_thread::sleep_until(std::min(end, Clock::now() + WindowReader::kPollInterval));
+    PROFRT_RETURN_IF_ERROR(feed.Poll());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status RunTop(const Query& query, const TopOptions& options, const ReportOptions& report) {
-  const std::string& path = query.paths.front();
-  PROFRT_ASSIGN_OR_RETURN(reader, WindowReader::Open(path));
-  const nanoseconds span = query.window.value_or(std::max(kDefaultSpan, options.interval));
-  const nanoseconds interval = std::min(options.interval, span);
-  Recent recent((span + interval / 2) / interval);
+  PROFRT_ASSIGN_OR_RETURN(feed, Feed::Open(query, options.interval));
   Query quiet = query;
   quiet.symbols.progress = nullptr;
-  // With a count, the user wants the lines to stay.
-  const std::unique_ptr<Screen> screen = options.count == 0 ? Screen::Open() : nullptr;
   std::optional<Display> display;
-  if (screen) display.emplace(*screen, path, report);
   Pipeline pipeline(quiet,
                     [&](const std::string& line) { display ? display->Note(line) : Say(line); });
+  // A span is there to be shown at once, and a window has to pass first.
+  std::optional<Feed::Frame> frame;
+  if (!query.span.empty()) {
+    PROFRT_ASSIGN_OR_RETURN(first, feed.Next(pipeline, report));
+    if (first.is_last) return Print(Render(first, report));
+    frame = std::move(first);
+  }
+  // With a count, the user wants the lines to stay.
+  const std::unique_ptr<Screen> screen = options.count == 0 ? Screen::Open() : nullptr;
+  if (screen) display.emplace(*screen, query.paths.front(), report);
 
-  for (size_t shown = 0; options.count == 0 || shown < options.count; ++shown) {
-    PROFRT_RETURN_IF_ERROR(display ? display->Wait(interval, reader)
-                                   : PollFor(interval, {&reader, 1}));
-    PROFRT_ASSIGN_OR_RETURN(window, reader.Take());
-    PROFRT_ASSIGN_OR_RETURN(view, pipeline.Refine(recent.Add(std::move(window))));
+  for (size_t shown = 0; options.count == 0 || shown < options.count; ++shown, frame.reset()) {
+    if (!frame) {
+      PROFRT_RETURN_IF_ERROR(display ? display->Wait(feed) : Wait(feed));
+      PROFRT_ASSIGN_OR_RETURN(next, feed.Next(pipeline, report));
+      frame = std::move(next);
+    }
     if (display) {
-      display->Show(std::move(view));
+      display->Show(*std::move(frame));
     } else {
-      PROFRT_RETURN_IF_ERROR(Print(TopReport(view.profile, view.coverage, report) + "\n"));
+      PROFRT_RETURN_IF_ERROR(Print(Render(*frame, report) + "\n"));
+      if (frame->is_last) break;
     }
   }
   return absl::OkStatus();

@@ -15,7 +15,8 @@ struct TopOptions {
   size_t count = 0;  // Of screens; 0 is until stopped.
 };
 
-// Query::window is how far back each screen looks.
+// Query::window is how far back each screen looks. With a span, each screen shows that, and there
+// is only one if the span can no longer change.
 absl::Status RunTop(const Query& query, const TopOptions& options, const ReportOptions& report);
 
 }  // namespace profrt::tools

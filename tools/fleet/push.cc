@@ -39,6 +39,7 @@ class Pusher : public Collector::Sink {
   Pusher(const Query& query, const PushOptions& options, const Series& series, IngestClient& client,
          StateFolder& folder)
       : interval_(options.interval),
+        has_span_(!query.span.empty()),
         client_(client),
         folder_(folder),
         pipeline_(query),
@@ -63,6 +64,8 @@ class Pusher : public Collector::Sink {
     bookmark_ = reader.SaveBookmark();
     is_saved_ = false;
   }
+
+  bool WantsTimes() const override { return has_span_; }
 
   void Secure() override {
     if (is_saved_) return;
@@ -108,6 +111,7 @@ class Pusher : public Collector::Sink {
     for (const std::string& bytes : windows) {
       PROFRT_ASSIGN_OR_RETURN(window, DecodePprof(bytes));
       PROFRT_ASSIGN_OR_RETURN(view, pipeline_.Refine(std::move(window)));
+      view.profile.DropTimeline();
       labels_.Apply(view.profile);
       named.push_back(std::move(view.profile));
     }
@@ -157,6 +161,7 @@ class Pusher : public Collector::Sink {
   }
 
   const std::chrono::nanoseconds interval_;
+  const bool has_span_;
   IngestClient& client_;
   StateFolder& folder_;
   Pipeline pipeline_;    // The naming thread's.

@@ -29,7 +29,7 @@ PARTS = [
 cc_library(
     name = "profile",
     srcs = [part + ".cc" for part in PARTS] + ["pprof_fields.h"],
-    hdrs = [part + ".h" for part in PARTS],
+    hdrs = [part + ".h" for part in PARTS] + ["frames.h"],
     visibility = [
         "//benchmarks:__subpackages__",
         "//testing:__subpackages__",

@@ -77,6 +77,15 @@ struct Timeline {
   std::vector<TimedSample> samples;
 };
 
+// The part of the extent that comes after all that is out of reach.
+inline Span TimedExtent(const Timeline& timeline) {
+  Span known = timeline.extent;
+  for (const Gap& gap : timeline.gaps) {
+    if (gap.kind == Gap::Kind::kUntimed) known.begin_ns = std::max(known.begin_ns, gap.span.end_ns);
+  }
+  return known;
+}
+
 // For a chart: adds the estimate of `timed` to `buckets`, which divide `axis` evenly.
 void AddToBuckets(const TimedSample& timed, Span axis, std::span<double> buckets);
 

@@ -2,7 +2,17 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
     name = "query",
-    srcs = ["pipeline.cc"],
+    srcs = [
+        "interpreter_frames.cc",
+        "interpreter_frames.h",
+        "namesakes.cc",
+        "namesakes.h",
+        "nothing_selected.cc",
+        "nothing_selected.h",
+        "pipeline.cc",
+        "stack_edits.cc",
+        "stack_edits.h",
+    ],
     hdrs = ["pipeline.h"],
     visibility = [
         "//tools/cli:__pkg__",
@@ -10,6 +20,7 @@ cc_library(
     ],
     deps = [
         "//third_party:absl",
+        "//third_party:re2",
         "//tools/base",
         "//tools/profile",
         "//tools/symbolize",

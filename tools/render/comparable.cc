@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
+#include "tools/base/text.h"
 #include "tools/render/naming_hints.h"
 
 namespace profrt::tools {
@@ -30,7 +31,7 @@ std::map<std::string, Naming> Survey(const Profile& profile) {
     const Location& location = profile.locations[index];
     if (!used[index] || location.mapping == kNone || location.lines.empty()) continue;
     const Mapping& mapping = profile.mappings[location.mapping];
-    Naming& naming = binaries[FileName(profile, mapping)];
+    Naming& naming = binaries[FileName(profile.strings[mapping.path])];
     naming.locations.push_back(index);
     naming.build_ids.insert(profile.strings[mapping.build_id]);
     naming.has_lines |= location.lines.front().number != 0;

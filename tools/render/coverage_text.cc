@@ -10,6 +10,8 @@
 #include "absl/strings/str_join.h"
 #include "tools/base/status.h"
 #include "tools/base/text.h"
+#include "tools/profile/frames.h"
+#include "tools/profile/time_text.h"
 #include "tools/render/table.h"
 
 namespace profrt::tools {
@@ -108,6 +110,17 @@ void AddRate(const format::Header& header, Lines& lines) {
   if (real == asked) return;
   lines.push_back(absl::StrCat("sampled at ", real, " Hz, not the ", asked,
                                " Hz asked for: the kernel's tick sets the rate here"));
+}
+
+void AddPauses(const Coverage& coverage, Lines& lines) {
+  if (coverage.paused_ns == 0 && !coverage.is_paused) return;
+  std::string& line = lines.emplace_back("paused for " + FormatTime(coverage.paused_ns));
+  if (coverage.paused_cpu_ns != 0) {
+    absl::StrAppend(&line, ", in which ", FormatTime(coverage.paused_cpu_ns), " more CPU was used");
+  }
+  if (coverage.is_paused) {
+    line += "; not resumed since " + FormatTimeOfDay(ClampTime(coverage.header->paused_since_ns));
+  }
 }
 
 bool HasMet(const format::Header& header, format::Obstacle obstacle) {
@@ -238,6 +251,7 @@ std::vector<std::string> LossLines(const Coverage& coverage) {
   };
   Lines lines;
   if (coverage.header) {
+    AddPauses(coverage, lines);
     AddRefusals(*coverage.header, lines);
     AddGaps(coverage, lines);
     AddRate(*coverage.header, lines);
@@ -251,6 +265,54 @@ std::vector<std::string> LossLines(const Coverage& coverage) {
     lines.push_back(absl::StrCat(AmountAndShare(coverage, value), " is under ",
                                  std::string(format::kFixedStrings[marker]), ": ", causes[marker]));
   }
+  return lines;
+}
+
+Coverage WithoutTrifles(Coverage coverage) {
+  for (int64_t& imputed : coverage.imputed) {
+    if (imputed < coverage.total / 50) imputed = 0;
+  }
+  return coverage;
+}
+
+std::vector<std::string> InterpreterLines(const Profile& profile) {
+  Lines lines;
+  for (const Interpreter& interpreter : profile.interpreters) {
+    if (interpreter.status == format::InterpreterStatus::kRead) continue;
+    const std::string line = absl::StrCat(
+        kLanguageNames[static_cast<size_t>(interpreter.language)],
+        interpreter.version.empty() ? "" : " ", Printable(interpreter.version),
+        interpreter.status == format::InterpreterStatus::kUnknownVersion
+            ? " is not a known version, so its stacks are native only"
+            : " has native stacks only where profrt could not catch SIGSEGV and SIGBUS");
+    if (std::ranges::count(lines, line) == 0) lines.push_back(line);
+  }
+  return lines;
+}
+
+Span ShownSpan(const Profile& profile) {
+  if (profile.timeline.has_times) return profile.timeline.extent;
+  return {profile.time_ns, profile.time_ns == 0 ? 0 : profile.time_ns + profile.duration_ns};
+}
+
+std::vector<std::string> TimeLines(const Profile& profile) {
+  Lines lines;
+  const int64_t start_ns = profile.RunStartNs();
+  const Span shown = ShownSpan(profile);
+  if (start_ns > 0) {
+    const std::string start = FormatLocalTime(start_ns);
+    const auto clock = [&](int64_t time_ns) {
+      const std::string time = FormatLocalTime(time_ns);
+      return start.starts_with(time.substr(0, time.find(' '))) ? FormatTimeOfDay(time_ns) : time;
+    };
+    lines.push_back(absl::StrCat(
+        profile.timeline.is_live ? "running since " : "run began ", start, "; showing ",
+        shown.empty() ? "all of it"
+                      : absl::StrCat(FormatOffset(shown.begin_ns - start_ns), " to ",
+                                     FormatOffset(shown.end_ns - start_ns), " (",
+                                     clock(shown.begin_ns), " to ", clock(shown.end_ns), ")")));
+  }
+  for (const std::string& note : profile.timeline.notes) lines.push_back(Printable(note));
   return lines;
 }
 

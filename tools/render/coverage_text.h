@@ -15,6 +15,19 @@ std::string CoverageLine(const Coverage& coverage);
 // One line for each way in which time or detail was lost, with its cause.
 std::vector<std::string> LossLines(const Coverage& coverage);
 
+// For LossLines() where room is short: nearly every run has a little imputed time of each kind,
+// and CoverageLine() has the sum.
+Coverage WithoutTrifles(Coverage coverage);
+
+// One line for each interpreter whose functions are missing from the stacks, with the cause.
+std::vector<std::string> InterpreterLines(const Profile& profile);
+
+// The time that a profile shows. It is empty if the profile does not say.
+Span ShownSpan(const Profile& profile);
+
+// When the run began and what span is shown, then each thing that is amiss with that span.
+std::vector<std::string> TimeLines(const Profile& profile);
+
 }  // namespace profrt::tools
 
 #endif  // PROFRT_TOOLS_RENDER_COVERAGE_TEXT_H_

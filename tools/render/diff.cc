@@ -9,16 +9,14 @@
 #include "tools/base/status.h"
 #include "tools/profile/merge.h"
 #include "tools/render/comparable.h"
+#include "tools/render/coverage_text.h"
 #include "tools/render/json.h"
+#include "tools/render/noise.h"
 #include "tools/render/summary.h"
 #include "tools/render/table.h"
 
 namespace profrt::tools {
 namespace {
-
-using Sides = std::array<int64_t, 2>;
-
-int64_t Delta(const Sides& sides) { return sides[1] - sides[0]; }
 
 // Leaves each sample two values: its own, times `scale`, on `side`, and 0 on the other.
 void MoveToSide(Profile& profile, size_t side, long double scale) {
@@ -36,145 +34,298 @@ void MoveToSide(Profile& profile, size_t side, long double scale) {
   profile.values = std::move(values);
   profile.sample_types = {{"before", unit}, {"after", unit}};
   profile.header.reset();
+  profile.DropTimeline();
 }
 
-std::vector<Change> LargestFirst(std::vector<Change> changes, bool by_total) {
-  const auto size = [&](const Change& change) {
-    const int64_t self = std::abs(Delta(change.self));
-    const int64_t total = std::abs(Delta(change.total));
-    return by_total ? std::pair(total, self) : std::pair(self, total);
+struct Changes {
+  std::map<std::string, Change> roles;
+  std::map<std::string, Change> functions;
+};
+
+// Adds one side's part to the variances. A difference of two sums has the variance of both.
+void AddNoise(const Side& side, size_t index, double scale, Comparison& comparison,
+              Changes& changes) {
+  const Noise noise(side.profile, side.coverage);
+  const NamedStacks stacks(side.profile);
+  const Roles roles(side.profile);
+  Noise::Spread total;
+  std::vector<Noise::Spread> of_roles(roles.size());
+  std::vector<Noise::Spread> of_names(stacks.size());
+  for (const Sample& sample : side.profile.samples) {
+    const Noise::Spread spread = noise.Of(sample);
+    total += spread;
+    of_roles[roles.Of(sample.label_set)] += spread;
+    of_names[stacks.LeafOf(sample)] += spread;
+    if (stacks.OwnerOf(sample) != stacks.LeafOf(sample)) of_names[stacks.OwnerOf(sample)] += spread;
+  }
+  const auto variance = [&](const Noise::Spread& sum) {
+    return noise.Variance(sum) * scale * scale;
   };
-  std::ranges::stable_sort(changes,
-                           [&](const Change& a, const Change& b) { return size(a) > size(b); });
+  comparison.totals.variance += variance(total);
+  if (total.value != 0) {
+    comparison.sample_weights[index] =
+        (total.by_sampling + total.by_thinning) / total.value * scale;
+  }
+  for (uint32_t role = 0; role < roles.size(); ++role) {
+    changes.roles[roles.Name(role)].total.variance += variance(of_roles[role]);
+  }
+  for (uint32_t name = 0; name < stacks.size(); ++name) {
+    if (of_names[name].value == 0) continue;
+    changes.functions[stacks.Name(name)].own.variance += variance(of_names[name]);
+  }
+}
+
+// Sums with callees are judged by the mean weight of a sample.
+void EstimateVariance(const Comparison& comparison, Measure& measure) {
+  for (const size_t side : {0, 1}) {
+    measure.variance +=
+        std::abs(static_cast<double>(measure[side])) * comparison.sample_weights[side];
+  }
+}
+
+// A short span may have no sample at all of what is common in the rest, and then seems free of
+// noise. But if nothing had changed, it would have the noise of as much as the other side has.
+void AllowForFewSamples(const Comparison& comparison, Measure& measure) {
+  const auto [before, after] = comparison.sample_weights;
+  if (before == 0 || after == 0) return;
+  const size_t finer = before < after ? 0 : 1;
+  const double share = static_cast<double>(measure[finer]) /
+                       static_cast<double>(std::max<int64_t>(comparison.totals[finer], 1));
+  measure.variance += std::max(static_cast<double>(measure.delta()) * (before - after), 0.0) *
+                      std::clamp(1 - share, 0.0, 1.0);
+}
+
+// What is beyond noise goes first.
+std::vector<Change> LargestFirst(std::vector<Change> changes, bool by_total) {
+  std::ranges::stable_sort(changes, std::greater(), [&](const Change& change) {
+    const Measure& first = by_total ? change.total : change.own;
+    const Measure& second = by_total ? change.own : change.total;
+    return std::tuple(first.delta() != 0 && !first.IsNoise(), std::abs(first.delta()),
+                      change.own.values != change.self.values, std::abs(second.delta()));
+  });
   return changes;
 }
 
-std::vector<Change> Listed(std::map<std::string, Change>& by_name) {
+std::vector<Change> Listed(std::map<std::string, Change>& by_name, bool by_total) {
   std::vector<Change> changes;
-  for (auto& [name, change] : by_name) changes.push_back({name, change.self, change.total});
-  return LargestFirst(std::move(changes), false);
+  for (auto& [name, change] : by_name) {
+    change.name = name;
+    if (change.total.values != Measure().values || change.self.values != Measure().values) {
+      changes.push_back(std::move(change));
+    }
+  }
+  return LargestFirst(std::move(changes), by_total);
 }
 
-std::string Signed(int64_t value, const std::string& unit) {
-  return (value > 0 ? "+" : "") + FormatValue(value, unit);
+// What each side's values are multiplied by.
+absl::StatusOr<std::array<long double, 2>> Scales(const std::array<Side, 2>& sides, Scaling scaling,
+                                                  Comparison& comparison) {
+  std::array<long double, 2> scales = {1, 1};
+  std::array<long double, 2> totals = {};
+  for (const size_t side : {0, 1}) {
+    const Profile& profile = sides[side].profile;
+    if (scaling.per_second)
+      scales[side] = 1e9L / std::max<int64_t>(profile.timeline.SampledNs(), 1);
+    totals[side] = scales[side] * profile.Total();
+    if (scales[side] * profile.AbsoluteTotal() > 0x1p61L) {
+      return absl::OutOfRangeError("the span is too short for a rate");
+    }
+  }
+  comparison.per_second = scaling.per_second;
+  if (!scaling.to_equal_totals) return scales;
+  if (totals[0] <= 0 || totals[1] <= 0) {
+    return absl::FailedPreconditionError(
+        "cannot scale to equal totals: one profile has no samples");
+  }
+  scales[0] *= totals[1] / totals[0];
+  comparison.scale = static_cast<double>(totals[1] / totals[0]);
+  return scales;
 }
 
-std::string Relative(const Sides& sides) {
-  if (sides[0] == 0) return sides[1] == 0 ? "" : "new";
-  if (sides[1] == 0) return "gone";
-  return absl::StrFormat("%+.1f%%",
-                         100 * static_cast<double>(Delta(sides)) / static_cast<double>(sides[0]));
+std::vector<std::string> DescribeSpans(const std::array<Side, 2>& sides, bool are_of_one_run) {
+  std::vector<std::string> lines;
+  if (are_of_one_run) {
+    lines = TimeLines(sides[1].profile);
+    for (const std::string& note : sides[0].profile.timeline.notes) {
+      lines.push_back("in the rest, " + note);
+    }
+    return lines;
+  }
+  for (const size_t side : {0, 1}) {
+    for (const std::string& line : TimeLines(sides[side].profile)) {
+      lines.push_back((side == 0 ? "before: " : "after: ") + line);
+    }
+  }
+  return lines;
 }
 
-Ink InkFor(int64_t delta) { return delta > 0 ? Ink::kRed : delta < 0 ? Ink::kBlue : Ink::kPlain; }
+std::string Amount(const Comparison& comparison, int64_t value) {
+  return FormatValue(value, comparison.profile.sample_types[0].unit);
+}
+
+std::string Signed(const Comparison& comparison, const Measure& measure) {
+  return (measure.delta() > 0 ? "+" : "") + Amount(comparison, measure.delta());
+}
+
+std::string Relative(const Measure& measure) {
+  if (measure.IsNoise()) return "noise";
+  if (measure[0] == 0) return measure[1] == 0 ? "" : "new";
+  if (measure[1] == 0) return "gone";
+  return absl::StrFormat(
+      "%+.1f%%", 100 * static_cast<double>(measure.delta()) / static_cast<double>(measure[0]));
+}
+
+Ink InkFor(const Measure& measure) {
+  if (measure.delta() == 0 || measure.IsNoise()) return Ink::kPlain;
+  return measure.delta() > 0 ? Ink::kRed : Ink::kBlue;
+}
 
 }  // namespace
 
-absl::StatusOr<Comparison> Compare(Profile before, Profile after, bool normalize) {
-  const ValueType& old_type = before.sample_types[before.shown_type];
-  const ValueType& new_type = after.sample_types[after.shown_type];
+bool Measure::IsNoise() const {
+  return delta() != 0 &&
+         std::abs(static_cast<double>(delta())) <= kNoiseDeviations * std::sqrt(variance);
+}
+
+absl::StatusOr<Comparison> Compare(Side before, Side after, Scaling scaling) {
+  const ValueType& old_type = before.profile.sample_types[before.profile.shown_type];
+  const ValueType& new_type = after.profile.sample_types[after.profile.shown_type];
   if (old_type != new_type) {
     return absl::FailedPreconditionError(absl::StrCat("cannot compare ", old_type.type, "/",
                                                       old_type.unit, " with ", new_type.type, "/",
                                                       new_type.unit));
   }
-  long double scale = 1;
-  if (normalize) {
-    if (before.Total() <= 0 || after.Total() <= 0) {
-      return absl::FailedPreconditionError(
-          "cannot scale to equal totals: one profile has no samples");
-    }
-    scale = static_cast<long double>(after.Total()) / static_cast<long double>(before.Total());
-  }
+  std::array<Side, 2> sides = {std::move(before), std::move(after)};
   Comparison comparison;
-  comparison.notes = MakeComparable(before, after);
-  MoveToSide(before, 0, scale);
-  MoveToSide(after, 1, 1);
+  PROFRT_ASSIGN_OR_RETURN(scales, Scales(sides, scaling, comparison));
+  comparison.notes = MakeComparable(sides[0].profile, sides[1].profile);
+  comparison.spans = DescribeSpans(sides, scaling.per_second);
+  Changes changes;
   Merger merger;
-  PROFRT_RETURN_IF_ERROR(merger.Add(before));
-  PROFRT_RETURN_IF_ERROR(merger.Add(after));
-
+  for (const size_t side : {0, 1}) {
+    AddNoise(sides[side], side, static_cast<double>(scales[side]), comparison, changes);
+    MoveToSide(sides[side].profile, side, scales[side]);
+    PROFRT_RETURN_IF_ERROR(merger.Add(sides[side].profile));
+  }
   comparison.profile = merger.Take();
-  comparison.scale = static_cast<double>(scale);
   NamedStacks stacks(comparison.profile);
-  std::map<std::string, Change> roles;
-  std::map<std::string, Change> functions;
   for (const size_t side : {0, 1}) {
     comparison.profile.shown_type = side;
-    comparison.totals[side] = comparison.profile.Total();
-    for (const Group& role : SumGroups(stacks).roles) roles[role.role].total[side] = role.value;
+    comparison.totals.values[side] = comparison.profile.Total();
+    for (const Group& role : SumGroups(stacks).roles) {
+      changes.roles[role.role].total.values[side] = role.value;
+    }
     for (const FunctionSum& sum : SumFunctions(stacks)) {
-      Change& change = functions[stacks.Name(sum.name)];
-      change.self[side] += sum.self;
-      change.total[side] += sum.total;
+      Change& change = changes.functions[stacks.Name(sum.name)];
+      change.self.values[side] += sum.self;
+      change.own.values[side] += sum.own;
+      change.total.values[side] += sum.total;
     }
   }
-  comparison.roles = Listed(roles);
-  comparison.functions = Listed(functions);
+  for (auto& [name, change] : changes.roles) AllowForFewSamples(comparison, change.total);
+  for (auto& [name, change] : changes.functions) {
+    EstimateVariance(comparison, change.total);
+    AllowForFewSamples(comparison, change.total);
+    AllowForFewSamples(comparison, change.own);
+  }
+  comparison.roles = Listed(changes.roles, true);
+  comparison.functions = Listed(changes.functions, false);
   return comparison;
 }
 
+std::vector<std::string> Regressions(const Comparison& comparison, double share) {
+  const int64_t base = comparison.totals[0];
+  std::vector<std::string> lines;
+  const auto check = [&](const std::string& name, const Measure& measure) {
+    if (measure.IsNoise() ||
+        static_cast<double>(measure.delta()) <= share * static_cast<double>(base)) {
+      return;
+    }
+    lines.push_back(absl::StrCat(
+        name, " grew by ", Amount(comparison, measure.delta()),
+        comparison.per_second ? " a second" : "",
+        base == 0 ? "" : ", " + FormatShare(measure.delta(), base) + " of the total before"));
+  };
+  check("the total", comparison.totals);
+  for (const Change& change : comparison.functions) check(change.name, change.own);
+  return lines;
+}
+
 std::string DiffLine(const Comparison& comparison) {
-  const std::string& unit = comparison.profile.sample_types[0].unit;
-  const Sides& totals = comparison.totals;
+  const Measure& totals = comparison.totals;
+  const auto [before, after] =
+      comparison.per_second ? std::pair("the rest", "the span") : std::pair("before", "after");
+  const char* const prefix = comparison.per_second ? "per second: " : "";
   if (comparison.scale != 1) {
-    return absl::StrFormat("before is scaled by %.3g to the same total as after, %s",
-                           comparison.scale, FormatValue(totals[1], unit));
+    return absl::StrFormat("%s%s is scaled by %.3g to the same total as %s, %s", prefix, before,
+                           comparison.scale, after, Amount(comparison, totals[1]));
   }
-  return absl::StrCat("before ", FormatValue(totals[0], unit), ", after ",
-                      FormatValue(totals[1], unit), ": ", Signed(Delta(totals), unit),
+  return absl::StrCat(prefix, before, " ", Amount(comparison, totals[0]), ", ", after, " ",
+                      Amount(comparison, totals[1]), ": ", Signed(comparison, totals),
                       totals[0] == 0 ? "" : " (" + Relative(totals) + ")");
 }
 
 std::string TextDiff(const Comparison& comparison, const ReportOptions& options) {
-  const std::string& unit = comparison.profile.sample_types[0].unit;
-  const auto cells = [&](const Sides& sides) -> std::vector<std::string> {
-    return {FormatValue(sides[0], unit), FormatValue(sides[1], unit), Signed(Delta(sides), unit),
-            Relative(sides)};
+  const auto cells = [&](const Measure& measure) -> std::vector<std::string> {
+    return {Amount(comparison, measure[0]), Amount(comparison, measure[1]),
+            Signed(comparison, measure), Relative(measure)};
   };
-  const auto shown = [&](std::vector<Change> changes) {
-    if (options.rows != 0 && changes.size() > options.rows) changes.resize(options.rows);
+  const auto shown = [&](std::vector<Change> changes, size_t by_default) {
+    const size_t rows = options.rows.value_or(by_default);
+    if (rows != 0 && changes.size() > rows) changes.resize(rows);
     return changes;
   };
-  Table roles(4, {"before", "after", "change", "", "role"});
-  for (const Change& change : shown(comparison.roles)) {
+  const std::string before = comparison.per_second ? "rest" : "before";
+  const std::string after = comparison.per_second ? "span" : "after";
+  Table functions(5, {"self " + before, after, "change", "", "total change", "function"});
+  functions.DropIfNarrow({4, 0, 1});
+  for (const Change& change : shown(LargestFirst(comparison.functions, options.by_total),
+                                    std::clamp<size_t>(options.height / 2, 5, 20))) {
+    if (change.own.delta() == 0 && change.total.delta() == 0) continue;
+    std::vector<std::string> row = cells(change.own);
+    row.insert(row.end(), {Signed(comparison, change.total), change.name});
+    functions.Add(row, InkFor(options.by_total ? change.total : change.own));
+  }
+  Table roles(4, {before, after, "change", "", "role"});
+  roles.DropIfNarrow({0, 1});
+  for (const Change& change :
+       shown(comparison.roles, std::clamp<size_t>(options.height / 6, 2, 10))) {
     std::vector<std::string> row = cells(change.total);
     row.push_back(change.name);
-    roles.Add(row, InkFor(Delta(change.total)));
+    roles.Add(row, InkFor(change.total));
   }
-  Table functions(5, {"self before", "after", "change", "", "total change", "function"});
-  for (const Change& change : shown(LargestFirst(comparison.functions, options.by_total))) {
-    if (Delta(change.self) == 0 && Delta(change.total) == 0) break;
-    std::vector<std::string> row = cells(change.self);
-    row.insert(row.end(), {Signed(Delta(change.total), unit), change.name});
-    functions.Add(row, InkFor(Delta(options.by_total ? change.total : change.self)));
-  }
-  return absl::StrCat(Paint(DiffLine(comparison), Ink::kBold, options.color), "\n",
-                      roles.Render(options.color), functions.Render(options.color));
+  std::string out = Paragraph(DiffLine(comparison), options.style, Ink::kBold);
+  for (const std::string& line : comparison.spans) out += Paragraph(line, options.style);
+  return absl::StrCat(out, functions.Render(options.style), roles.Render(options.style));
 }
 
 std::string JsonDiff(const Comparison& comparison) {
   Json json;
-  const auto sides = [&](const char* key, const Sides& values) {
+  const auto sides = [&](const char* key, const Measure& measure) {
     json.Field(key, [&] {
       json.Object([&] {
-        json.Field("before", values[0]);
-        json.Field("after", values[1]);
+        json.Field("before", measure[0]);
+        json.Field("after", measure[1]);
       });
     });
   };
   json.Object([&] {
     json.Field("unit", comparison.profile.sample_types[0].unit);
     json.Field("scale", comparison.scale);
+    json.Field("per_second", comparison.per_second);
     sides("total", comparison.totals);
+    json.Field("is_noise", comparison.totals.IsNoise());
     json.Objects("roles", comparison.roles, [&](const Change& change) {
       json.Field("role", change.name);
       sides("value", change.total);
+      json.Field("is_noise", change.total.IsNoise());
     });
     json.Objects("functions", comparison.functions, [&](const Change& change) {
       json.Field("name", change.name);
       sides("self", change.self);
+      sides("self_with_native", change.own);
       sides("total", change.total);
+      json.Field("is_noise", change.own.IsNoise());
     });
   });
   return json.Text();

@@ -11,24 +11,51 @@
 
 namespace profrt::tools {
 
+// A sum of samples, before and after.
+struct Measure {
+  int64_t operator[](size_t side) const { return values[side]; }
+  int64_t delta() const { return values[1] - values[0]; }
+  // Whether sampling alone could have made the difference.
+  bool IsNoise() const;
+
+  std::array<int64_t, 2> values = {};
+  double variance = 0;  // Of the difference. 0 if unknown.
+};
+
 // One function's or one role's values, before and after.
 struct Change {
   std::string name;
-  std::array<int64_t, 2> self = {};
-  std::array<int64_t, 2> total = {};
+  Measure self;
+  Measure own;  // See FunctionSum.
+  Measure total;
 };
 
 struct Comparison {
   Profile profile;  // Has two sample types: before and after.
-  std::array<int64_t, 2> totals = {};
-  double scale = 1;  // What the values before were multiplied by.
+  Measure totals;
+  double scale = 1;  // What the values before were multiplied by, to bring them to equal totals.
+  bool per_second = false;  // The sides are the rest of a run and a span, as rates.
+  // What one sample stands for, on average. 0 if unknown.
+  std::array<double, 2> sample_weights = {};
   std::vector<Change> roles;
   std::vector<Change> functions;
+  std::vector<std::string> spans;  // Lines that say what time each side shows.
   std::vector<std::string> notes;  // On code that could not be compared function by function.
 };
 
-// Both are symbolized. With `normalize`, `before` is scaled to the total of `after`.
-absl::StatusOr<Comparison> Compare(Profile before, Profile after, bool normalize);
+struct Side {
+  Profile profile;    // Symbolized.
+  Coverage coverage;  // From before any selectors.
+};
+struct Scaling {
+  bool per_second = false;       // Of the time for which each side was sampled.
+  bool to_equal_totals = false;  // By scaling `before`.
+};
+absl::StatusOr<Comparison> Compare(Side before, Side after, Scaling scaling);
+
+// One line for the total and for each function that grew, beyond noise, by more than `share` of the
+// total before.
+std::vector<std::string> Regressions(const Comparison& comparison, double share);
 
 // "before 1.20 s, after 1.50 s: +300 ms (+25.0%)"
 std::string DiffLine(const Comparison& comparison);

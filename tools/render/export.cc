@@ -88,8 +88,13 @@ std::string ExportSpeedscope(const Profile& profile, Grouping grouping, const st
     json.List("weights", part.stacks, [&](const auto* entry) { json.Value(entry->value); });
   };
   const auto write_frames = [&] {
-    json.Objects("frames", sorted.used_names(),
-                 [&](uint32_t name) { json.Field("name", stacks.Name(name)); });
+    json.Objects("frames", sorted.used_names(), [&](uint32_t name) {
+      json.Field("name", stacks.Name(name));
+      if (const Function* script = stacks.Script(name)) {
+        json.Field("file", profile.strings[script->file]);
+        json.Field("line", script->start_line);
+      }
+    });
   };
   json.Object([&] {
     json.Field("$schema", "https://www.speedscope.app/file-format-schema.json");

@@ -28,23 +28,37 @@ class NamedStacks {
   const std::string& Name(uint32_t name) const { return *names_[name].text; }
   // The file name of the first binary that it was seen in, or "".
   std::string Module(uint32_t name) const;
+  // Null unless it is a function of a script, with a file.
+  const Function* Script(uint32_t name) const;
+  // Where to look for it: a script's file and first line, or else the binary.
+  std::string Place(uint32_t name) const;
 
   // Leaf first, inlined functions included, and never empty. Good until the next call.
   std::span<const uint32_t> Of(const Sample& sample);
   uint32_t LeafOf(const Sample& sample) const;
+  // The innermost location that is in a script, or kNone.
+  uint32_t ScriptLocationOf(const Sample& sample) const;
+  // Who is to answer for a sample: the script's function that called the native code, if there is
+  // one, or else the leaf.
+  uint32_t OwnerOf(const Sample& sample) const;
 
  private:
   struct Entry {
     const std::string* text;
     uint32_t mapping;
+    const Function* script;
   };
 
   const Profile& profile_;
   std::vector<Entry> names_;
   std::vector<uint32_t> starts_;  // By location, into `at_locations_`.
   std::vector<uint32_t> at_locations_;
+  std::vector<bool> is_script_;  // By location. Empty if none is.
   std::vector<uint32_t> stack_;
 };
+
+// Whether wall mode found the thread waiting.
+bool IsBlocked(const Profile& profile, uint32_t label_set);
 
 // How an export splits a profile above its stacks.
 enum class Grouping { kFlat, kRole, kProcess, kThread };

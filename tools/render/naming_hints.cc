@@ -1,18 +1,31 @@
 #include "tools/render/naming_hints.h"
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "tools/base/text.h"
+#include "tools/profile/frames.h"
 #include "tools/render/table.h"
 
 namespace profrt::tools {
+namespace {
 
-std::string FileName(const Profile& profile, const Mapping& mapping) {
-  const std::string& path = profile.strings[mapping.path];
-  return path.substr(path.rfind('/') + 1);
+// Empty if it has a name.
+std::string HintAt(const Profile& profile, const Location& location) {
+  if (location.lines.empty()) return "";
+  if (profile.strings[profile.functions[location.lines.back().function].name] == kGeneratedCode) {
+    return "generated code: have its compiler write /tmp/perf-PID.map (node --perf-basic-prof)";
+  }
+  if (!IsUnnamed(profile, location)) return "";
+  const Mapping& mapping = profile.mappings[location.mapping];
+  // An export keeps the offsets, and not the reason for them.
+  return absl::StrCat(profile.strings[mapping.path], ": ",
+                      mapping.hint != 0 ? profile.strings[mapping.hint]
+                                        : "it had gone or was stripped when this was exported");
 }
+
+}  // namespace
 
 bool IsUnnamed(const Profile& profile, const Location& location) {
   return location.mapping != kNone && !location.lines.empty() &&
@@ -21,37 +34,44 @@ bool IsUnnamed(const Profile& profile, const Location& location) {
 }
 
 std::vector<std::string> NamingHints(const Profile& profile) {
-  std::vector<int64_t> self(profile.locations.size());
-  for (const Sample& sample : profile.samples) {
-    if (sample.depth != 0) self[profile.Stack(sample).front()] += profile.Value(sample);
+  Interner<std::string> interner;
+  std::vector<std::string> hints;
+  std::vector<uint32_t> hint_at;  // By location.
+  std::vector<bool> is_script;
+  for (const Location& location : profile.locations) {
+    const std::string hint = HintAt(profile, location);
+    hint_at.push_back(hint.empty() ? kNone : interner.Intern(hint, hints));
+    is_script.push_back(IsScript(profile, location));
   }
-  std::map<std::string, int64_t> by_hint;
-  for (size_t i = 0; i < self.size(); ++i) {
-    const Location& location = profile.locations[i];
-    if (location.lines.empty()) continue;
-    const std::string& name =
-        profile.strings[profile.functions[location.lines.back().function].name];
-    if (name == kGeneratedCode) {
-      by_hint
-          ["generated code: have its compiler write /tmp/perf-PID.map (node --perf-basic-prof)"] +=
-          self[i];
-    } else if (IsUnnamed(profile, location)) {
-      const Mapping& mapping = profile.mappings[location.mapping];
-      // An export keeps the offsets, and not the reason for them.
-      const std::string hint = mapping.hint != 0
-                                   ? profile.strings[mapping.hint]
-                                   : "it had gone or was stripped when this was exported";
-      by_hint[profile.strings[mapping.path] + ": " + hint] += self[i];
+  struct Sum {
+    size_t hint = 0;
+    int64_t self = 0;
+    int64_t as_caller = 0;
+    const Sample* last_seen = nullptr;
+  };
+  std::vector<Sum> sums(hints.size());
+  for (const Sample& sample : hints.empty() ? std::span<const Sample>() : profile.samples) {
+    const std::span<const uint32_t> stack = profile.Stack(sample);
+    // A script's functions tell more than the native code around them, and _start tells nothing.
+    for (size_t i = 0; i < stack.size() && (i == 0 || i + 1 < stack.size()) && !is_script[stack[i]];
+         ++i) {
+      if (hint_at[stack[i]] == kNone) continue;
+      Sum& sum = sums[hint_at[stack[i]]];
+      if (std::exchange(sum.last_seen, &sample) == &sample) continue;
+      sum.hint = hint_at[stack[i]];
+      (i == 0 ? sum.self : sum.as_caller) += std::abs(profile.Value(sample));
     }
   }
-  std::vector<std::pair<std::string, int64_t>> hints(by_hint.begin(), by_hint.end());
-  std::ranges::stable_sort(hints, [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::ranges::stable_sort(sums, std::greater(),
+                           [](const Sum& sum) { return std::pair(sum.self, sum.as_caller); });
   const int64_t total = profile.AbsoluteTotal();
   std::vector<std::string> lines;
-  for (const auto& [hint, value] : hints) {
+  for (const Sum& sum : sums) {
+    const bool is_hot = sum.self > total / 50;
+    if (!is_hot && sum.as_caller <= total / 4) continue;
     lines.push_back(absl::StrCat("no names for ",
-                                 value == 0 ? "some callers" : FormatShare(value, total), " in ",
-                                 Printable(hint)));
+                                 is_hot ? FormatShare(sum.self, total) : "some callers", " in ",
+                                 Printable(hints[sum.hint])));
   }
   return lines;
 }

@@ -9,14 +9,11 @@
 
 namespace profrt::tools {
 
-// The last part of its path.
-std::string FileName(const Profile& profile, const Mapping& mapping);
-
 // Whether a symbolized location has only `binary+0xSTART` for a name.
 bool IsUnnamed(const Profile& profile, const Location& location);
 
 // One line for each binary whose functions have no names, with what would name them; the one with
-// most self time first.
+// most self time first. Binaries that matter little are left out.
 std::vector<std::string> NamingHints(const Profile& profile);
 
 }  // namespace profrt::tools

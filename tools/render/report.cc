@@ -1,250 +1,156 @@
 #include "tools/render/report.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
-#include "tools/profile/select.h"
+#include "tools/render/chart.h"
 #include "tools/render/coverage_text.h"
 #include "tools/render/naming_hints.h"
-#include "tools/render/summary.h"
-#include "tools/render/table.h"
+#include "tools/render/report_tables.h"
 
 namespace profrt::tools {
 namespace {
 
-constexpr double kOverloaded = 2;  // Times the mean of its peers.
-constexpr size_t kMaxHints = 3;
+using Section = std::string (ReportTables::*)(size_t rows);
 
-template <typename Item>
-std::span<const Item> First(const std::vector<Item>& items, size_t count) {
-  return std::span(items).first(count == 0 ? items.size() : std::min(count, items.size()));
-}
-
-std::string OrDash(int64_t number) { return number == 0 ? "-" : absl::StrCat(number); }
-
-// The last two parts of a path are enough to find a file.
-std::string ShortPath(const std::string& path) {
-  const size_t last = path.rfind('/');
-  return last == std::string::npos || last == 0 ? path : path.substr(path.rfind('/', last - 1) + 1);
-}
-
-// A title can be a whole command line.
-std::string ShortTitle(const Group& process) {
-  constexpr size_t kMaxSize = 56;
-  return process.title.size() <= kMaxSize ? process.title : process.role + " ...";
-}
-
-class Reporter {
- public:
-  using Cells = std::vector<std::string>;
-
-  // With `as_load`, values are shown as a share of the profile's duration.
-  Reporter(const Profile& profile, const ReportOptions& options, bool as_load)
-      : profile_(profile),
-        options_(options),
-        as_load_(as_load),
-        total_(profile.Total()),
-        absolute_total_(profile.AbsoluteTotal()),
-        stacks_(profile),
-        groups_(SumGroups(stacks_)),
-        functions_(SumFunctions(stacks_)) {
-    if (options.by_total) {
-      std::ranges::stable_sort(functions_, [](const FunctionSum& a, const FunctionSum& b) {
-        return std::abs(a.total) > std::abs(b.total);
-      });
-    }
-  }
-
-  std::string Heading(const Coverage& coverage) const {
-    std::string out = Paint(CoverageLine(coverage), Ink::kBold, options_.color) + "\n";
-    for (const std::string& line : LossLines(coverage)) absl::StrAppend(&out, "  ", line, "\n");
-    const std::string& unit = coverage.type.unit;
-    if (total_ != coverage.total) {
-      // Where gains and losses cancel, a part may exceed the whole.
-      const bool has_share = total_ == absolute_total_ && total_ < coverage.total;
-      absl::StrAppend(&out, "selected ", FormatValue(total_, unit),
-                      has_share ? ", " + FormatShare(total_, coverage.total) + " of that\n" : "\n");
-    }
-    if (total_ != absolute_total_) {
-      absl::StrAppend(&out, "some values are negative, so shares are of ",
-                      FormatValue(absolute_total_, unit), ", the sum with signs ignored\n");
-    }
-    return out;
-  }
-
-  std::string RoleTable() const {
-    return GroupTable(
-        groups_.roles, 2, {"processes", "threads", "role", "hottest function"},
-        [&](const Group& g) -> Cells {
-          return {OrDash(g.processes), OrDash(g.threads), g.role, stacks_.Name(g.hottest)};
-        });
-  }
-
-  std::string ProcessTable() const {
-    return GroupTable(
-        groups_.processes, 2, {"vs peers", "pid", "process", "hottest function"},
-        [&](const Group& g) -> Cells {
-          return {TimesMean(g), OrDash(g.pid), ShortTitle(g), stacks_.Name(g.hottest)};
-        });
-  }
-
-  // Each is left out where it would repeat the table before it.
-  std::string ThreadTables() const {
-    std::string out;
-    if (groups_.thread_names.size() > groups_.roles.size() &&
-        groups_.thread_names.size() != groups_.threads.size()) {
-      out += GroupTable(groups_.thread_names, 1,
-                        {"threads", "thread name", "role", "hottest function"},
-                        [&](const Group& g) -> Cells {
-                          return {OrDash(g.threads), g.name, g.role, stacks_.Name(g.hottest)};
-                        });
-    }
-    const bool only_main_threads =
-        std::ranges::all_of(groups_.threads, [](const Group& g) { return g.tid == g.pid; });
-    if (!only_main_threads || groups_.thread_names.size() > groups_.roles.size()) {
-      out += GroupTable(
-          groups_.threads, 3, {"vs peers", "pid", "tid", "thread", "hottest function"},
-          [&](const Group& g) -> Cells {
-            return {TimesMean(g), OrDash(g.pid), OrDash(g.tid), g.name, stacks_.Name(g.hottest)};
-          });
-    }
-    return out;
-  }
-
-  std::string LabelTables() const {
-    std::string out;
-    const auto key = [](const Group& group) { return group.name.substr(0, group.name.find('=')); };
-    for (auto first = groups_.labels.begin(); first != groups_.labels.end();) {
-      const auto last = std::find_if(first, groups_.labels.end(),
-                                     [&](const Group& group) { return key(group) != key(*first); });
-      out += GroupTable({first, last}, 0, {"label"}, [](const Group& g) { return Cells{g.name}; });
-      first = last;
-    }
-    return out;
-  }
-
-  std::string FunctionTable(size_t rows) const {
-    Table table(4, {"self", "share", "total", "share", "function", "in"});
-    for (const FunctionSum& sum : First(functions_, rows)) {
-      table.Add({Value(sum.self), Share(sum.self), Value(sum.total), Share(sum.total),
-                 stacks_.Name(sum.name), stacks_.Module(sum.name)});
-    }
-    return table.Render(options_.color);
-  }
-
-  std::string LineTable() const {
-    Table table(2, {"self", "share", "line", "function"});
-    const std::vector<LineSum> lines = SumLines(stacks_);
-    for (const LineSum& sum : First(lines, options_.group_rows)) {
-      table.Add({Value(sum.self), Share(sum.self),
-                 absl::StrCat(ShortPath(profile_.strings[sum.file]), ":", sum.line),
-                 stacks_.Name(sum.name)});
-    }
-    return table.Render(options_.color);
-  }
-
-  std::string CallTables() {
-    constexpr size_t kHottest = 3;
-    std::vector<FunctionSum> chosen = functions_;
-    if (!options_.calls.empty()) {
-      const Patterns patterns(options_.calls);
-      std::erase_if(chosen,
-                    [&](const FunctionSum& f) { return !patterns.Match(stacks_.Name(f.name)); });
-      if (chosen.empty()) return "\nno function matches --calls\n";
-    }
-    chosen.resize(First(chosen, options_.calls.empty() ? kHottest : options_.group_rows).size());
-    std::vector<bool> wanted(stacks_.size());
-    for (const FunctionSum& sum : chosen) wanted[sum.name] = true;
-    const std::vector<Calls> calls = SumCalls(stacks_, wanted);
-    const size_t rows =
-        options_.calls.empty() ? (options_.group_rows + 1) / 2 : options_.group_rows;
-    std::string out;
-    for (const FunctionSum& sum : chosen) {
-      Table table(2, {Value(sum.total), "share", stacks_.Name(sum.name)});
-      const auto add = [&](const std::vector<Call>& list, const char* relation) {
-        for (const Call& call : First(list, rows)) {
-          table.Add({Value(call.value), FormatShare(call.value, sum.absolute_total),
-                     relation + stacks_.Name(call.name)});
-        }
-      };
-      add(calls[sum.name].callers, "  called by ");
-      add(calls[sum.name].callees, "  calls ");
-      out += table.Render(options_.color);
-    }
-    return out;
-  }
-
-  std::string Hints() const {
-    const std::vector<std::string> hints = NamingHints(profile_);
-    std::string out = hints.empty() ? "" : "\n";
-    for (const std::string& hint : First(hints, options_.rows == 0 ? 0 : kMaxHints))
-      out += hint + "\n";
-    return out;
-  }
-
- private:
-  std::string Value(int64_t value) const {
-    const std::string& unit = profile_.sample_types[profile_.shown_type].unit;
-    return as_load_ && unit == "nanoseconds" ? FormatShare(value, profile_.duration_ns)
-                                             : FormatValue(value, unit);
-  }
-  std::string Share(int64_t value) const { return FormatShare(value, absolute_total_); }
-  static std::string TimesMean(const Group& group) {
-    return group.times_mean == 0 ? "-" : absl::StrFormat("%.1fx", group.times_mean);
-  }
-
-  template <typename CellsOf>
-  std::string GroupTable(const std::vector<Group>& groups, size_t figures, const Cells& headings,
-                         const CellsOf& cells_of) const {
-    const auto after = [](Cells first, const Cells& rest) {
-      first.insert(first.end(), rest.begin(), rest.end());
-      return first;
-    };
-    Table table(figures + 2,
-                after({profile_.sample_types[profile_.shown_type].type, "share"}, headings));
-    const std::span<const Group> shown = First(groups, options_.group_rows);
-    for (const Group& group : shown) {
-      table.Add(after({Value(group.value), Share(group.value)}, cells_of(group)),
-                group.times_mean >= kOverloaded ? Ink::kRed : Ink::kPlain);
-    }
-    if (shown.size() < groups.size()) {
-      int64_t rest = 0;
-      for (const Group& group : std::span(groups).subspan(shown.size())) rest += group.value;
-      Cells cells = {Value(rest), Share(rest)};
-      cells.resize(figures + 2);
-      table.Add(after(cells, {absl::StrCat("(", groups.size() - shown.size(), " more)")}));
-    }
-    return table.Render(options_.color);
-  }
-
-  const Profile& profile_;
-  const ReportOptions& options_;
-  bool as_load_;
-  int64_t total_;
-  int64_t absolute_total_;
-  NamedStacks stacks_;
-  Groups groups_;
-  std::vector<FunctionSum> functions_;
+// One more step towards a full report.
+struct Growth {
+  Section section;
+  size_t rows;
 };
+
+size_t CountLines(const std::string& text) { return std::ranges::count(text, '\n'); }
+
+// Takes the first `needed` steps, and each later one that still fits in `height` lines.
+std::string Fit(ReportTables& tables, std::span<const Section> sections,
+                std::span<const Growth> steps, size_t needed, size_t height) {
+  std::vector<std::string> texts(sections.size());
+  size_t lines = 0;
+  for (size_t step = 0; step < steps.size(); ++step) {
+    std::string& text = texts[std::ranges::find(sections, steps[step].section) - sections.begin()];
+    std::string longer = (tables.*steps[step].section)(steps[step].rows);
+    const size_t then = lines - CountLines(text) + CountLines(longer);
+    if (step >= needed && then > height) continue;
+    text = std::move(longer);
+    lines = then;
+  }
+  std::string out;
+  for (const std::string& text : texts) out += text;
+  return out;
+}
+
+std::string Whole(ReportTables& tables, std::span<const Section> sections, size_t rows) {
+  std::string out;
+  for (const Section section : sections) out += (tables.*section)(rows == 0 ? kUnlimited : rows);
+  return out;
+}
+
+std::string Selection(const Profile& profile, const Coverage& coverage,
+                      const std::vector<IdleThreads>& idle, const Style& style) {
+  const std::string& unit = coverage.type.unit;
+  int64_t idle_value = 0;
+  size_t idle_count = 0;
+  for (const IdleThreads& threads : idle) {
+    idle_value += threads.value;
+    idle_count += threads.count;
+  }
+  const int64_t total = profile.Total() + idle_value;
+  const int64_t absolute_total = profile.AbsoluteTotal() + idle_value;
+  std::string out;
+  if (total != coverage.total) {
+    // Where gains and losses cancel, a part may exceed the whole.
+    const bool has_share = total == absolute_total && total < coverage.total;
+    out += Paragraph(
+        absl::StrCat("selected ", FormatValue(total, unit),
+                     has_share ? ", " + FormatShare(total, coverage.total) + " of that" : ""),
+        style);
+  }
+  if (total != absolute_total) {
+    out +=
+        Paragraph(absl::StrCat("some values are negative, so shares are of ",
+                               FormatValue(absolute_total, unit), ", the sum with signs ignored"),
+                  style);
+  }
+  if (!idle.empty()) {
+    out += Paragraph(absl::StrCat("left out: ", FormatValue(idle_value, unit), " in ",
+                                  FormatCount(idle_count, "idle thread", "idle threads"),
+                                  " (--idle puts that in)"),
+                     style);
+  }
+  return out;
+}
+
+std::string Heading(const Profile& profile, Coverage coverage, const std::vector<IdleThreads>& idle,
+                    const ReportOptions& options) {
+  const Style& style = options.style;
+  std::string out = Paragraph(CoverageLine(coverage), style, Ink::kBold);
+  if (!options.rows) coverage = WithoutTrifles(coverage);
+  for (const std::string& line : LossLines(coverage)) out += Paragraph("  " + line, style);
+  for (const std::string& line : InterpreterLines(profile)) out += Paragraph("  " + line, style);
+  for (const std::string& line : TimeLines(profile)) out += Paragraph(line, style);
+  return out + Selection(profile, coverage, idle, style);
+}
+
+std::string Hints(const Profile& profile, const ReportOptions& options) {
+  std::vector<std::string> hints = NamingHints(profile);
+  if (options.rows != 0) hints.resize(std::min<size_t>(hints.size(), options.rows ? 3 : 1));
+  std::string out = hints.empty() ? "" : "\n";
+  for (const std::string& hint : hints) out += Paragraph(hint, options.style);
+  return out;
+}
+
+size_t LinesLeft(const ReportOptions& options, const std::string& taken) {
+  return options.height - std::min(options.height, CountLines(taken));
+}
 
 }  // namespace
 
 std::string TextReport(const Profile& profile, const Coverage& coverage,
-                       const ReportOptions& options) {
-  Reporter report(profile, options, false);
-  return absl::StrCat(report.Heading(coverage), report.RoleTable(), report.ProcessTable(),
-                      report.ThreadTables(), report.LabelTables(),
-                      report.FunctionTable(options.rows), report.LineTable(), report.CallTables(),
-                      report.Hints());
+                       const std::vector<IdleThreads>& idle, const ReportOptions& options) {
+  using T = ReportTables;
+  constexpr std::array kSections = {&T::Functions, &T::Lines,   &T::Stacks, &T::Calls, &T::Roles,
+                                    &T::Processes, &T::Threads, &T::Labels, &T::Idle};
+  std::vector<Growth> steps = {
+      {&T::Functions, 4},  {&T::Stacks, 1},     {&T::Roles, 2},     {&T::Functions, 6},
+      {&T::Lines, 2},      {&T::Labels, 2},     {&T::Processes, 3}, {&T::Idle, 2},
+      {&T::Stacks, 2},     {&T::Threads, 3},    {&T::Functions, 8}, {&T::Roles, 4},
+      {&T::Lines, 3},      {&T::Stacks, 3},     {&T::Labels, 5},    {&T::Functions, 10},
+      {&T::Processes, 5},  {&T::Threads, 5},    {&T::Idle, 5},      {&T::Lines, 5},
+      {&T::Functions, 15}, {&T::Calls, 3},      {&T::Stacks, 5},    {&T::Roles, 10},
+      {&T::Labels, 10},    {&T::Processes, 10}, {&T::Threads, 10},  {&T::Functions, 20},
+      {&T::Lines, 10}};
+  size_t needed = 2;
+  if (!options.calls.empty()) {
+    std::erase_if(steps, [](const Growth& step) { return step.section == &T::Calls; });
+    steps.insert(steps.begin(), {&T::Calls, 10});
+    ++needed;
+  }
+  ReportTables tables(profile, idle, options, ReportTables::Values::kAsTheyAre);
+  const std::string head =
+      Heading(profile, coverage, idle, options) + Chart(tables.stacks(), options.style);
+  const std::string hints = Hints(profile, options);
+  return absl::StrCat(head,
+                      options.rows
+                          ? Whole(tables, kSections, *options.rows)
+                          : Fit(tables, kSections, steps, needed, LinesLeft(options, head + hints)),
+                      hints);
 }
 
 std::string TopReport(const Profile& profile, const Coverage& coverage,
-                      const ReportOptions& options) {
-  const Reporter report(profile, options, true);
-  return absl::StrCat(report.Heading(coverage), report.RoleTable(), report.ProcessTable(),
-                      report.FunctionTable(options.rows));
+                      const std::vector<IdleThreads>& idle, const ReportOptions& options) {
+  using T = ReportTables;
+  constexpr std::array kSections = {&T::Functions, &T::Lines, &T::Roles, &T::Processes};
+  std::vector<Growth> steps = {{&T::Functions, 5},  {&T::Roles, 2},     {&T::Processes, 3},
+                               {&T::Functions, 8},  {&T::Lines, 2},     {&T::Roles, 4},
+                               {&T::Functions, 12}, {&T::Processes, 6}, {&T::Lines, 4},
+                               {&T::Roles, 8},      {&T::Processes, 10}};
+  for (size_t rows = 13; rows < std::min<size_t>(options.height, 100); ++rows) {
+    steps.push_back({&T::Functions, rows});
+  }
+  ReportTables tables(profile, idle, options, ReportTables::Values::kAsLoad);
+  const std::string head = Heading(profile, coverage, idle, options);
+  return head + (options.rows ? Whole(tables, kSections, *options.rows)
+                              : Fit(tables, kSections, steps, 1, LinesLeft(options, head)));
 }
 
 }  // namespace profrt::tools

@@ -1,3 +1,5 @@
+#include "absl/strings/ascii.h"
+#include "tools/profile/frames.h"
 #include "tools/render/coverage_text.h"
 #include "tools/render/json.h"
 #include "tools/render/naming_hints.h"
@@ -28,6 +30,9 @@ void WriteCoverage(Json& json, const Coverage& coverage) {
       }
     });
   });
+  json.Field("is_paused", coverage.is_paused);
+  json.Field("paused_ns", coverage.paused_ns);
+  json.Field("paused_cpu_ns", coverage.paused_cpu_ns);
   json.Field("tick_biased", coverage.tick_biased);
   KnownOrNull(json, "duration_ns", coverage.duration_ns);
   KnownOrNull(json, "period_ns", header.period_ns);
@@ -36,11 +41,20 @@ void WriteCoverage(Json& json, const Coverage& coverage) {
   json.Field("losses", [&] { json.Values(LossLines(coverage)); });
 }
 
+void WriteTimes(Json& json, const Profile& profile) {
+  const Span shown = ShownSpan(profile);
+  KnownOrNull(json, "run_start_ns", profile.RunStartNs());
+  KnownOrNull(json, "begin_ns", shown.begin_ns);
+  KnownOrNull(json, "end_ns", shown.empty() ? 0 : shown.end_ns);
+  json.Field("is_live", profile.timeline.is_live);
+  json.Field("notes", [&] { json.Values(profile.timeline.notes); });
+}
+
 void WriteInterpreters(Json& json, const Profile& profile) {
-  constexpr std::array kLanguages = {"python", "php", "ruby"};
   constexpr std::array kStatuses = {"read", "unknown_version", "faults_not_ours"};
   json.Objects("interpreters", profile.interpreters, [&](const Interpreter& interpreter) {
-    json.Field("language", std::string(kLanguages[static_cast<size_t>(interpreter.language)]));
+    json.Field("language",
+               absl::AsciiStrToLower(kLanguageNames[static_cast<size_t>(interpreter.language)]));
     json.Field("version", interpreter.version);
     json.Field("module", interpreter.module_path);
     json.Field("status", std::string(kStatuses[static_cast<size_t>(interpreter.status)]));
@@ -90,7 +104,12 @@ void WriteFunctions(Json& json, NamedStacks& stacks) {
   json.Objects("functions", SumFunctions(stacks), [&](const FunctionSum& sum) {
     json.Field("name", stacks.Name(sum.name));
     json.Field("module", stacks.Module(sum.name));
+    if (const Function* script = stacks.Script(sum.name)) {
+      json.Field("file", stacks.profile().strings[script->file]);
+      json.Field("line", script->start_line);
+    }
     json.Field("self", sum.self);
+    json.Field("self_with_native", sum.own);
     json.Field("total", sum.total);
     json.Objects("callers", calls[sum.name].callers, write_call);
     json.Objects("callees", calls[sum.name].callees, write_call);
@@ -113,6 +132,7 @@ std::string JsonReport(const Profile& profile, const Coverage& coverage) {
     json.Field("unit", coverage.type.unit);
     json.Field("total", profile.Total());
     json.Field("coverage", [&] { json.Object([&] { WriteCoverage(json, coverage); }); });
+    json.Field("span", [&] { json.Object([&] { WriteTimes(json, profile); }); });
     WriteInterpreters(json, profile);
     WriteGroups(json, stacks);
     WriteFunctions(json, stacks);

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
+#include "absl/types/span.h"
 #include "tools/profile/roles.h"
 
 namespace profrt::tools {
@@ -115,7 +117,7 @@ class Splitter {
     Sums leaves;
     for (const Sample& sample : profile_.samples) {
       if (group_of[sample.label_set] == kNone) continue;
-      leaves[{group_of[sample.label_set], stacks_.LeafOf(sample)}] += profile_.Value(sample);
+      leaves[{group_of[sample.label_set], stacks_.OwnerOf(sample)}] += profile_.Value(sample);
     }
     const std::vector<int64_t> role = Greatest(roles, groups.size());
     const std::vector<int64_t> title = Greatest(titles, groups.size());
@@ -189,7 +191,10 @@ std::vector<FunctionSum> SumFunctions(NamedStacks& stacks) {
   std::vector<const Sample*> last_seen(stacks.size());
   for (const Sample& sample : profile.samples) {
     const int64_t value = profile.Value(sample);
-    sums[stacks.LeafOf(sample)].self += value;
+    const uint32_t leaf = stacks.LeafOf(sample);
+    sums[leaf].self += value;
+    sums[leaf].own += value;
+    if (const uint32_t owner = stacks.OwnerOf(sample); owner != leaf) sums[owner].own += value;
     for (const uint32_t name : stacks.Of(sample)) {
       if (std::exchange(last_seen[name], &sample) == &sample) continue;
       sums[name].total += value;
@@ -199,11 +204,55 @@ std::vector<FunctionSum> SumFunctions(NamedStacks& stacks) {
   for (uint32_t name = 0; name < sums.size(); ++name) sums[name].name = name;
   std::erase_if(sums, [](const FunctionSum& sum) { return sum.total == 0 && sum.self == 0; });
   std::ranges::sort(sums, [&](const FunctionSum& a, const FunctionSum& b) {
-    const auto size = [](const FunctionSum& sum) {
-      return Pair(std::abs(sum.self), std::abs(sum.total));
+    const auto size = [&](const FunctionSum& sum) {
+      return std::tuple(std::abs(sum.own), stacks.Script(sum.name) != nullptr, std::abs(sum.total));
     };
     return size(a) != size(b) ? size(a) > size(b) : stacks.Name(a.name) < stacks.Name(b.name);
   });
+  return sums;
+}
+
+void SortByTotal(NamedStacks& stacks, std::vector<FunctionSum>& sums) {
+  const Profile& profile = stacks.profile();
+  std::vector<bool> may_start(stacks.size());
+  for (const FunctionSum& sum : sums) {
+    const std::string& name = stacks.Name(sum.name);
+    const std::string module = stacks.Module(sum.name);
+    may_start[sum.name] = name == "_start" || name == "main" ||
+                          name == "execute_native_thread_routine" || module.starts_with("libc.") ||
+                          module.starts_with("ld-") || MarkerNamed(name);
+  }
+  std::vector<bool> is_called(stacks.size());  // By something other than those.
+  for (const Sample& sample : profile.samples) {
+    std::span<const uint32_t> stack = stacks.Of(sample);
+    // A stripped program's _start has no name, but the C library's functions follow it.
+    if (stack.size() > 1 && may_start[stack[stack.size() - 2]])
+      stack = stack.first(stack.size() - 1);
+    while (!stack.empty() && may_start[stack.back()]) stack = stack.first(stack.size() - 1);
+    for (const uint32_t name : stack) is_called[name] = true;
+  }
+  const int64_t nearly_all = profile.AbsoluteTotal() - profile.AbsoluteTotal() / 20;
+  std::ranges::stable_sort(sums, std::greater(), [&](const FunctionSum& sum) {
+    const bool only_leads = std::abs(sum.own) <= sum.absolute_total / 50 &&
+                            (!is_called[sum.name] || sum.absolute_total >= nearly_all);
+    return std::pair(!only_leads, std::abs(sum.total));
+  });
+}
+
+std::vector<StackSum> SumStacks(NamedStacks& stacks) {
+  const Profile& profile = stacks.profile();
+  std::vector<StackSum> sums;
+  absl::flat_hash_map<uint64_t, size_t> indexes;  // By a hash of the names, whose 64 bits will do.
+  for (const Sample& sample : profile.samples) {
+    const std::span<const uint32_t> names = stacks.Of(sample);
+    const auto [entry, is_new] = indexes.try_emplace(
+        absl::HashOf(absl::MakeConstSpan(names.data(), names.size())), sums.size());
+    if (is_new) sums.push_back({&sample});
+    sums[entry->second].value += profile.Value(sample);
+  }
+  std::erase_if(sums, [](const StackSum& sum) { return sum.value == 0; });
+  std::ranges::stable_sort(sums, std::greater(),
+                           [](const StackSum& sum) { return std::abs(sum.value); });
   return sums;
 }
 
@@ -243,16 +292,22 @@ std::vector<LineSum> SumLines(const NamedStacks& stacks) {
   const Profile& profile = stacks.profile();
   std::vector<LineSum> sums;
   absl::flat_hash_map<std::tuple<uint32_t, StringId, uint32_t>, size_t> indexes;
-  for (const Sample& sample : profile.samples) {
-    if (sample.depth == 0) continue;
-    const std::vector<Line>& lines = profile.locations[profile.Stack(sample).front()].lines;
-    if (lines.empty() || lines.front().number == 0) continue;
-    const LineSum line = {stacks.LeafOf(sample), profile.functions[lines.front().function].file,
+  const auto add = [&](const Sample& sample, uint32_t location, uint32_t name) {
+    const std::vector<Line>& lines = profile.locations[location].lines;
+    if (lines.empty() || lines.front().number == 0) return;
+    const LineSum line = {name, profile.functions[lines.front().function].file,
                           lines.front().number};
     const auto [entry, is_new] =
         indexes.try_emplace({line.name, line.file, line.line}, sums.size());
     if (is_new) sums.push_back(line);
     sums[entry->second].self += profile.Value(sample);
+  };
+  for (const Sample& sample : profile.samples) {
+    if (sample.depth == 0) continue;
+    const uint32_t leaf = profile.Stack(sample).front();
+    const uint32_t script = stacks.ScriptLocationOf(sample);
+    if (script != kNone && script != leaf) add(sample, script, stacks.OwnerOf(sample));
+    add(sample, leaf, stacks.LeafOf(sample));
   }
   std::erase_if(sums, [](const LineSum& sum) { return sum.self == 0; });
   std::ranges::stable_sort(

@@ -23,7 +23,7 @@ struct Group {
   size_t threads = 0;
   // For a process or a thread: its value over the mean of the others with its role or name, if any.
   double times_mean = 0;
-  uint32_t hottest = 0;  // The name with most self time.
+  uint32_t hottest = 0;  // The name that owns most of it.
 };
 
 struct Groups {
@@ -38,11 +38,22 @@ Groups SumGroups(const NamedStacks& stacks);
 struct FunctionSum {
   uint32_t name = 0;
   int64_t self = 0;
+  int64_t own = 0;             // With that of the native code that it calls, if it is a script's.
   int64_t total = 0;           // A recursive function counts once in a sample.
   int64_t absolute_total = 0;  // The same with signs ignored.
 };
-// By self time.
+// By their own time.
 std::vector<FunctionSum> SumFunctions(NamedStacks& stacks);
+
+// Those that only lead to the work go last: what starts a program or a thread, and what is on
+// nearly every stack.
+void SortByTotal(NamedStacks& stacks, std::vector<FunctionSum>& sums);
+
+struct StackSum {
+  const Sample* sample;  // One of those with these names.
+  int64_t value = 0;
+};
+std::vector<StackSum> SumStacks(NamedStacks& stacks);
 
 struct Call {
   uint32_t name;
@@ -61,6 +72,7 @@ struct LineSum {
   uint32_t line = 0;
   int64_t self = 0;
 };
+// A script's line includes the native code that it calls, whose own lines are listed as well.
 std::vector<LineSum> SumLines(const NamedStacks& stacks);
 
 }  // namespace profrt::tools

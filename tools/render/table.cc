@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "tools/base/text.h"
+#include "tools/profile/time_text.h"
 
 namespace profrt::tools {
 namespace {
@@ -23,10 +25,6 @@ std::string Scaled(double value, double step, std::initializer_list<const char*>
 const char* Code(Ink ink) {
   constexpr const char* kCodes[] = {"\033[0m", "\033[1m", "\033[31m", "\033[94m"};
   return kCodes[static_cast<size_t>(ink)];
-}
-
-size_t Characters(const std::string& text) {
-  return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
 }
 
 }  // namespace
@@ -77,6 +75,11 @@ std::string FormatTime(uint64_t nanoseconds) {
                      "nanoseconds");
 }
 
+std::string FormatTimeOfDay(int64_t time_ns) {
+  const std::string with_date = FormatLocalTime(time_ns);
+  return with_date.substr(with_date.find(' ') + 1);
+}
+
 std::string FormatShare(int64_t part, int64_t whole) {
   const double percent =
       whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
@@ -85,6 +88,10 @@ std::string FormatShare(int64_t part, int64_t whole) {
 
 std::string FormatCount(uint64_t count, const std::string& one, const std::string& many) {
   return absl::StrCat(count, " ", count == 1 ? one : many);
+}
+
+std::string FormatPlace(const std::string& path, uint32_t line) {
+  return absl::StrCat(LastPartsOfPath(path, 2), ":", line);
 }
 
 std::string Paint(const std::string& text, Ink ink, bool color) {
@@ -103,30 +110,65 @@ Ink Unpaint(std::string& line) {
   return Ink::kPlain;
 }
 
+std::string Paragraph(const std::string& text, const Style& style, Ink ink) {
+  std::string out;
+  for (const std::string& line : Wrap(Printable(text), style.width, 4)) {
+    absl::StrAppend(&out, Paint(line, ink, style.color), "\n");
+  }
+  return out;
+}
+
 void Table::Add(std::vector<std::string> cells, Ink ink) {
   for (std::string& cell : cells) cell = Printable(cell);
   rows_.push_back({std::move(cells), ink});
 }
 
-std::string Table::Render(bool color) const {
-  constexpr size_t kMaxWidth = 56;  // One long name should not push every row apart.
-  if (rows_.size() == 1) return "";
+Table& Table::DropIfNarrow(std::vector<size_t> columns) {
+  optional_ = std::move(columns);
+  return *this;
+}
+
+std::vector<size_t> Table::Widths(size_t limit) const {
   std::vector<size_t> widths(rows_.front().cells.size());
   for (const Row& row : rows_) {
     for (size_t i = 0; i < row.cells.size(); ++i) {
-      widths[i] = std::clamp(Characters(row.cells[i]), widths[i], kMaxWidth);
+      widths[i] = std::max(widths[i], Columns(row.cells[i]));
     }
   }
+  const auto fits = [&](size_t name_width) {
+    size_t sum = 0;
+    for (size_t i = 0; i < widths.size(); ++i) {
+      if (widths[i] != 0) sum += 2 + (i < figures_ ? widths[i] : std::min(widths[i], name_width));
+    }
+    return sum <= limit;
+  };
+  constexpr size_t kReadable = 20;
+  for (const size_t column : optional_) {
+    if (!fits(kReadable)) widths[column] = 0;
+  }
+  if (fits(kUnlimited)) return widths;
+  size_t name_width = 1;
+  while (fits(name_width + 1)) ++name_width;
+  for (size_t& width : std::span(widths).subspan(figures_)) width = std::min(width, name_width);
+  return widths;
+}
+
+std::string Table::Render(const Style& style) const {
+  if (rows_.size() == 1) return "";
+  const std::vector<size_t> widths = Widths(style.width);
   std::string out = "\n";
   for (const Row& row : rows_) {
     std::string line;
     for (size_t i = 0; i < row.cells.size(); ++i) {
-      const std::string& cell = row.cells[i];
-      const std::string gap(widths[i] - std::min(widths[i], Characters(cell)), ' ');
+      if (widths[i] == 0) continue;
+      const std::string cell = Elide(row.cells[i], widths[i]);
+      // Where names are never cut, one long name should not push every row apart.
+      const size_t width = style.width == kUnlimited ? std::min<size_t>(widths[i], 56) : widths[i];
+      const std::string gap(width - std::min(width, Columns(cell)), ' ');
       absl::StrAppend(&line, "  ", i < figures_ ? gap + cell : cell + gap);
     }
     absl::StripTrailingAsciiWhitespace(&line);
-    absl::StrAppend(&out, Paint(line, row.ink, color), "\n");
+    absl::StrAppend(&out, Paint(Elide(line, style.width), row.ink, style.color), "\n");
   }
   return out;
 }

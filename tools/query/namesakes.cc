@@ -1,0 +1,94 @@
+#include "tools/query/namesakes.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "tools/base/text.h"
+#include "tools/profile/frames.h"
+
+namespace profrt::tools {
+namespace {
+
+// The first lines of the functions of one name, by file.
+using Places = std::map<std::string, std::set<uint32_t>>;
+
+// What it takes to tell the functions of one name apart. It is as little as will do, so that a
+// function keeps its name in a release that lies in another folder, or whose lines have moved.
+struct Qualifier {
+  size_t path_parts = 0;
+  std::set<std::string> files_with_several;  // By their last part.
+};
+
+void Widen(Qualifier& qualifier, const Places& places) {
+  constexpr size_t kMaxParts = 64;
+  for (const auto& [file, lines] : places) {
+    if (lines.size() > 1) qualifier.files_with_several.insert(FileName(file));
+  }
+  if (places.size() == 1 && qualifier.files_with_several.empty()) return;
+  size_t& parts = qualifier.path_parts;
+  for (parts = std::max<size_t>(parts, 1); parts < kMaxParts; ++parts) {
+    std::set<std::string> endings;
+    for (const auto& [file, lines] : places) endings.insert(LastPartsOfPath(file, parts));
+    if (endings.size() == places.size()) return;
+  }
+}
+
+// By name, for every function of an interpreted language.
+using Qualifiers = absl::flat_hash_map<std::string, Qualifier>;
+
+void Survey(const Profile& profile, Qualifiers& qualifiers) {
+  absl::flat_hash_map<StringId, Places> by_name;
+  for (const Location& location : profile.locations) {
+    if (!IsInterpreted(profile, location)) continue;
+    const Function& function = profile.functions[location.lines.front().function];
+    by_name[function.name][profile.strings[function.file]].insert(function.start_line);
+  }
+  for (const auto& [name, places] : by_name) Widen(qualifiers[profile.strings[name]], places);
+}
+
+std::string Place(const Profile& profile, const Location& location, const Function& function,
+                  const Qualifier& qualifier) {
+  if (!IsInterpreted(profile, location)) {
+    return location.mapping == kNone
+               ? ""
+               : FileName(profile.strings[profile.mappings[location.mapping].path]);
+  }
+  if (qualifier.path_parts == 0) return "";
+  const std::string& file = profile.strings[function.file];
+  std::string place = LastPartsOfPath(file, qualifier.path_parts);
+  if (qualifier.files_with_several.contains(FileName(file))) {
+    absl::StrAppend(&place, ":", function.start_line);
+  }
+  return place;
+}
+
+void Rename(const Qualifiers& qualifiers, Profile& profile) {
+  std::vector<bool> seen(profile.functions.size());
+  for (const Location& location : profile.locations) {
+    for (const Line& line : location.lines) {
+      if (seen[line.function]) continue;
+      seen[line.function] = true;
+      Function& function = profile.functions[line.function];
+      const auto found = qualifiers.find(profile.strings[function.name]);
+      if (found == qualifiers.end()) continue;
+      const std::string place = Place(profile, location, function, found->second);
+      if (place.empty()) continue;
+      function.name = profile.strings.Intern(absl::StrCat(found->first, " (", place, ")"));
+    }
+  }
+}
+
+}  // namespace
+
+void TellNamesakesApart(std::span<Profile* const> profiles) {
+  Qualifiers qualifiers;
+  for (const Profile* profile : profiles) Survey(*profile, qualifiers);
+  if (qualifiers.empty()) return;
+  for (Profile* profile : profiles) Rename(qualifiers, *profile);
+}
+
+}  // namespace profrt::tools

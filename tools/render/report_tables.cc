@@ -1,0 +1,253 @@
+#include "tools/render/report_tables.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "tools/base/text.h"
+#include "tools/profile/select.h"
+
+namespace profrt::tools {
+namespace {
+
+constexpr double kOverloaded = 2;  // Times the mean of its peers.
+constexpr char kCalledBy[] = " ← ";
+
+template <typename Items>
+auto First(const Items& items, size_t count) {
+  return std::span(items).first(std::min(count, items.size()));
+}
+
+std::string OrDash(int64_t number) { return number == 0 ? "-" : absl::StrCat(number); }
+
+std::string TimesMean(const Group& group) {
+  return group.times_mean == 0 ? "-" : absl::StrFormat("%.1fx", group.times_mean);
+}
+
+// A title can be a whole command line.
+std::string ShortTitle(const Group& process) {
+  constexpr size_t kMaxSize = 56;
+  return process.title.size() <= kMaxSize ? process.title : process.role + " ...";
+}
+
+// Leaf first, with a function that calls itself written once.
+std::string StackText(const NamedStacks& stacks, std::span<const uint32_t> names) {
+  std::string text;
+  for (auto first = names.begin(); first != names.end();) {
+    const auto end =
+        std::find_if(first, names.end(), [&](uint32_t name) { return name != *first; });
+    absl::StrAppend(&text, text.empty() ? "" : kCalledBy, stacks.Name(*first),
+                    end - first > 1 ? absl::StrCat(" ×", end - first) : "");
+    first = end;
+  }
+  return Printable(text);
+}
+
+}  // namespace
+
+ReportTables::ReportTables(const Profile& profile, const std::vector<IdleThreads>& idle,
+                           const ReportOptions& options, Values values)
+    : profile_(profile),
+      idle_(idle),
+      options_(options),
+      values_(values),
+      absolute_total_(profile.AbsoluteTotal()),
+      stacks_(profile),
+      groups_(SumGroups(stacks_)),
+      functions_(SumFunctions(stacks_)) {
+  if (options.by_total) SortByTotal(stacks_, functions_);
+}
+
+std::string ReportTables::Value(int64_t value) const {
+  const std::string& unit = profile_.sample_types[profile_.shown_type].unit;
+  return values_ == Values::kAsLoad && unit == "nanoseconds"
+             ? FormatShare(value, profile_.duration_ns)
+             : FormatValue(value, unit);
+}
+
+std::string ReportTables::Functions(size_t rows) {
+  const bool has_native = std::ranges::any_of(First(functions_, rows), [&](const FunctionSum& sum) {
+    return std::abs(sum.own - sum.self) > absolute_total_ / 100;
+  });
+  Table table(5,
+              {"self", "share", has_native ? "+native" : "", "total", "share", "function", "in"});
+  table.DropIfNarrow({4, 6, 3});
+  for (const FunctionSum& sum : First(functions_, rows)) {
+    table.Add({Value(sum.self), Share(sum.self),
+               has_native && sum.own != sum.self ? Share(sum.own) : "", Value(sum.total),
+               Share(sum.total), stacks_.Name(sum.name), stacks_.Place(sum.name)});
+  }
+  return table.Render(options_.style);
+}
+
+std::string ReportTables::Lines(size_t rows) {
+  if (!lines_) lines_ = SumLines(stacks_);
+  Table table(2, {"self", "share", "line", "function"});
+  for (const LineSum& sum : First(*lines_, rows)) {
+    table.Add({Value(sum.self), Share(sum.self), FormatPlace(profile_.strings[sum.file], sum.line),
+               stacks_.Name(sum.name)});
+  }
+  return table.Render(options_.style);
+}
+
+std::string ReportTables::Stacks(size_t rows) {
+  if (!hot_stacks_) hot_stacks_ = SumStacks(stacks_);
+  constexpr size_t kMargin = 22;  // The two figures.
+  const size_t width = options_.style.width == kUnlimited ? 120 : options_.style.width;
+  const size_t columns = std::max(width, kMargin + 8) - kMargin;
+  // Unless the rows are given, a deep stack must leave room for the other tables.
+  const size_t max_lines = options_.rows ? kUnlimited : options_.height < 40 ? 2 : 3;
+  Table table(2, {"self", "share", "stack"});
+  for (const StackSum& sum : First(*hot_stacks_, rows)) {
+    std::vector<std::string> lines = Wrap(StackText(stacks_, stacks_.Of(*sum.sample)), columns, 2);
+    if (lines.size() > max_lines) {
+      lines.resize(max_lines);
+      lines.back() = Wrap(lines.back(), columns - 2, 0).front() + " …";
+    }
+    table.Add({Value(sum.value), Share(sum.value), lines.front()});
+    for (const std::string& line : std::span(lines).subspan(1)) table.Add({"", "", line});
+  }
+  return table.Render(options_.style);
+}
+
+std::string ReportTables::Calls(size_t rows) {
+  constexpr size_t kHottest = 3;
+  std::vector<FunctionSum> chosen = functions_;
+  if (!options_.calls.empty()) {
+    const Patterns patterns(options_.calls);
+    std::erase_if(chosen,
+                  [&](const FunctionSum& f) { return !patterns.Match(stacks_.Name(f.name)); });
+    if (chosen.empty()) return "\n" + Paragraph("no function matches --calls", options_.style);
+  }
+  chosen.resize(First(chosen, options_.calls.empty() ? kHottest : rows).size());
+  std::vector<bool> wanted(stacks_.size());
+  for (const FunctionSum& sum : chosen) wanted[sum.name] = true;
+  const std::vector<tools::Calls> calls = SumCalls(stacks_, wanted);
+  std::string out;
+  for (const FunctionSum& sum : chosen) {
+    Table table(2, {Value(sum.total), "share", stacks_.Name(sum.name)});
+    const auto add = [&](const std::vector<Call>& list, const char* relation) {
+      for (const Call& call : First(list, options_.calls.empty() ? (rows + 1) / 2 : rows)) {
+        table.Add({Value(call.value), FormatShare(call.value, sum.absolute_total),
+                   relation + stacks_.Name(call.name)});
+      }
+    };
+    add(calls[sum.name].callers, "  called by ");
+    add(calls[sum.name].callees, "  calls ");
+    out += table.Render(options_.style);
+  }
+  return out;
+}
+
+Table ReportTables::GroupTable(std::span<const Group> groups, size_t rows, size_t figures,
+                               const Cells& headings,
+                               absl::FunctionRef<Cells(const Group&)> cells_of) const {
+  const auto after = [](Cells first, const Cells& rest) {
+    first.insert(first.end(), rest.begin(), rest.end());
+    return first;
+  };
+  Table table(figures + 2,
+              after({profile_.sample_types[profile_.shown_type].type, "share"}, headings));
+  // A last row takes no more room than the line that would stand for it.
+  const std::span<const Group> shown = First(groups, groups.size() == rows + 1 ? rows + 1 : rows);
+  for (const Group& group : shown) {
+    table.Add(after({Value(group.value), Share(group.value)}, cells_of(group)),
+              group.times_mean >= kOverloaded ? Ink::kRed : Ink::kPlain);
+  }
+  if (shown.size() < groups.size()) {
+    int64_t rest = 0;
+    for (const Group& group : groups.subspan(shown.size())) rest += group.value;
+    Cells cells = {Value(rest), Share(rest)};
+    cells.resize(figures + 2);
+    table.Add(after(cells, {absl::StrCat("(", groups.size() - shown.size(), " more)")}));
+  }
+  return table;
+}
+
+std::string ReportTables::Roles(size_t rows) {
+  return GroupTable(
+             groups_.roles, rows, 2, {"processes", "threads", "role", "hottest function"},
+             [&](const Group& g) -> Cells {
+               return {OrDash(g.processes), OrDash(g.threads), g.role, stacks_.Name(g.hottest)};
+             })
+      .DropIfNarrow({3, 2, 5})
+      .Render(options_.style);
+}
+
+std::string ReportTables::Processes(size_t rows) {
+  if (groups_.processes.empty()) return "";
+  Table table =
+      GroupTable(groups_.processes, rows, 2, {"vs peers", "pid", "process", "hottest function"},
+                 [&](const Group& g) -> Cells {
+                   return {TimesMean(g), OrDash(g.pid), ShortTitle(g), stacks_.Name(g.hottest)};
+                 });
+  int64_t rest = profile_.Total();
+  for (const Group& process : groups_.processes) rest -= process.value;
+  if (rest > absolute_total_ / 100)
+    table.Add({Value(rest), Share(rest), "", "", "(pid not known)"});
+  return table.DropIfNarrow({5, 2}).Render(options_.style);
+}
+
+// Each is left out where it would repeat the table before it.
+std::string ReportTables::Threads(size_t rows) {
+  std::string out;
+  const bool has_named_threads = groups_.thread_names.size() > groups_.roles.size();
+  if (has_named_threads && groups_.thread_names.size() != groups_.threads.size()) {
+    out += GroupTable(groups_.thread_names, rows, 1,
+                      {"threads", "thread name", "role", "hottest function"},
+                      [&](const Group& g) -> Cells {
+                        return {OrDash(g.threads), g.name, g.role, stacks_.Name(g.hottest)};
+                      })
+               .DropIfNarrow({4, 5})
+               .Render(options_.style);
+  }
+  if (has_named_threads ||
+      std::ranges::any_of(groups_.threads, [](const Group& g) { return g.tid != g.pid; })) {
+    out +=
+        GroupTable(
+            groups_.threads, rows, 3, {"vs peers", "pid", "tid", "thread", "hottest function"},
+            [&](const Group& g) -> Cells {
+              return {TimesMean(g), OrDash(g.pid), OrDash(g.tid), g.name, stacks_.Name(g.hottest)};
+            })
+            .DropIfNarrow({3, 6, 2})
+            .Render(options_.style);
+  }
+  return out;
+}
+
+std::string ReportTables::Labels(size_t rows) {
+  std::string out;
+  const auto key = [](const Group& group) { return group.name.substr(0, group.name.find('=')); };
+  for (auto last = groups_.labels.begin(); last != groups_.labels.end();) {
+    const auto first = last;
+    int64_t unlabelled = profile_.Total();
+    for (; last != groups_.labels.end() && key(*last) == key(*first); ++last) {
+      unlabelled -= last->value;
+    }
+    // The lines on losses tell of these.
+    if (key(*first) == "imputed" || key(*first) == "bias") continue;
+    Table table =
+        GroupTable({first, last}, rows, 0, {"label"}, [](const Group& g) { return Cells{g.name}; });
+    if (unlabelled > 0) {
+      table.Add({Value(unlabelled), Share(unlabelled), absl::StrCat("(no ", key(*first), ")")});
+    }
+    out += table.Render(options_.style);
+  }
+  return out;
+}
+
+std::string ReportTables::Idle(size_t rows) {
+  constexpr size_t kFrames = 4;
+  Table table(2, {"idle", "threads", "thread", "role", "waiting in"});
+  for (const IdleThreads& threads : First(idle_, rows)) {
+    const std::span<const std::string> frames = First(threads.stack, kFrames);
+    table.Add({Value(threads.value), absl::StrCat(threads.count), threads.name, threads.role,
+               absl::StrJoin(frames.begin(), frames.end(), kCalledBy)});
+  }
+  if (rows < idle_.size()) table.Add({"", "", absl::StrCat("(", idle_.size() - rows, " more)")});
+  return table.DropIfNarrow({3}).Render(options_.style);
+}
+
+}  // namespace profrt::tools
