@@ -8,12 +8,11 @@ import pathlib
 import resource
 import shutil
 import subprocess
-import tempfile
 import threading
 import time
 import unittest
 
-from support import NOBODY, PROFRT, Case, needs_root, profrt, report, run, times
+from support import MS, NOBODY, PROFRT, Case, needs_root, profrt, report, run, times
 
 LIBRARY = os.path.abspath("libprofrt.so")
 PRELUDE = r"""
@@ -460,33 +459,29 @@ class PerfMaps(RunCase):
         pathlib.Path("map").write_text("0 ffffffffffff ALaterProcess\n")
         self.assertIn("Compiled", times("p"))
 
-    def test_a_map_from_long_after_the_last_sample(self):
-        if run("stat", "-fc%T", ".").stdout.strip() not in (b"ext2/ext3", b"xfs", b"btrfs"):
-            self.skipTest("a mapped file's time says nothing here")
+    def test_a_map_from_after_the_run(self):
         self.compile()
         self.preload("./app")
         self.assertNotIn("perf-", said("export", "p", "-o", "out"))
-        now = time.time()
-        os.utime("map", (now, now + 86400))
+        end = report("p")["span"]["end_ns"]
+        os.utime("map", ns=(0, end + 500 * MS))
         self.assertIn("may be a later process's", said("export", "p", "-o", "out"))
         self.assertIn("Compiled", times("p"))
-        os.utime("p", (now, now - 86400))
-        self.assertIn("is not used, as it is a later", said("export", "p", "-o", "out"))
-        self.assertNotIn("Compiled", times("p"))
+        os.utime("map", ns=(0, end + 2000 * MS))
+        shutil.copy("p", "copy")
+        for arguments in (["p"], ["copy"], ["p", "--last", "50ms"]):
+            self.assertIn("is not used, as it is a later", said("export", *arguments, "-o", "out"))
+            self.assertNotIn("Compiled", times(*arguments))
 
-    def test_a_long_run_keeps_its_map(self):
+    def test_a_live_or_killed_run_keeps_its_map(self):
         self.compile()
         process = self.start("./app")
         os.utime("map", (0, time.time() + 86400))
         self.assertNotIn("perf-", said("export", "p", "-o", "out"))
-        self.end(process)
-        with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
-            os.remove(os.readlink("map"))
-            os.remove("map")
-            run("env", f"LD_PRELOAD={LIBRARY}", f"PROFRT_OUT={memory}/p", "./app", input=b"")
-            os.utime("map", (0, time.time() + 86400))
-            self.assertNotIn("perf-", said("export", f"{memory}/p", "-o", "out"))
-            self.assertIn("Compiled", times(f"{memory}/p"))
+        process.kill()
+        process.communicate(timeout=30)
+        self.assertIn("may be a later process's", said("export", "p", "-o", "out"))
+        self.assertIn("Compiled", times("p"))
 
     @needs_root
     def test_a_restart_with_the_same_pid(self):
@@ -498,8 +493,9 @@ class PerfMaps(RunCase):
         for out in ("first", "second"):
             run("unshare", "-pf", "env", f"LD_PRELOAD={LIBRARY}", f"PROFRT_OUT={self.dir}/{out}",
                 "./app", input=b"")
+            time.sleep(0.05)  # Files' times come from a coarse clock.
         self.assertRegex(said("export", "first", "-o", "out", "--sysroot=root"),
-                         "perf-1.map may be a later process's.*/second began")
+                         "perf-1.map .* a later process's.*after the run ended")
         self.assertNotIn("perf-", said("export", "second", "-o", "out", "--sysroot=root"))
 
     @needs_root

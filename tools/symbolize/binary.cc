@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "tools/base/status.h"
+#include "tools/base/text.h"
 #include "tools/symbolize/kept_files.h"
 #include "tools/symbolize/live_binary.h"
 
@@ -161,9 +162,7 @@ BinaryId::BinaryId(const Profile& profile, const Mapping& mapping)
   }
 }
 
-std::string BinaryId::name() const {
-  return path.empty() ? "[unknown]" : path.substr(path.rfind('/') + 1);
-}
+std::string BinaryId::name() const { return path.empty() ? "[unknown]" : FileName(path); }
 
 std::string BinaryId::FindKept(const Search& search) const {
   const std::string of_run = FindKeptEntry(RunEntry(search));

@@ -152,7 +152,7 @@ void Keeper::KeepPerfMaps(Profile& profile, const Search& search) {
   if (pids.empty() || !search.run().processes().empty()) return;
   PerfMaps maps(search);
   for (const int64_t pid : pids) {
-    if (const std::unique_ptr<InputFile> map = maps.Open(pid)) {
+    if (const InputFile* const map = maps.Open(pid)) {
       NoteFailure(PerfMapName(pid),
                   cache_.Keep({search.RunEntry(), PerfMapName(pid)}, *map).status());
     }

@@ -16,6 +16,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "tools/base/destination.h"
 #include "tools/base/status.h"
 #include "tools/symbolize/profiled_run.h"
 
@@ -181,11 +182,7 @@ absl::StatusOr<bool> CacheWriter::Keep(const KeptName& name, const InputFile& so
 }
 
 absl::StatusOr<bool> CacheWriter::Keep(const KeptName& name, std::string_view bytes) {
-  return Add(name, std::ssize(bytes), [&](int fd) {
-    errno = ENOSPC;  // What a short write to a file means.
-    return write(fd, bytes.data(), bytes.size()) == std::ssize(bytes) ? absl::OkStatus()
-                                                                      : SystemError("cannot copy");
-  });
+  return Add(name, std::ssize(bytes), [&](int fd) { return WriteAll(fd, bytes); });
 }
 
 absl::StatusOr<bool> CacheWriter::Add(const KeptName& name, off_t size,

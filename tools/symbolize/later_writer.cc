@@ -4,10 +4,8 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
-#include <filesystem>
 #include <fstream>
 
-#include "absl/strings/str_cat.h"
 #include "tools/profile/read.h"
 #include "tools/profile/snapshot.h"
 
@@ -32,7 +30,8 @@ int64_t WritebackSettingNs(const std::string& name) {
   return centiseconds * (kSecondNs / 100);
 }
 
-// A time after which the run took no sample. A write to a mapped page moves the file's time only if
+// For a version 1 file, which has no times: one after which the run took no sample.
+// A write to a mapped page moves the file's time only if
 // the page has gone to disk since the last one, so never on tmpfs. A copy's times say nothing.
 std::optional<int64_t> QuietSinceNs(const InputFile& profile, int64_t start_ns) {
   struct statfs disk = {};
@@ -46,67 +45,38 @@ std::optional<int64_t> QuietSinceNs(const InputFile& profile, int64_t start_ns) 
   return profile.modified_ns() + 2 * (WritebackSettingNs("dirty_expire_centisecs") + interval_ns);
 }
 
-std::set<int64_t> PidsInGeneratedCode(const Profile& profile) {
-  std::set<int64_t> pids;
-  for (const Sample& sample : profile.samples) {
-    for (const uint32_t frame : profile.Stack(sample)) {
-      const Location& location = profile.locations[frame];
-      if (location.mapping == kNone && location.lines.empty()) {
-        pids.insert(profile.LabelNumber(sample, "pid"));
-        break;
-      }
-    }
-  }
-  return pids;
-}
-
 }  // namespace
 
-const std::map<int64_t, LaterWriter::LaterRun>& LaterWriter::RunsAfter(int64_t time_ns) {
-  if (later_runs_) return *later_runs_;
-  later_runs_.emplace();
-  constexpr size_t kMaxProfiles = 32;
-  size_t read = 0;
-  std::error_code ignored;
-  const std::filesystem::path folder =
-      std::filesystem::absolute(run_.profile_path(), ignored).parent_path();
-  for (const std::string& name : ListFolder(folder)) {
-    const std::string path = folder / name;
-    const auto file = InputFile::OpenRegular(path);
-    if (!file.ok() || (*file)->modified_ns() <= time_ns || !run_.Trusts((*file)->info().st_uid) ||
-        !IsProfrtFile((*file)->Start())) {
-      continue;
-    }
-    if (++read > kMaxProfiles) break;
-    const absl::StatusOr<Profile> profile = ReadProfile(path);
-    if (profile.ok() && profile->RunStartNs() > std::max(time_ns, run_.start_ns())) {
-      (*later_runs_)[profile->RunStartNs()] = {path, PidsInGeneratedCode(*profile)};
-    }
+// The file is read anew, as the profile in hand may be a span or a window of it.
+LaterWriter::End LaterWriter::ReadEnd() const {
+  constexpr End kUnknown = {kMaxTime, false};
+  const auto file = InputFile::OpenRegular(run_.profile_path());
+  if (!file.ok() || !IsProfrtFile((*file)->Start())) return kUnknown;
+  const absl::StatusOr<Profile> profile = ReadProfile(run_.profile_path());
+  if (!profile.ok() || profile->RunStartNs() != run_.start_ns() || profile->timeline.is_live) {
+    return kUnknown;
   }
-  return *later_runs_;
+  if (!profile->timeline.has_times) {
+    return {QuietSinceNs(**file, run_.start_ns()).value_or(kMaxTime), false};
+  }
+  const int64_t end_ns = profile->timeline.extent.end_ns;
+  return {end_ns, end_ns - ClampTime(profile->header->end_time_ns) < kSecondNs};
 }
 
-std::optional<LaterWriter::Evidence> LaterWriter::Find(int64_t pid, const InputFile& map) {
-  const auto profile = InputFile::OpenRegular(run_.profile_path());
-  if (!profile.ok() || !IsProfrtFile((*profile)->Start()) ||
-      map.modified_ns() <= (*profile)->modified_ns() || !run_.processes().empty()) {
-    return std::nullopt;
+std::optional<LaterWriter::Evidence> LaterWriter::Find(const InputFile& map) {
+  if (!run_.processes().empty()) return std::nullopt;
+  if (!end_) end_ = ReadEnd();
+  if (map.modified_ns() <= end_->time_ns + kFileClockLagNs) return std::nullopt;
+  // A process flushes its streams after the run's last reading, and a busy machine delays that.
+  const int64_t surely_after_ns = end_->time_ns + kSecondNs;
+  if (end_->is_recorded) {
+    return Evidence{map.modified_ns() > surely_after_ns, "it was written after the run ended"};
   }
-  const std::optional<int64_t> quiet_ns = QuietSinceNs(**profile, run_.start_ns());
-  const bool is_late = quiet_ns && map.modified_ns() > *quiet_ns;
-  if (is_late && BirthNs(map) > *quiet_ns) {
-    return Evidence{true, "it was made long after the run's last sample"};
-  }
-  // Neither of these is proof alone. The other run may be in another container, beside this one,
-  // and an idle process may add a line without being sampled.
-  for (const auto& [start_ns, later] : RunsAfter((*profile)->modified_ns())) {
-    if (later.pids.contains(pid) && start_ns <= map.modified_ns() + kFileClockLagNs) {
-      return Evidence{is_late, absl::StrCat("it was written after the run in ", later.path,
-                                            " began, which had the same pid")};
-    }
-  }
-  if (is_late) return Evidence{false, "it was written long after the run's last sample"};
-  return std::nullopt;
+  if (map.modified_ns() <= surely_after_ns) return std::nullopt;
+  // An idle process may add a line without being sampled, but not begin a map for code that ran.
+  return BirthNs(map) > surely_after_ns
+             ? Evidence{true, "it was made after the run's last sample"}
+             : Evidence{false, "it was written after the run's last sample"};
 }
 
 }  // namespace profrt::tools

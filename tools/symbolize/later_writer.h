@@ -1,12 +1,10 @@
 // Tells whether a perf map is that of a later process with the same pid, as after the restart of a
-// container. A profile does not say when its run ended, so this weighs what the files show.
+// container.
 #ifndef PROFRT_TOOLS_SYMBOLIZE_LATER_WRITER_H_
 #define PROFRT_TOOLS_SYMBOLIZE_LATER_WRITER_H_
 
 #include <cstdint>
-#include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "tools/base/input_file.h"
@@ -24,19 +22,19 @@ class LaterWriter {
   explicit LaterWriter(const ProfiledRun& run) : run_(run) {}
 
   // Nothing if the run goes on, or nothing speaks against `map`.
-  std::optional<Evidence> Find(int64_t pid, const InputFile& map);
+  std::optional<Evidence> Find(const InputFile& map);
 
  private:
-  struct LaterRun {
-    std::string path;
-    std::set<int64_t> pids;  // That ran generated code.
+  struct End {
+    int64_t time_ns;
+    // Otherwise the run only took no sample after it: it was killed, or a daemon outlived it.
+    bool is_recorded;
   };
 
-  // The profiles in the same folder whose runs began after `time_ns`, by that time. Read once.
-  const std::map<int64_t, LaterRun>& RunsAfter(int64_t time_ns);
+  End ReadEnd() const;
 
   const ProfiledRun& run_;
-  std::optional<std::map<int64_t, LaterRun>> later_runs_;
+  std::optional<End> end_;
 };
 
 }  // namespace profrt::tools

@@ -1,5 +1,7 @@
 #include "tools/symbolize/perf_maps.h"
 
+#include <unistd.h>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -39,14 +41,23 @@ std::set<int64_t> PerfMaps::Pids() {
   std::set<int64_t> pids;
   for (const std::string& folder : {folder_, kept_}) {
     for (const std::string& name : ListFolder(folder)) {
-      if (const std::optional<int64_t> pid = PidOfPerfMap(name); pid && Open(*pid))
+      if (const std::optional<int64_t> pid = PidOfPerfMap(name); pid && Open(*pid) != nullptr)
         pids.insert(*pid);
     }
   }
   return pids;
 }
 
-std::unique_ptr<InputFile> PerfMaps::Open(int64_t pid) {
+const InputFile* PerfMaps::Open(int64_t pid) {
+  // What was checked is what is read. A long run may have more maps than we may have descriptors.
+  constexpr size_t kMaxOpen = 256;
+  if (open_.size() >= kMaxOpen && !open_.contains(pid)) open_.clear();
+  const auto [entry, is_new] = open_.try_emplace(pid);
+  if (is_new) entry->second = OpenAndCheck(pid);
+  return entry->second.get();
+}
+
+std::unique_ptr<InputFile> PerfMaps::OpenAndCheck(int64_t pid) {
   const std::string name = "/" + PerfMapName(pid);
   if (!kept_.empty()) {
     if (auto kept = InputFile::OpenRegular(kept_ + name); kept.ok()) return *std::move(kept);
@@ -63,7 +74,7 @@ std::unique_ptr<InputFile> PerfMaps::Open(int64_t pid) {
     notices_[pid] = NotTrusted(folder_ + name, user);
     return nullptr;
   }
-  if (const std::optional<LaterWriter::Evidence> later = later_writer_.Find(pid, **file)) {
+  if (const std::optional<LaterWriter::Evidence> later = later_writer_.Find(**file)) {
     notices_[pid] = absl::StrCat(folder_, name,
                                  later->is_proof ? " is not used, as it is a later process's: "
                                                  : " may be a later process's, with wrong names: ",
@@ -75,8 +86,9 @@ std::unique_ptr<InputFile> PerfMaps::Open(int64_t pid) {
 
 void PerfMaps::Read(int64_t pid, const Visit& visit) {
   constexpr size_t kMaxSize = size_t{1} << 30;
-  const std::unique_ptr<InputFile> file = Open(pid);
-  const std::string text = file ? file->ReadAll(kMaxSize).value_or("") : "";
+  const InputFile* const file = Open(pid);
+  if (file == nullptr || lseek(file->fd(), 0, SEEK_SET) != 0) return;
+  const std::string text = file->ReadAll(kMaxSize).value_or("");
   for (absl::string_view line :
        absl::StrSplit(absl::StripPrefix(text, "\xef\xbb\xbf"), absl::ByAnyChar("\r\n"))) {
     uint64_t start = 0;

@@ -33,8 +33,8 @@ class PerfMaps {
 
   // The pids that have one, which may not all be of the run.
   std::set<int64_t> Pids();
-  // Null if `pid` has none, or only another user's or a later process's.
-  std::unique_ptr<InputFile> Open(int64_t pid);
+  // Null if `pid` has none, or only another user's or a later process's. Good until the next call.
+  const InputFile* Open(int64_t pid);
   // Visits each line of the form `START SIZE name`, in order.
   void Read(int64_t pid, const Visit& visit);
 
@@ -42,11 +42,14 @@ class PerfMaps {
   std::optional<std::string> Notice(int64_t pid) const;
 
  private:
+  std::unique_ptr<InputFile> OpenAndCheck(int64_t pid);
+
   const Search& search_;
   std::string folder_;
   std::string kept_;
   LaterWriter later_writer_;
   std::map<int64_t, std::string> notices_;
+  std::map<int64_t, std::unique_ptr<InputFile>> open_;
 };
 
 }  // namespace profrt::tools
