@@ -35,7 +35,7 @@ class Manual(Case):
                 self.assertRegex(MANUAL, rf"{option}\b")
 
     def test_values(self):
-        self.assertEqual(complete("export", "p", "--format", "f"), ["folded"])
+        self.assertEqual(complete("export", "p", "--format", "f"), ["folded", "firefox"])
         self.assertEqual(complete("record", "--mode", "=", "w"), ["wall"])
         self.assertIn("printf", complete("record", "-o", "p", "--", "print"))
         self.assertEqual(complete("record", "--", "ls", "--"), [])

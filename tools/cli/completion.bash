@@ -17,12 +17,12 @@ _profrt() {
     return 0
   done
 
-  if ((COMP_CWORD == 1)); then
+  if ((COMP_CWORD == 1)) || [[ $command == help && $COMP_CWORD == 2 ]]; then
     choices=$("$program" --help | sed -n '/^Subcommands:/,/^$/s/^  \([a-z]\+\).*/\1/p')
     if [[ $word == -* ]]; then choices="--help --version"; fi
   else
     case $option in
-      --format) choices="pprof folded speedscope" ;;
+      --format) choices="pprof folded speedscope firefox" ;;
       --group) choices="role process thread none" ;;
       --mode) choices="cpu wall" ;;
       --sort) choices="self total" ;;
