@@ -28,12 +28,14 @@ void CountUnseen(Thread& thread, format::Refusal refusal, int64_t owed_ns) {
 
 void AddToPool(Ending ending, int64_t owed_ns) {
   WithFile([&](const Session& session) {
+    if (session.store.IsPaused()) return;
     TradeWithPool(PoolOf(session, ending), owed_ns, session.cpu_timer_period_ns(), false);
   });
 }
 
 void PayToLastStack(Thread& thread, Ending ending, bool is_brief, int64_t owed_ns) {
   WithFileOnOurStack([&](const Session& session) {
+    if (session.store.IsPaused()) return;
     const int64_t sample_ns = session.cpu_timer_period_ns();
     // A stack from an earlier generation of the file is gone, and what it is owed goes to the pool.
     const bool has_stack = IsLastStackInFile(session, thread);

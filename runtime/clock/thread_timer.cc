@@ -64,6 +64,11 @@ bool ThreadTimer::Rearm(int64_t first_ns, int64_t interval_ns) {
          Syscall(SYS_timer_settime, state.id, TIMER_ABSTIME, &times, nullptr) == 0;
 }
 
+void ThreadTimer::Restart(const TimerSetting& setting) {
+  const State state = state_;
+  if (state.has_timer != 0 && state.signo == setting.signo) Arm(state.id, setting);
+}
+
 bool ThreadTimer::Surrender() {
   State old = state_;
   if (old.has_timer == 0 || !state_.compare_exchange_strong(old, {0, old.tid, old.signo, 0}))

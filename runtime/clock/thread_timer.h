@@ -49,6 +49,9 @@ class ThreadTimer {
   // interval. False if there is no timer, or that was refused.
   bool Rearm(int64_t first_ns, int64_t interval_ns);
 
+  // For kThreadCpu: gives it the period of `setting` from now on.
+  void Restart(const TimerSetting& setting);
+
   // Deletes the timer until the setting changes. False if there was none.
   bool Surrender();
 

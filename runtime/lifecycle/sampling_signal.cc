@@ -18,7 +18,7 @@ namespace {
   UseFile([&](const Session& session) {
     // Inline assembly may replace the handler of a fault, but few programs have any such.
     if (SampleCount(thread) % kSamplesPerCheck == 0 && !KeepGuardInPlace()) return;
-    source.Sample(session, thread, info, context);
+    SampleOrStayPaused(source, session, thread, info, context);
     LookForUnseenThreads();
   });
 }

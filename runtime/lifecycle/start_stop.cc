@@ -47,6 +47,7 @@ format::Header NewFileSettings(int& period_error) {
   header.mode = config.mode;
   header.file_size = config.file_size;
   header.start_time_ns = ReadClock(CLOCK_REALTIME);
+  if (config.starts_paused) header.paused_since_ns = header.start_time_ns;
   header.run_token = TreeToken() | (Mix(header.start_time_ns, ++files_started) & ~kTreeMask);
   header.inherited_filters = SeccompFilterCount().value_or(0);
   const int64_t asked_ns = kNanosPerSecond / config.hz;

@@ -143,11 +143,12 @@ struct Variable {
   bool (*parse)(std::string_view text, Config& config);
   std::string_view allowed;
 };
-constexpr std::array<Variable, 8> kVariables = {{
+constexpr std::array<Variable, 9> kVariables = {{
     {"PROFRT_HZ", ParseHz, "a whole number from 1 to 10000"},
     {"PROFRT_SIZE", ParseSize, "a size from 64K to 1G, such as 64M"},
     {"PROFRT_IDS", ParseSwitch<&Config::has_ids>, "0 or 1"},
     {"PROFRT_INTERPRETERS", ParseSwitch<&Config::reads_interpreters>, "0 or 1"},
+    {"PROFRT_PAUSED", ParseSwitch<&Config::starts_paused>, "0 or 1"},
     {"PROFRT_SIGNAL", ParseSignal,
      "a real-time signal (34 to 64, RTMIN+N, RTMAX-N), USR1, USR2, ALRM, VTALRM, PROF, URG, WINCH, "
      "STKFLT or PWR"},

@@ -39,6 +39,7 @@ struct Config {
   uint64_t file_size = uint64_t{32} << 20;
   bool has_ids = true;
   bool reads_interpreters = true;
+  bool starts_paused = false;
   bool uses_libunwind = false;
   int signo = libc::kReservedSignal;
   format::Mode mode = format::Mode::kCpu;

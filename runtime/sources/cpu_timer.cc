@@ -32,6 +32,10 @@ PROFRT_FORK_PATH void CpuTimerSource::Arm(Thread& thread) const {
                  ShareTickWithEvent(session, thread, alone, is_from_kernel));
 }
 
+void CpuTimerSource::ChangePace(const Session&, Thread& thread) const {
+  SamplingTimer::Of(thread).timer().Restart(WantedTimer(thread, TimerSetting::kThreadCpu));
+}
+
 void CpuTimerSource::Retire(Thread& thread) const { SamplingTimer::Of(thread).timer().Retire(); }
 
 }  // namespace profrt

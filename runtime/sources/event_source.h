@@ -2,7 +2,7 @@
 //
 // Every source has the same life cycle, which sources.h takes each thread through:
 //
-//   Reset -> Arm -> (Claims -> Sample)... -> Settle -> Retire
+//   Reset -> Arm -> (Claims -> Sample or ChangePace)... -> Settle -> Retire
 //
 // A fork takes the surviving thread back to Reset. An exec settles every thread, and the kernel
 // retires them. Arm comes again whenever a session starts or stops, or the signal changes.
@@ -51,6 +51,10 @@ class EventSource {
   // Weighs a claimed signal and records it. It runs within UseFile().
   virtual void Sample(const Session& session, Thread& thread, const siginfo_t& info,
                       const ucontext_t& context) const = 0;
+
+  // The calling thread has just found the run paused or resumed. A paused one needs only a signal
+  // now and then, to find out. It runs within UseFile().
+  virtual void ChangePace(const Session& session, Thread& thread) const = 0;
 
   // Counts what is due and has had no signal, as the thread may get no more. For any thread.
   virtual void Settle(Thread&) const {}

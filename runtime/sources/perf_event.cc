@@ -187,9 +187,16 @@ void PerfEventSource::Sample(const Session& session, Thread& thread, const sigin
       {state.event.TakeOnEvent() + carried_ns, is_overdue ? Origin::kOverdue : Origin::kSampled});
 }
 
+// It is opened again, if need be, once the thread is sampled.
+void PerfEventSource::ChangePace(const Session&, Thread& thread) const {
+  State::Of(thread).event.Close();
+  State::Of(thread).carried_ns = 0;
+}
+
 void PerfEventSource::Retire(Thread& thread) const { State::Of(thread).event.GiveUp(); }
 
 void PerfEventSource::EnterCall(Thread& thread, CallWatch& watch) const {
+  if (SamplingTimer::Of(thread).is_paused()) return;
   // A host expects reading a clock to take next to no stack, and a fiber's may be tiny.
   constexpr uintptr_t kRoomForAudit = 2048;
   const bool has_room =
@@ -201,7 +208,7 @@ void PerfEventSource::EnterCall(Thread& thread, CallWatch& watch) const {
 }
 
 void PerfEventSource::LeaveCall(Thread& thread, const CallWatch& watch) const {
-  if (watch.start_ns <= 0) return;
+  if (watch.start_ns <= 0 || SamplingTimer::Of(thread).is_paused()) return;
   TickAudit& audit = State::Of(thread).audit;
   const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
   if (watch.kind != CallKind::kSchedulingPoint && now_ns - watch.start_ns >= kMinSleepNs)

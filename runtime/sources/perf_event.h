@@ -23,6 +23,7 @@ class PerfEventSource final : public EventSource {
   bool Claims(Thread& thread, int signo, const siginfo_t& info) const override;
   void Sample(const Session& session, Thread& thread, const siginfo_t& info,
               const ucontext_t& context) const override;
+  void ChangePace(const Session& session, Thread& thread) const override;
   void Retire(Thread& thread) const override;
   void EnterCall(Thread& thread, CallWatch& watch) const override;
   void LeaveCall(Thread& thread, const CallWatch& watch) const override;

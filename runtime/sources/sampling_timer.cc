@@ -1,5 +1,7 @@
 #include "runtime/sources/sampling_timer.h"
 
+#include <algorithm>
+
 #include "runtime/base/placement.h"
 #include "runtime/session/file_use.h"
 #include "runtime/signals/host_signals.h"
@@ -14,12 +16,14 @@ PROFRT_CHILD_PAGE constinit std::atomic<bool> are_forbidden = false;
 
 }  // namespace
 
-PROFRT_FORK_PATH TimerSetting WantedTimer(const Thread& thread, TimerSetting::Clock clock) {
+PROFRT_FORK_PATH TimerSetting WantedTimer(Thread& thread, TimerSetting::Clock clock) {
   const SessionUse session;
   if (!session || are_forbidden) return {};
+  const int64_t period_ns =
+      session->counts_cpu_time ? session->cpu_timer_period_ns() : session->tick_ns;
   return {signals::SamplingSignal(),
           clock,
-          session->counts_cpu_time ? session->cpu_timer_period_ns() : session->tick_ns,
+          SamplingTimer::Of(thread).Slowed(period_ns),
           session->tick_ns,
           kTimerCookie << 32 | thread.slot,
           thread_registry.size()};
@@ -36,16 +40,25 @@ bool SamplingTimer::AreForbidden() { return are_forbidden; }
 
 PROFRT_FORK_PATH void SamplingTimer::Reset(pid_t tid) {
   timer_.Reset(tid);
+  set_paused(false);
   is_refused_.store(false, std::memory_order_relaxed);
 }
 
-PROFRT_FORK_PATH void SamplingTimer::Arm(const Thread& thread, TimerSetting::Clock clock) {
-  if (!IsProfiling()) is_refused_.store(false, std::memory_order_relaxed);
+PROFRT_FORK_PATH void SamplingTimer::Arm(Thread& thread, TimerSetting::Clock clock) {
+  if (!IsProfiling()) {
+    is_refused_.store(false, std::memory_order_relaxed);
+    set_paused(false);
+  }
   if (are_forbidden) CountRefusal(format::kSandboxRefused, EPERM);
   const int error = timer_.Match([&] { return WantedTimer(thread, clock); });
   // An adopted thread may have ended unseen.
   if (error != 0 && (error != EINVAL || !HasEnded(thread.tid)))
     CountRefusal(format::kTimerRefused, error);
+}
+
+PROFRT_FORK_PATH int64_t SamplingTimer::Slowed(int64_t period_ns) const {
+  constexpr int64_t kPausedPeriodNs = 200'000'000;
+  return is_paused() ? std::max(period_ns, kPausedPeriodNs) : period_ns;
 }
 
 bool SamplingTimer::Surrender() {

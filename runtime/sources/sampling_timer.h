@@ -16,7 +16,7 @@
 namespace profrt {
 
 // What the session now wants of a timer of the thread's on that clock.
-TimerSetting WantedTimer(const Thread& thread, TimerSetting::Clock clock);
+TimerSetting WantedTimer(Thread& thread, TimerSetting::Clock clock);
 
 // The registry's slot of the thread that a timer of ours is for. Empty for any other signal.
 std::optional<uint32_t> SlotOfTimer(const siginfo_t& info);
@@ -31,9 +31,15 @@ class SamplingTimer {
 
   void Reset(pid_t tid);
   // Makes it match WantedTimer(), and notes a refusal in the file.
-  void Arm(const Thread& thread, TimerSetting::Clock clock);
+  void Arm(Thread& thread, TimerSetting::Clock clock);
   // Deletes it for the host's sake, which counts as a refusal. False if there was none.
   bool Surrender();
+
+  // Whether the thread has found the run paused, and has yet to find it resumed.
+  bool is_paused() const { return is_paused_.load(std::memory_order_relaxed); }
+  void set_paused(bool is_paused) { is_paused_.store(is_paused, std::memory_order_relaxed); }
+  // `period_ns`, or longer while it is paused.
+  int64_t Slowed(int64_t period_ns) const;
 
   ThreadTimer& timer() { return timer_; }
   // Why the thread is not sampled in this session.
@@ -44,6 +50,7 @@ class SamplingTimer {
 
   ThreadTimer timer_;
   std::atomic<bool> is_refused_;
+  std::atomic<bool> is_paused_;
 };
 
 }  // namespace profrt

@@ -27,6 +27,21 @@ void SpareSignalsOf(Thread& thread) {
   for (const EventSource* source : current_mode.sources) source->SpareSignals(thread);
 }
 
+// `profrt pause` only sets a word in the file, since it can signal no process of the tree. Each
+// thread finds that word at its next signal, and slows its own timer until it finds it clear.
+[[gnu::noinline]] void FollowPause(const Session& session, Thread& thread) {
+  SamplingTimer& timer = SamplingTimer::Of(thread);
+  cpu_reporter.NotePaused(session.store, timer.Slowed(session.store.period_ns()),
+                          thread_registry.size());
+  const bool is_paused = session.store.IsPaused();
+  if (is_paused == timer.is_paused()) return;
+  timer.set_paused(is_paused);
+  // Nothing is owed for the pause.
+  BalanceOf(thread).Stop();
+  TrackOwedTime(thread, false);
+  for (const EventSource* source : current_mode.sources) source->ChangePace(session, thread);
+}
+
 }  // namespace
 
 PROFRT_CHILD_PAGE constinit ModeSources current_mode = SourcesOf(format::Mode::kWall);
@@ -56,8 +71,16 @@ void ArmAllThreads() {
   return nullptr;
 }
 
+[[gnu::hot]] void SampleOrStayPaused(const EventSource& source, const Session& session,
+                                     Thread& thread, const siginfo_t& info,
+                                     const ucontext_t& context) {
+  if (session.store.IsPaused() || SamplingTimer::Of(thread).is_paused()) [[unlikely]]
+    return FollowPause(session, thread);
+  source.Sample(session, thread, info, context);
+}
+
 PROFRT_FORK_PATH void SettleSources(Thread& thread, pid_t tid, Ending ending) {
-  if (!IsProfiling()) return;
+  if (!IsProfiling() || SamplingTimer::Of(thread).is_paused()) return;
   for (const EventSource* source : current_mode.sources) source->Settle(thread);
   SettleOwedTime(thread, tid, ending, SamplingTimer::Of(thread).refusal());
 }

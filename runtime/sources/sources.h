@@ -38,6 +38,9 @@ void ArmSources(Thread& thread);
 void ArmAllThreads();
 // Null if the signal is the host's.
 const EventSource* ClaimingSource(Thread& thread, int signo, const siginfo_t& info);
+// Gives a signal to the source that has claimed it, unless the run is paused. It needs UseFile().
+void SampleOrStayPaused(const EventSource& source, const Session& session, Thread& thread,
+                        const siginfo_t& info, const ucontext_t& context);
 void SettleSources(Thread& thread, pid_t tid, Ending ending);
 // `ending` is the calling thread's. Sampling just stops for the others.
 void SettleAllThreads(Ending ending);

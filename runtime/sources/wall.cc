@@ -130,6 +130,16 @@ void Schedule(const Session& session, Thread& thread, int64_t now_ns, int64_t qu
   if (next != old || next.skipped != 0) Rearm(thread, next);
 }
 
+void StartSchedule(const Session& session, Thread& thread) {
+  State& wall = State::Of(thread);
+  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
+  wall.place = {};
+  wall.skip_cpu_ns = 0;
+  wall.sleeps.Start({now_ns, BalanceOf(thread).since_ns(), 0});
+  wall.schedule.Start(now_ns, SamplingTimer::Of(thread).Slowed(session.store.period_ns()),
+                      Mix(thread.tid, now_ns));
+}
+
 // Counts what is due as time in the call, and has the timer fire at each interval again.
 [[gnu::noinline]] void EndSkipInCall(Thread& thread, HookedCall call) {
   State& wall = State::Of(thread);
@@ -142,7 +152,8 @@ void Schedule(const Session& session, Thread& thread, int64_t now_ns, int64_t qu
       const bool was_stopped = wall.is_timer_stopped.exchange(false);
       SetRunTimer(thread, false);
       Rearm(thread, {wall.interval_ns(), 0});
-      if (due.samples == 0 || (!was_stopped && RepeatWait(session, thread, due.samples))) return;
+      if (due.samples == 0 || SamplingTimer::Of(thread).is_paused()) return;
+      if (!was_stopped && RepeatWait(session, thread, due.samples)) return;
       const int64_t blocked = TakeSleeps(wall, now_ns, due.samples);
       Record(session, thread, call.context(), (due.samples - blocked) * wall.interval_ns(),
              blocked * wall.interval_ns());
@@ -169,13 +180,7 @@ void WallSource::Arm(Thread& thread) const {
   SetRunTimer(thread, false);
   const SessionUse session;
   if (!session) return wall.schedule.Stop();
-  if (!wall.schedule.is_started()) {
-    const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
-    wall.place = {};
-    wall.skip_cpu_ns = 0;
-    wall.sleeps.Start({now_ns, BalanceOf(thread).since_ns(), 0});
-    wall.schedule.Start(now_ns, session->store.period_ns(), Mix(thread.tid, now_ns));
-  }
+  if (!wall.schedule.is_started()) StartSchedule(*session, thread);
   // Otherwise the thread arms it when its call returns.
   if (!wall.is_timer_stopped) Rearm(thread, wall.schedule.plan());
 }
@@ -221,6 +226,11 @@ void WallSource::Sample(const Session& session, Thread& thread, const siginfo_t&
   const bool stays = is_waiting && &interrupted == &context;
   Schedule(session, thread, now_ns,
            stays ? PrepareSkip(session, thread, context, now_ns - wall.still_since_ns) : 0);
+}
+
+void WallSource::ChangePace(const Session&, Thread& thread) const {
+  State::Of(thread).schedule.Stop();
+  Arm(thread);
 }
 
 void WallSource::Settle(Thread& thread) const {
