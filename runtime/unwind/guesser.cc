@@ -30,7 +30,9 @@ Guesser::Guesser(Sites& sites, Inference& inference, Memory& memory, const Calle
       callee_(callee),
       sp_(callee.registers.Get(kStackPointer).value_or(0)),
       fp_(callee.registers.Get(kFramePointer).value_or(0)),
-      ending_(inference.EndingOf(callee, [this] { return IsAloneBelowRecord(); })) {}
+      ending_(inference.EndingOf(callee, [this] {
+        return callee_.is_generated ? IsAloneBelowRecord() : FillsRoomBelowRecord();
+      })) {}
 
 bool Guesser::IsCodeInFile(uintptr_t address) {
   const std::optional<Module> module = sites_.ReadableModule(address);
@@ -40,13 +42,27 @@ bool Guesser::IsCodeInFile(uintptr_t address) {
 // A JIT makes new code all the time, and most of it has a record. If that holds the first return
 // address on the stack, no frame can be dropped, and the code need not be read.
 bool Guesser::IsAloneBelowRecord() {
-  if (!callee_.is_generated || fp_ - sp_ > kMaxSearched) return false;
+  if (fp_ - sp_ > kMaxSearched) return false;
   for (uintptr_t slot = sp_; slot <= fp_ + kWord && memory_.CanRead(slot); slot += kWord) {
     const uintptr_t word = Memory::At(slot);
     if (word - sp_ < kMaxSearched) continue;
-    if (IsNear(word, callee_.pc) || IsCodeInFile(word)) return slot == fp_ + kWord;
+    if ((callee_.is_generated && IsNear(word, callee_.pc)) || IsCodeInFile(word))
+      return slot == fp_ + kWord;
   }
   return false;
+}
+
+// Reading a large function on to its return takes tens of microseconds. But if the prologue before
+// it makes a frame of just the size that lies below the record, no other frame has room there. That
+// prologue could be another function's, so the record must also have been made by a call of it, or
+// hold the first return address on the stack.
+bool Guesser::FillsRoomBelowRecord() {
+  CodeReader& code = inference_.code();
+  const std::optional<CodeReader::Prologue> prologue = code.FindPrologue(callee_.pc);
+  if (!prologue || prologue->frame_size != fp_ - sp_) return false;
+  const std::optional<uintptr_t> return_address = memory_.Read(fp_ + kWord);
+  return return_address &&
+         (code.DirectCallBefore(*return_address) == prologue->entry || IsAloneBelowRecord());
 }
 
 // The JVM's compiled code saves the frame pointer as if for a record, and then leaves it alone.

@@ -39,6 +39,11 @@ class Guesser {
     return ending_.kind != Inference::Ending::kUnknown && !ending_.rule;
   }
   std::optional<Caller> FindCaller();
+  // Whether `caller` shows that this address always leaves by its frame record.
+  bool AlwaysLeavesByRecord(const Caller& caller) const {
+    return caller.is_from_record && !callee_.is_generated &&
+           ending_.kind == Inference::Ending::kReturns && ending_.rule && ending_.rule->saves(0);
+  }
   // Only the first way, for a frame whose table may be wrong.
   std::optional<Caller> FindCallerByCode();
 
@@ -47,6 +52,7 @@ class Guesser {
 
   bool IsCodeInFile(uintptr_t address);
   bool IsAloneBelowRecord();
+  bool FillsRoomBelowRecord();
   bool HasOnlySavedFramePointer(Rule rule);
   std::optional<Caller> Leave(Rule rule);
   std::optional<Caller> Leave(const Exit& exit);

@@ -92,6 +92,8 @@ Inference::Finding<Inference::Ending> Inference::EndingOf(const Callee& callee,
   // and reading each caller's would take a system call.
   if (callee.is_generated && was_interrupted) key = Mix(key, code_.Word(callee.pc));
   return Cached<Ending>(key, [&]() -> Finding<Ending> {
+    if (const std::optional<Module> module = sites_.ReadableModule(callee.pc))
+      code_.Trust(module->CodeSegment(callee.pc).value_or(Module::Segment{}).range);
     if (has_record()) return {Ending::kReturns, kFramePointerRule};
     std::optional<Exit> exit;
     Ending ending = SearchExit(callee, {}, exit);

@@ -70,6 +70,9 @@ class Inference {
   // Whether code that sets the frame pointer leads to `pc`.
   bool FollowsFrameSetup(uintptr_t pc);
 
+  // For the shortcuts of a `has_record`.
+  CodeReader& code() { return code_; }
+
   // Whether no more code may be read, so that the last answers may be wrong.
   bool is_spent() const { return code_.is_spent(); }
 

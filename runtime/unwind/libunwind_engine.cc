@@ -134,7 +134,8 @@ std::optional<Walk> Follow(Target& target, std::span<uint32_t> ids, NativeFrame*
   for (size_t depth = 1;; ++depth) {
     const Rule::Kind kind = site.rule().kind();
     if (kind == Rule::kOutermost) return Walk{depth, WalkEnd::kWhole};
-    if (kind == Rule::kNoTable || kind == Rule::kGenerated) return std::nullopt;
+    if (kind == Rule::kNoTable || kind == Rule::kGenerated || site.rule() == kInferredRecordRule)
+      return std::nullopt;
     const uintptr_t callee_pc = pc;
     const bool has_stepped = InLibrary([&] {
       return library.step(&cursor) > 0 && library.get_register(&cursor, UNW_REG_IP, &pc) == 0 &&

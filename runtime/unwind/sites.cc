@@ -71,6 +71,12 @@ uint64_t Sites::Fingerprint(uintptr_t pc) {
   return Mix(SaltOf(Module::Containing(pc)).value_or(0), pc);
 }
 
+void Sites::Refine(uintptr_t pc, Use use, Rule rule) {
+  const uint32_t id = Find(pc, use).id();
+  if (const std::optional<uint64_t> salt = SaltOf(Module::Containing(pc)))
+    cache_.Add(Key(*salt, pc, use), Site(rule, id).bits());
+}
+
 Site Sites::Resolve(uintptr_t pc, Use use) {
   if (use == Use::kCaller && (pc + 1 == 0 || IsFiberExit(pc + 1))) return {Rule::kBottom, 0};
   const std::optional<Module> module = Module::Containing(pc);

@@ -82,6 +82,9 @@ class Sites {
     return bits != 0 ? std::optional(Site(bits)) : std::nullopt;
   }
 
+  // Has Find() give `rule` for an address of a file from now on.
+  void Refine(uintptr_t pc, Use use, Rule rule);
+
   static bool IsFiberExit(uintptr_t return_address);
 
  private:

@@ -48,14 +48,18 @@ class Walker {
     };
     keep(0);
     uintptr_t prefetched = 0;
+    Rule last = Rule::kOutermost;
     for (size_t depth = 0;; ++depth) {
-      const Rule rule = site.rule();
+      // The later passes need every register.
+      const Rule rule =
+          kIsFast || site.rule() != kInferredRecordRule ? site.rule() : Rule::kNoTable;
       if (kIsFast && rule.kind() <= Rule::kFromFramePointer && depth < ids.size()) [[likely]] {
         keep(depth);
         if (!rule.Step(memory_, frame)) return {depth + 1, WalkEnd::kFailed};
         if (frame.sp > prefetched) [[unlikely]]
           prefetched = Prefetch(frame.sp - sizeof(uintptr_t));
       } else {
+        if (last == kInferredRecordRule) NoteGuess(frame, /*is_from_record=*/true);
         if (rule.kind() == Rule::kBottom) {
           met_null_return_ = frame.pc + 1 == 0;
           if (!met_null_return_ || !memory_.is_guessing()) return {depth, WalkEnd::kWhole};
@@ -69,6 +73,7 @@ class Walker {
           return {depth + 1, *end};
         frame = copy;
       }
+      last = rule;
       site = sites_.Find(frame.pc, Sites::Use::kCaller);
     }
   }
@@ -182,7 +187,11 @@ class Walker {
       lacked_a_register_ = pass_ == Pass::kFast && !was_interrupted_ && guesser.needs_registers();
       return WalkEnd::kFailed;
     }
-    // Little confirms a frame record, so what follows it may be junk.
+    // Programs such as Chromium have no tables at all, and then need the fast pass for every frame.
+    if (guesser.AlwaysLeavesByRecord(*caller)) {
+      sites_.Refine(frame.pc, was_interrupted_ ? Sites::Use::kExecuting : Sites::Use::kCaller,
+                    kInferredRecordRule);
+    }
     if (caller->is_from_record) memory_ = cautious;
     return Continue(*caller, frame);
   }
@@ -190,9 +199,15 @@ class Walker {
   std::optional<WalkEnd> Continue(const Caller& caller, Frame& frame) {
     registers_ = caller.registers;
     frame = Adopt(1);
-    guessed_sp_ = frame.sp;
-    was_record_ = caller.is_from_record;
+    NoteGuess(frame, caller.is_from_record);
     return std::nullopt;
+  }
+
+  void NoteGuess(const Frame& caller, bool is_from_record) {
+    guessed_sp_ = caller.sp;
+    was_record_ = is_from_record;
+    // Little confirms a frame record, so what follows it may be junk.
+    if (is_from_record) memory_.StartGuessing();
   }
 
   Memory Cautious() const {

@@ -23,6 +23,15 @@ constexpr Pattern kAfterClone = {0xc30074007cc08548, 0xff00ff00ffffffff};
 // push x(%rip); jmp *y(%rip), without and with a bnd prefix.
 constexpr Pattern kPushAndJump = {0x25ff0000000035ff, 0xffff00000000ffff};
 constexpr Pattern kPushAndBoundJump = {0xfff20000000035ff, 0xffff00000000ffff};
+constexpr Pattern kBranchTarget = {0xfa1e0ff3, 0xffffffff};  // endbr64
+constexpr Pattern kPushFramePointer = {0x55, 0xff};
+constexpr Pattern kPush = {0x50, 0xf8};
+constexpr Pattern kPushHigh = {0x5041, 0xf8ff};  // Of r8 to r15.
+// sub $n, %rsp, with one byte and with four.
+constexpr Pattern kMakeRoom = {0xec8348, 0xffffff};
+constexpr Pattern kMakeMuchRoom = {0xec8148, 0xffffff};
+constexpr Pattern kDirectCall = {0xe8, 0xff};
+constexpr uint8_t kRexW = 0x48;  // With which each of these starts.
 constexpr std::array<Pattern, 2> kFrameSetups = {{{0xe58948, 0xffffff}, {0xec8b48, 0xffffff}}};
 constexpr std::array<Pattern, 8> kBetweenFunctions = {{
     {0x90, 0xff},  // Each length of nop.
@@ -31,8 +40,8 @@ constexpr std::array<Pattern, 8> kBetweenFunctions = {{
     {0x1f0f66, 0xffffff},
     {0x2e66, 0xffff},
     {0x6666, 0xffff},
-    {0xfa1e0ff3, 0xffffffff},  // endbr64
-    {0x55, 0xff},              // push %rbp
+    kBranchTarget,
+    kPushFramePointer,
 }};
 
 bool MatchesAny(std::span<const Pattern> patterns, uint64_t code) {
@@ -42,6 +51,7 @@ bool MatchesAny(std::span<const Pattern> patterns, uint64_t code) {
 }  // namespace
 
 bool CodeReader::CanRead(uintptr_t address) {
+  if (trusted_.Contains(address)) return true;
   const uintptr_t page = address & -PageSize();
   uintptr_t& known = readable_pages_[page / PageSize() % readable_pages_.size()];
   if (page == known) return page != 0;
@@ -100,9 +110,37 @@ bool CodeReader::IsAfterClone(uintptr_t pc) {
 
 std::optional<uintptr_t> CodeReader::FindFrameSetup(uintptr_t pc) {
   for (uintptr_t address = pc - 1; pc - address < 2 * PageSize() && CanRead(address); --address) {
+    if (static_cast<uint8_t>(Memory::At(address & -kWord) >> address % kWord * 8) != kRexW)
+      continue;
     if (MatchesAny(kFrameSetups, Word(address))) return address;
   }
   return std::nullopt;
+}
+
+std::optional<CodeReader::Prologue> CodeReader::FindPrologue(uintptr_t pc) {
+  constexpr uintptr_t kSetupLength = 3;
+  const std::optional<uintptr_t> setup = FindFrameSetup(pc);
+  if (!setup || !kPushFramePointer.Matches(Word(*setup - 1))) return std::nullopt;
+  Prologue prologue = {*setup - 1, 0};
+  if (kBranchTarget.Matches(Word(prologue.entry - 4))) prologue.entry -= 4;
+  uintptr_t address = *setup + kSetupLength;
+  for (size_t pushes = 0; pushes <= kCalleeSaved.size(); ++pushes) {
+    const uint64_t code = Word(address);
+    if (!kPush.Matches(code) && !kPushHigh.Matches(code)) break;
+    address += kPush.Matches(code) ? 1 : 2;
+    prologue.frame_size += kWord;
+  }
+  const uint64_t code = Word(address);
+  if (kMakeRoom.Matches(code)) prologue.frame_size += static_cast<int8_t>(code >> 24);
+  if (kMakeMuchRoom.Matches(code)) prologue.frame_size += static_cast<int32_t>(code >> 24);
+  return prologue;
+}
+
+std::optional<uintptr_t> CodeReader::DirectCallBefore(uintptr_t return_address) {
+  constexpr uintptr_t kLength = 5;
+  const uint64_t code = Word(return_address - kLength);
+  if (!kDirectCall.Matches(code)) return std::nullopt;
+  return return_address + static_cast<int32_t>(code >> 8);
 }
 
 }  // namespace profrt

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "runtime/arch/x86_64/instruction.h"
+#include "runtime/base/address_range.h"
 
 namespace profrt {
 
@@ -25,6 +26,8 @@ class CodeReader {
   // Bytes that cannot be read are 0.
   uint64_t Word(uintptr_t address);
   bool CanRead(uintptr_t address);
+  // For code of a loaded file, about which the kernel need not be asked.
+  void Trust(AddressRange code) { trusted_ = code; }
   bool is_spent() const { return instructions_left_ == 0; }
 
   // Whether what is at `address` may be padding or the start of a function, so that a call just
@@ -37,9 +40,21 @@ class CodeReader {
   // The nearest `mov %rsp, %rbp` before `pc`, if there is one within a few pages.
   std::optional<uintptr_t> FindFrameSetup(uintptr_t pc);
 
+  // The usual start of a function that keeps a frame record: it sets the frame pointer, saves
+  // registers and makes room.
+  struct Prologue {
+    uintptr_t entry;
+    uintptr_t frame_size;  // From the frame pointer down to the stack pointer.
+  };
+  // The nearest before `pc`, which may be another function's.
+  std::optional<Prologue> FindPrologue(uintptr_t pc);
+  // Where the call before `return_address` goes, if it looks like a direct one.
+  std::optional<uintptr_t> DirectCallBefore(uintptr_t return_address);
+
  private:
   uint64_t WordInPage(uintptr_t address);
 
+  AddressRange trusted_;
   std::array<uintptr_t, 8> readable_pages_ = {};
   uint32_t instructions_left_ = 1 << 15;
 };

@@ -36,7 +36,9 @@ class Rule {
   static constexpr int64_t kMaxSavedBelow = 8 * sizeof(uintptr_t);
 
   constexpr Rule(Kind kind) : bits_(kind) {}  // NOLINT(google-explicit-constructor)
-  static constexpr Rule FromBits(uint64_t bits) { return Rule(bits, 0); }
+  static constexpr Rule FromBits(uint64_t bits) {
+    return Rule(bits & ((uint64_t{1} << kBits) - 1), 0);
+  }
   static Rule Of(const FrameRow& row, bool is_signal_frame);
 
   // `slots` has three bits for each of kCalleeSaved.
@@ -44,6 +46,7 @@ class Rule {
     return FromBits(kind | cfa_offset | slots << kSlotShift);
   }
 
+  constexpr bool operator==(const Rule&) const = default;
   constexpr uint64_t bits() const { return bits_; }
   constexpr Kind kind() const { return static_cast<Kind>(bits_ & 7); }
   constexpr uintptr_t cfa_offset() const { return bits_ & kMaxOffset; }
@@ -79,6 +82,10 @@ class Rule {
 
 // The frame that `push rbp; mov rbp, rsp` builds.
 inline constexpr Rule kFramePointerRule = Rule::Plain(Rule::kFromFramePointer, 16, 1);
+
+// The same for a frame with no table, whose code was read. It is true only of the frame pointer: to
+// differ from any table's rule, it puts a second register in the same slot.
+inline constexpr Rule kInferredRecordRule = Rule::Plain(Rule::kFromFramePointer, 16, 1 | 1 << 3);
 
 // Sets those that a plain rule says are saved.
 void RecoverCalleeSaved(Rule rule, uintptr_t cfa, Memory& memory, Registers& registers);
