@@ -41,7 +41,7 @@ struct Managed {
 };
 
 // What a spawned child takes over.
-struct Crew {
+struct ThreadList {
   Managed* threads = nullptr;  // Oldest first.
   size_t count = 0;
   Snapshot* snapshots = nullptr;
@@ -54,8 +54,8 @@ struct Zygote {
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
   std::atomic<Phase> phase = Phase::kRunning;
-  Crew crew;
-  size_t held = 0;
+  ThreadList managed;
+  size_t waiting = 0;  // At a checkpoint.
   uint64_t releases = 0;
 };
 constinit Zygote zygote;
@@ -98,7 +98,7 @@ Managed* Self() { return static_cast<Managed*>(pthread_getspecific(managed_key))
 
 // The place in the list that points at `thread`; for null, the end.
 Managed*& LinkTo(const Managed* thread) {
-  Managed** link = &zygote.crew.threads;
+  Managed** link = &zygote.managed.threads;
   while (*link != thread) link = &(*link)->next;
   return *link;
 }
@@ -107,7 +107,7 @@ void OnManagedThreadExit(void* value) {
   auto* const thread = static_cast<Managed*>(value);
   const Guard guard;
   LinkTo(thread) = thread->next;
-  --zygote.crew.count;
+  --zygote.managed.count;
   std::free(thread);
   pthread_cond_broadcast(&zygote.changed);
 }
@@ -149,12 +149,12 @@ void* RunFirstTime(void* value) {
 }
 
 // With all threads held. Returns 0 or ENOMEM.
-int TakeSnapshots(Crew& crew) {
-  std::free(crew.snapshots);
-  crew.snapshots = static_cast<Snapshot*>(std::malloc(crew.count * sizeof(Snapshot)));
-  if (crew.snapshots == nullptr && crew.count != 0) return ENOMEM;
-  Snapshot* place = crew.snapshots;
-  for (Managed* thread = crew.threads; thread != nullptr; thread = thread->next) {
+int TakeSnapshots(ThreadList& list) {
+  std::free(list.snapshots);
+  list.snapshots = static_cast<Snapshot*>(std::malloc(list.count * sizeof(Snapshot)));
+  if (list.snapshots == nullptr && list.count != 0) return ENOMEM;
+  Snapshot* place = list.snapshots;
+  for (Managed* thread = list.threads; thread != nullptr; thread = thread->next) {
     auto* const snapshot = new (place++) Snapshot;
     thread->snapshot = snapshot;
     if (thread->record == nullptr) continue;
@@ -208,14 +208,14 @@ void* RunAgain(void* value) {
 }
 
 // Returns 0 once all are created. None runs host code before that.
-int RecreateThreads(const Crew& crew) {
+int RecreateThreads(const ThreadList& list) {
   new (&revival) Revival();
   revival.unready = 1;
   Syscall(SYS_prctl, PR_GET_NAME, revival.inherited_name.data());
   sigset_t own_mask;
   pthread_sigmask(SIG_BLOCK, nullptr, &own_mask);
   pthread_mutex_lock(&revival.constructing);
-  for (Managed* thread = crew.threads; thread != nullptr; thread = thread->next) {
+  for (Managed* thread = list.threads; thread != nullptr; thread = thread->next) {
     // One with no constructors is not waited for, so if it starts late it need not sleep.
     if (!thread->snapshot->constructors.all().empty()) ++revival.unready;
     const sigset_t& mask = thread->mask;
@@ -250,23 +250,23 @@ void AwaitEntries(size_t count) {
   }
 }
 
-void BuildChild(const Crew& crew) {
-  zygote.crew = crew;
+void BuildChild(const ThreadList& list) {
+  zygote.managed = list;
   zygote.phase = Phase::kReviving;
   RunConstructors(Stage::kProcess);
   RunConstructors(Stage::kThread);
-  const int error = RecreateThreads(crew);
-  if (crew.count != 0) report.Give(error);
+  const int error = RecreateThreads(list);
+  if (list.count != 0) report.Give(error);
   if (error != 0) _exit(EXIT_FAILURE);
   ReportReady();
   AwaitRelease();
-  if (crew.count != 0) AwaitEntries(crew.count);
+  if (list.count != 0) AwaitEntries(list.count);
   RunConstructors(Stage::kFinal);
 }
 
 void Release() {
   zygote.phase = Phase::kRunning;
-  zygote.held = 0;
+  zygote.waiting = 0;
   ++zygote.releases;
   pthread_cond_broadcast(&zygote.changed);
 }
@@ -286,7 +286,7 @@ int StartThread(void (*run)(void* arg), void* arg) {
     return error;
   }
   LinkTo(nullptr) = thread;
-  ++zygote.crew.count;
+  ++zygote.managed.count;
   return 0;
 }
 
@@ -300,7 +300,7 @@ void Checkpoint() {
   if (self.record != nullptr) self.name = self.record->name;
   Syscall(SYS_prctl, PR_GET_NAME, self.name.data());
   pthread_sigmask(SIG_BLOCK, nullptr, &self.mask);
-  if (++zygote.held == zygote.crew.count) pthread_cond_broadcast(&zygote.changed);
+  if (++zygote.waiting == zygote.managed.count) pthread_cond_broadcast(&zygote.changed);
   for (const uint64_t releases = zygote.releases; releases == zygote.releases;) {
     pthread_cond_wait(&zygote.changed, &zygote.mutex);
   }
@@ -316,12 +316,12 @@ int Freeze(int timeout_ms) {
   if (zygote.phase != Phase::kRunning) return zygote.phase == Phase::kReviving ? EBUSY : EALREADY;
   zygote.phase = Phase::kFreezing;
   int error = 0;
-  while (zygote.held != zygote.crew.count && error == 0) {
+  while (zygote.waiting != zygote.managed.count && error == 0) {
     error = timeout_ms < 0 ? pthread_cond_wait(&zygote.changed, &zygote.mutex)
                            : pthread_cond_clockwait(&zygote.changed, &zygote.mutex, CLOCK_MONOTONIC,
                                                     &deadline);
   }
-  if (zygote.held == zygote.crew.count) error = TakeSnapshots(zygote.crew);
+  if (zygote.waiting == zygote.managed.count) error = TakeSnapshots(zygote.managed);
   if (error != 0) {
     Release();
     return error;
@@ -343,13 +343,13 @@ int Spawn(pid_t* pid) {
   EnsureSetUp();
   const Guard guard;
   if (zygote.phase != Phase::kFrozen) return EINVAL;
-  const Crew crew = zygote.crew;
-  if (const int error = crew.count != 0 ? report.Open() : 0; error != 0) return error;
+  const ThreadList list = zygote.managed;
+  if (const int error = list.count != 0 ? report.Open() : 0; error != 0) return error;
   const pid_t child = ForkWithoutConstructors();
   if (child < 0) return errno;
   if (child == 0) {
-    BuildChild(crew);
-  } else if (const int error = crew.count != 0 ? report.Await(child) : 0; error != 0) {
+    BuildChild(list);
+  } else if (const int error = list.count != 0 ? report.Await(child) : 0; error != 0) {
     while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
     }
     return error;
