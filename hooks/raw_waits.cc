@@ -54,6 +54,8 @@ std::optional<int64_t> MakeRawWait(int64_t number, const SyscallArgs& args) {
     case SYS_getrandom:
       return WithTimerStopped(Next().syscall, number, args[0], args[1], args[2], args[3], args[4],
                            args[5]);
+    case SYS_sched_yield: case SYS_clock_gettime: case SYS_getrusage:
+      return AtSchedulingPoint(Next().syscall, number, args[0], args[1]);
     default:
       return std::nullopt;
   }

@@ -8,13 +8,6 @@
 namespace profrt::hooks {
 namespace {
 
-// Wall mode's timer needs no tick.
-template <typename Function, typename... Args>
-[[gnu::always_inline]] inline auto AtSchedulingPoint(Function next, Args... args) {
-  return SignalMayCutWaits() ? next(args...)
-                             : Watch<CallKind::kSchedulingPoint>(kByItself, next, args...);
-}
-
 // Those of a given thread or process are negative.
 bool IsCpuClock(clockid_t id) {
   return id < 0 || id == CLOCK_THREAD_CPUTIME_ID || id == CLOCK_PROCESS_CPUTIME_ID;

@@ -70,6 +70,13 @@ template <typename Function, typename... Args>
   return Watch<CallKind::kFragileWait>(kByItself, next, args...);
 }
 
+// For a call that lets the scheduler take the processor away. Wall mode's timer needs no tick.
+template <typename Function, typename... Args>
+[[gnu::always_inline]] inline auto AtSchedulingPoint(Function next, Args... args) {
+  return SignalMayCutWaits() ? next(args...)
+                             : Watch<CallKind::kSchedulingPoint>(kByItself, next, args...);
+}
+
 }  // namespace profrt::hooks
 
 #endif  // PROFRT_HOOKS_WAITS_H_
