@@ -38,7 +38,7 @@ source "$(dirname "$0")/workspace.sh"
 names=() options=(--test_env=SHARES_SECONDS=3.5)
 while (($#)) && [[ $1 != -- ]]; do
   if [[ $1 == --torture ]]; then
-    options+=(--test_env=TORTURE_SECONDS=55 --test_timeout=3600)
+    options+=(--test_env=TORTURE_SECONDS=60 --test_timeout=3600)
   elif printf '%s\n' "${ROWS[@]}" | grep -qE -- "^${1,,}[- ]"; then
     names+=("${1,,}")
   else

@@ -86,9 +86,9 @@ uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
     Path buffer;
     namer_.session.store.NoteInterpreter(language, version, PathOf(module, buffer), status);
   };
-  const interpreters::SampledThread sampled = {
-      &thread == current_thread ? pthread_self() : thread.handle, thread.stack, context_,
-      std::span(frames).first(native.depth), native.end == WalkEnd::kWhole};
+  const interpreters::SampledThread sampled = {thread.handle, thread.stack, context_,
+                                               std::span(frames).first(native.depth),
+                                               native.end == WalkEnd::kWhole};
   const std::optional<Walk> mixed = interpreters::AddSourceFrames(
       {sampled, std::span(languages).first(native.depth), native.end}, sites_,
       {*namer_.session.cache, generation.salt(), name, note}, ids.first<format::kMaxFrames>());

@@ -10,7 +10,7 @@ import subprocess
 import unittest
 
 from fleet import until
-from support import HERE, ServerCase, recipe
+from interpreter_case import HERE, ServerCase, recipe
 
 VIEW = r"App\Views::invoice"
 LABEL = {"path": "/invoice"}

@@ -6,8 +6,8 @@ import shutil
 import subprocess
 import unittest
 
-from support import (DRILL, HERE, MARKERS, SHARES_SECONDS, TORTURE_SECONDS, InterpreterCase,
-                     count, interpreter, names)
+from interpreter_case import (DRILL, HERE, MARKERS, SHARES_SECONDS, TORTURE_SECONDS,
+                              InterpreterCase, count, interpreter, names)
 
 PHP = interpreter("/usr/bin/php8.2")
 WORK = (HERE / "php/work.php").resolve()

@@ -4,7 +4,7 @@ import json
 import subprocess
 import unittest
 
-from support import HERE, InterpreterCase, count
+from interpreter_case import HERE, InterpreterCase, count
 
 LIBPYTHON = "libpython3.11.so.1.0"
 EMBEDDER = HERE / "embedder"

@@ -4,7 +4,7 @@ import os
 import subprocess
 import unittest
 
-from support import HERE, InterpreterCase, count
+from interpreter_case import HERE, InterpreterCase, count
 
 
 class Refusal(InterpreterCase):

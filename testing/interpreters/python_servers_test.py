@@ -5,7 +5,7 @@ import subprocess
 import unittest
 
 from fleet import until
-from support import HERE, ServerCase, recipe
+from interpreter_case import HERE, ServerCase, recipe
 
 
 class Servers(ServerCase):
@@ -23,7 +23,7 @@ class Servers(ServerCase):
                                  PATH="/usr/bin:/bin", **env)
 
     def shop(self):
-        for _ in range(6):
+        for _ in range(10):
             self.get("/")
             self.get("/checkout")
 
@@ -37,16 +37,18 @@ class Servers(ServerCase):
     def test_gunicorn(self):
         server = self.start_server("gunicorn", GUNICORN_CMD_ARGS="--preload --bind unix:socket")
         self.shop()
+        self.assert_leads_the_report("checkout")
         self.assert_finds_the_view(server)
 
     def test_uwsgi_through_a_reload(self):
         server = self.start_server("uWSGI")
         self.shop()
+        self.assert_leads_the_report("checkout")
         server.send_signal(signal.SIGHUP)
         server.says(r"(?s)binary reloading.*spawned uWSGI worker 4")
         self.shop()
         recording = self.assert_finds_the_view(server)
-        self.assertGreater(sum(s.nanoseconds for s in recording.under("checkout")), 0.4e9)
+        self.assertGreater(sum(s.nanoseconds for s in recording.under("checkout")), 0.7e9)
 
     def test_celery(self):
         (self.dir / "queue").mkdir()

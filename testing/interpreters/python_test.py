@@ -6,8 +6,8 @@ import re
 import subprocess
 import unittest
 
-from support import (DRILL, HERE, SHARES_SECONDS, TORTURE_SECONDS, InterpreterCase, count,
-                     interpreter)
+from interpreter_case import (DRILL, HERE, SHARES_SECONDS, TORTURE_SECONDS, InterpreterCase, count,
+                              interpreter)
 
 PYTHON = interpreter("/usr/bin/python3")
 PROGRAM = os.path.realpath(PYTHON)

@@ -4,7 +4,7 @@ import shutil
 import signal
 import unittest
 
-from support import HERE, ServerCase, recipe
+from interpreter_case import HERE, ServerCase, recipe
 
 
 class Servers(ServerCase):

@@ -6,8 +6,8 @@ import re
 import subprocess
 import unittest
 
-from support import (DRILL, HERE, SHARES_SECONDS, TORTURE_SECONDS, InterpreterCase,
-                     count, interpreter, names)
+from interpreter_case import (DRILL, HERE, SHARES_SECONDS, TORTURE_SECONDS, InterpreterCase, count,
+                              interpreter, names)
 
 RUBY = interpreter("/usr/bin/ruby3.1")
 WORK = (HERE / "ruby/work.rb").resolve()

@@ -1,4 +1,4 @@
-"""A test of one language, written on support.py."""
+"""A test of one language, written on interpreter_case.py."""
 
 def interpreter_test(name, language, data = [], **kwargs):
     """Runs NAME.py, with the programs in the folder that is named after the language."""
@@ -7,7 +7,7 @@ def interpreter_test(name, language, data = [], **kwargs):
         size = "medium",
         srcs = [name + ".py"],
         data = data + native.glob([language + "/**"]) + [
-            "support.py",
+            "interpreter_case.py",
             "//:docs/recipes.md",
             "//:libprofrt.so",
             "//:scripts/interpreter_offsets.sh",

@@ -1,7 +1,6 @@
 """What the tests of all languages share. INTERPRETER names a program in place of Debian's."""
 import collections
 import gzip
-import json
 import math
 import os
 import pathlib
@@ -9,7 +8,7 @@ import re
 import socket
 import subprocess
 
-from fleet import LIBRARY, PROFRT, Case, fields, integers, until
+from fleet import LIBRARY, PROFRT, Case, fields, integers, report, until
 
 ROOT = pathlib.Path.cwd()
 HERE = ROOT / "testing/interpreters"
@@ -83,8 +82,7 @@ class Recording:
 
     def interpreters(self):
         """The facts that the runtime has noted."""
-        return json.loads(subprocess.check_output([PROFRT, "report", "--json", self.path]))[
-            "interpreters"]
+        return report(self.path)["interpreters"]
 
 
 def count(samples):
@@ -178,6 +176,10 @@ class ServerCase(InterpreterCase):
             link.settimeout(60)
             link.sendall(f"GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n".encode())
             self.assertRegex(link.makefile("rb").read(), rb"\AHTTP/1\.\d 200")
+
+    def assert_leads_the_report(self, function):
+        rows = report(self.dir / "cpu.prof")["functions"]
+        self.assertEqual(rows[0]["name"], function, [(r["name"], r["self"]) for r in rows[:5]])
 
     def assert_is_slowest(self, function, source, label):
         """It is the hottest, at the line of `source` that ends in "hot", and has the label."""
