@@ -17,7 +17,8 @@ import tempfile
 import time
 
 sys.dont_write_bytecode = True
-sys.path.append(str(pathlib.Path(__file__).resolve().parents[1] / "testing/tool"))
+TESTING = pathlib.Path(__file__).resolve().parents[1] / "testing"
+sys.path += [str(TESTING / "page"), str(TESTING / "tool")]
 from browser import Browser  # noqa: E402
 from support import MS, Pprof  # noqa: E402
 

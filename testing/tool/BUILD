@@ -1,5 +1,10 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
+exports_files(
+    ["support.py"],
+    visibility = ["//testing/page:__pkg__"],
+)
+
 # The tests build this themselves; the target keeps it linted.
 cc_binary(
     name = "addresses",
@@ -21,7 +26,6 @@ cc_binary(
     "kept_names_test": ["//:libprofrt.so"],
     "live_test": ["//:libprofrt.so"],
     "names_test": ["addresses.cc"],
-    "page_test": ["browser.py"],
     "record_options_test": ["//:libprofrt.so"],
 }.items()]
 
@@ -33,6 +37,7 @@ cc_library(
         "//tools/profile",
         "//tools/profile:fake_run",
         "//tools/render",
+        "//tools/render/page",
     ],
     alwayslink = True,
 )

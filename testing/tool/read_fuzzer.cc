@@ -12,7 +12,7 @@
 #include "tools/profile/run_progress.h"
 #include "tools/render/export.h"
 #include "tools/render/firefox.h"
-#include "tools/render/flamegraph.h"
+#include "tools/render/page/page.h"
 #include "tools/render/report.h"
 
 namespace profrt::tools {
@@ -54,7 +54,7 @@ void Render(const absl::StatusOr<Profile>& profile) {
   TextReport(busy, coverage, idle, options);
   ExportFirefox(*profile, "");
   JsonReport(*profile, coverage);
-  FlameGraphPage(*profile, coverage, "");
+  FlameGraphPage(*profile, coverage, "", "");
   ExportFolded(*profile, Grouping::kThread);
   ExportSpeedscope(*profile, Grouping::kRole, "");
   if (ParseProfile(EncodePprof(Compact(*profile))).value().Total() != profile->Total())

@@ -31,6 +31,7 @@ cc_library(
         "//tools/profile",
         "//tools/query",
         "//tools/render",
+        "//tools/render/page",
         "//tools/symbolize",
     ],
 )

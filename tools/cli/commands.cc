@@ -15,7 +15,7 @@
 #include "tools/render/diff.h"
 #include "tools/render/export.h"
 #include "tools/render/firefox.h"
-#include "tools/render/flamegraph.h"
+#include "tools/render/page/page.h"
 
 namespace profrt::tools {
 namespace {
@@ -83,7 +83,8 @@ absl::Status RunFlameGraph(const Query& query, const CommandOptions& options) {
   PROFRT_RETURN_IF_ERROR(CheckOutput(path, query.paths));
   PROFRT_ASSIGN_OR_RETURN(views, Pipeline(query).Load());
   const View& view = views.front();
-  return WritePage(path, FlameGraphPage(view.profile, view.coverage, Title(query, options, "")));
+  return WritePage(
+      path, FlameGraphPage(view.profile, view.coverage, Title(query, options, ""), view.selection));
 }
 
 absl::StatusOr<bool> RunDiff(const Query& query, const CommandOptions& options) {
@@ -107,8 +108,8 @@ absl::StatusOr<bool> RunDiff(const Query& query, const CommandOptions& options) 
                           {.per_second = is_one_run, .to_equal_totals = options.normalize}));
   for (const std::string& note : comparison.notes) Say(note);
   if (!path.empty()) {
-    PROFRT_RETURN_IF_ERROR(
-        WritePage(path, DiffPage(comparison, Title(query, options, " \u2192 "))));
+    PROFRT_RETURN_IF_ERROR(WritePage(
+        path, DiffPage(comparison, Title(query, options, " \u2192 "), views[1].selection)));
   }
   if (path != kStandardOutput) {
     // `diff --fail-above 5% | head` still has to fail.

@@ -59,7 +59,7 @@ cc_library(
     deps = [
         ":parts",
         "//third_party:httplib",
-        "//tools/render",
+        "//tools/render/page",
     ],
     alwayslink = True,
 )

@@ -19,7 +19,7 @@
 #include "tools/fleet/options.h"
 #include "tools/fleet/series.h"
 #include "tools/profile/encode.h"
-#include "tools/render/flamegraph.h"
+#include "tools/render/page/page.h"
 
 namespace profrt::tools {
 namespace {
@@ -91,9 +91,10 @@ class Site {
     }
     PROFRT_ASSIGN_OR_RETURN(window, Window(request));
     const std::lock_guard lock(mutex_);
-    PROFRT_ASSIGN_OR_RETURN(view, pipeline_.Refine(std::move(window)));
+    const Audience audience = request.path == "/" ? Audience::kPerson : Audience::kProgram;
+    PROFRT_ASSIGN_OR_RETURN(view, pipeline_.Refine(std::move(window), audience));
     if (request.path == "/") {
-      response.set_content(FlameGraphPage(view.profile, view.coverage, title_),
+      response.set_content(FlameGraphPage(view.profile, view.coverage, title_, view.selection),
                            "text/html; charset=utf-8");
     } else {
       if (!is_full) TrimForStore(view.profile);

@@ -1,19 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
-PAGE = [
-    "page/flamegraph.css",
-    "page/flamegraph.html",
-    "page/flamegraph.js",
-]
-
-# Each as a raw string literal.
-[genrule(
-    name = "embed_" + file.rpartition(".")[2],
-    srcs = [file],
-    outs = [file + ".inc"],
-    cmd = "(printf 'R\"page('; cat $<; printf ')page\"') >$@",
-) for file in PAGE]
-
 cc_library(
     name = "render",
     srcs = [
@@ -26,9 +12,7 @@ cc_library(
         "export.cc",
         "firefox.cc",
         "fit.cc",
-        "flamegraph.cc",
         "idle_threads.cc",
-        "json.h",
         "named_stacks.cc",
         "naming_hints.cc",
         "noise.cc",
@@ -40,15 +24,15 @@ cc_library(
         "sorted_stacks.h",
         "summary.cc",
         "table.cc",
-    ] + [file + ".inc" for file in PAGE],
+    ],
     hdrs = [
         "coverage_text.h",
         "diff.h",
         "export.h",
         "firefox.h",
         "fit.h",
-        "flamegraph.h",
         "idle_threads.h",
+        "json.h",
         "named_stacks.h",
         "naming_hints.h",
         "noise.h",
