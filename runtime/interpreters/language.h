@@ -55,7 +55,8 @@ struct LanguageReader {
   void (*read)(const SampledThread& thread, SourceStack& stack);
 
   // Whether a native frame at `pc` is that of the evaluator. It places the runs that have no
-  // address (source_stack.h), and is asked only about code in the module.
+  // address (source_stack.h), and is asked about code in the module. It is also asked about other
+  // code that the module calls from outside the evaluator, since a JIT may take its frame over.
   bool (*is_evaluator)(uintptr_t pc);
 };
 

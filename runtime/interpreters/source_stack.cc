@@ -13,7 +13,11 @@ constexpr uint64_t kCached = uint64_t{1} << 32;
 
 bool IsEvaluator(const SourceStack::NativeStack& native, size_t index) {
   const uintptr_t pc = native.frames[index].pc;
-  return native.interpreter.Contains(pc) && native.is_evaluator(pc);
+  if (native.interpreter.Contains(pc)) return native.is_evaluator(pc);
+  if (index + 1 == native.frames.size()) return false;
+  const uintptr_t caller = native.frames[index + 1].pc;
+  return native.interpreter.Contains(caller) && !native.is_evaluator(caller) &&
+         native.is_evaluator(pc);
 }
 
 // These search from `index` towards the root, and give the number of frames if there is none.

@@ -14,8 +14,8 @@ namespace profrt::interpreters {
 namespace {
 
 // A stack is spelt leaf first, a letter a frame. Native ones are E for the evaluator, I for the
-// interpreter's other code and N for the rest. Source frames are in lower case, and ? is
-// unreadable.
+// interpreter's other code, J for a JIT's and N for the rest. Source frames are in lower case, and
+// ? is unreadable.
 constexpr AddressRange kInterpreter = {'E', 'I' + 1};
 
 uintptr_t InFrame(size_t index) { return 0x1008 + 0x100 * index; }
@@ -56,9 +56,9 @@ class SourceStackTest : public ::testing::Test {
     ids.resize(format::kMaxFrames);
     std::vector<uint16_t> native_index(ids.size());
     std::iota(native_index.begin(), native_index.end(), 0);
-    depth_ =
-        stack.Interleave({frames, is_whole, kInterpreter, [](uintptr_t pc) { return pc == 'E'; }},
-                         ids, native_index, native.size());
+    depth_ = stack.Interleave(
+        {frames, is_whole, kInterpreter, [](uintptr_t pc) { return pc == 'E' || pc == 'J'; }}, ids,
+        native_index, native.size());
     ids.resize(std::min(depth_, ids.size()));
     std::ranges::replace(ids, uint32_t{format::kUnreadable}, uint32_t{'?'});
     return {ids.begin(), ids.end()};
@@ -106,6 +106,20 @@ TEST_F(SourceStackTest, WholeStacksPairFromTheRoot) {
   EXPECT_EQ(Merge("EIEN", true, ByCount("c")), "EIcEN");
   EXPECT_EQ(Merge("IEN", true, ByCount("a b")), "IabEN");
   EXPECT_EQ(Merge("NIN", true, ByCount("a")), "NaIN");
+}
+
+TEST_F(SourceStackTest, AJitCountsOnlyWhereItHasTakenTheEvaluatorsPlace) {
+  EXPECT_EQ(Merge("JJIJIN", true, ByCount("a b")), "JaJIbJIN");
+  EXPECT_EQ(Merge("JEIJEN", true, ByCount("a b")), "JaEIJbEN");
+}
+
+TEST_F(SourceStackTest, RunsBeyondACoroutineGoAtItsRoot) {
+  EXPECT_EQ(Merge("NEII", true,
+                  [](SourceStack& stack) {
+                    stack.NoteMissingRoot();
+                    ByCount("a bc")(stack);
+                  }),
+            "NaEIIbc");
 }
 
 TEST_F(SourceStackTest, AFailedWalkPairsFromTheLeafAndLosesNoFrame) {

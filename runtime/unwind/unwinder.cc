@@ -7,6 +7,7 @@
 #include "runtime/unwind/eh_frame.h"
 #include "runtime/unwind/guesser.h"
 #include "runtime/unwind/inference.h"
+#include "runtime/unwind/jit_frames.h"
 
 namespace profrt {
 namespace {
@@ -177,6 +178,8 @@ class Walker {
     const bool is_after_record = frame.sp == guessed_sp_ && was_record_;
     const Callee callee = {frame.pc, registers_, was_interrupted_, is_generated, !is_after_record};
     Memory cautious = Cautious();
+    if (const std::optional<Caller> caller = LeaveJitFrame(inference_, cautious, callee))
+      return Continue(*caller, frame);
     Guesser guesser(sites_, inference_, cautious, callee);
     if (guesser.StartsThread()) return WalkEnd::kWhole;
     const std::optional<Caller> caller = guesser.FindCaller();

@@ -36,6 +36,7 @@ class Servers(ServerCase):
                 self.assertTrue(get(f"/{view}", f"n={n}").endswith(view))
 
     def assert_finds_the_view(self, server):
+        self.assert_leads_the_report(VIEW)
         server.stop()
         recording = self.assert_is_slowest(VIEW, "site.php", LABEL)
         pairs = {(s.source[0].function, s.source[1].function) for s in recording.samples
@@ -73,8 +74,8 @@ class Servers(ServerCase):
         (self.dir / "apache.conf").write_text("\n".join([
             *(f"LoadModule {name}_module /usr/lib/apache2/modules/{file}.so"
               for name, file in modules.items()),
-            f"Listen 127.0.0.1:{address[1]}", "ServerName localhost", "User nobody", "Group nogroup",
-            "PidFile pid", "ErrorLog /dev/stderr", f"DocumentRoot {self.dir}",
+            f"Listen 127.0.0.1:{address[1]}", "ServerName localhost", "User nobody",
+            "Group nogroup", "PidFile pid", "ErrorLog /dev/stderr", f"DocumentRoot {self.dir}",
             "SetHandler application/x-httpd-php", ""]))
         for view in ["home", "invoice"]:
             (self.dir / view).symlink_to("site.php")

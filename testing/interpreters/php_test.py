@@ -49,7 +49,9 @@ class Php(InterpreterCase):
         self.assert_between(named, "produce", "consume", any)
         self.assert_between(named, "plain", "shares", lambda frames: not frames)
         self.assert_between(named, "in_fiber", "shares", lambda frames: not frames)
-        self.assert_most(named.under("fiber_body"), lambda s: s.functions[-1] == "{main}", 0.99)
+        # Within Fiber::suspend, PHP has already cut a Fiber off from its caller.
+        self.assert_most([s for s in raw.samples if names(s)[:1] == ["fiber_body"]],
+                         lambda sample: sample.functions[-1] == "{main}", 0.99)
         [fact] = raw.interpreters()
         self.assertEqual((fact["language"], fact["version"].split()[0], fact["status"]),
                          ("php", ask("echo PHP_VERSION;"), "read"))
@@ -63,6 +65,8 @@ class Php(InterpreterCase):
                 self.assert_shares(raw, json.loads(output)["cpu"])
                 self.assert_most(raw.under("plain"), lambda s: names(s)[-1] == "{main}" and
                                  names(s)[-3] == "shares", 0.99)
+                self.assert_few_markers(raw)
+                self.assert_between(raw, "by_key", "usort", lambda frames: len(frames) > 3)
 
     def test_stacks_are_those_that_php_sees(self):
         for options in [[], with_opcache("off"), with_opcache("tracing")]:
@@ -137,7 +141,7 @@ class Php(InterpreterCase):
 
     def test_torture_under_the_jit(self):
         raw = self.assert_survives_torture(TORTURE_SECONDS / 4, *with_opcache("tracing"))
-        self.assert_few_markers(raw, {"[unreadable]"})
+        self.assert_few_markers(raw, MARKERS - {"[truncated]"})
 
     def test_torture_with_a_fault_in_every_sample(self):
         self.assert_survives_torture(TORTURE_SECONDS / 8, LD_PRELOAD=DRILL)

@@ -6,6 +6,8 @@ import unittest
 
 from interpreter_case import HERE, ServerCase, recipe
 
+VIEW = "Views#invoice"
+
 
 class Servers(ServerCase):
     def start_server(self, name, address):
@@ -22,10 +24,11 @@ class Servers(ServerCase):
             self.get("/invoice")
 
     def assert_finds_the_view(self, server, server_method):
+        self.assert_leads_the_report(VIEW)
         server.send_signal(signal.SIGINT)
         server.wait(60)
-        recording = self.assert_is_slowest("Views#invoice", "views.rb", {"path": "/invoice"})
-        self.assert_most(recording.under("Views#invoice"), lambda s: server_method in s.functions, 1)
+        recording = self.assert_is_slowest(VIEW, "views.rb", {"path": "/invoice"})
+        self.assert_most(recording.under(VIEW), lambda s: server_method in s.functions, 1)
 
     def test_puma(self):
         server = self.start_server("Puma", "tcp://127.0.0.1:9292")

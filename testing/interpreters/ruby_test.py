@@ -6,7 +6,7 @@ import re
 import subprocess
 import unittest
 
-from interpreter_case import (DRILL, HERE, SHARES_SECONDS, TORTURE_SECONDS, InterpreterCase, count,
+from interpreter_case import (DRILL, HERE, SHARES_SECONDS, TORTURE_SECONDS, InterpreterCase,
                               interpreter, names)
 
 RUBY = interpreter("/usr/bin/ruby3.1")
@@ -64,6 +64,10 @@ class Ruby(InterpreterCase):
         self.assert_shares(raw, spelt(json.loads(output)["cpu"]))
         self.assert_most(raw.under("Object#plain"), lambda s: "Object#shares" in names(s) and
                          names(s)[-1] == "<main>", 0.99)
+        self.assert_few_markers(raw)
+        named = raw.with_native_names()
+        self.assert_between(named, "Object#plain", "Method#call", lambda frames: any(
+            frame.function == "rb_method_call_with_block_kw" for frame in frames))
 
     def assert_shapes(self, *arguments, options=(), **env):
         output, raw = self.profile(RUBY, *options, HERE / "ruby/shapes.rb", *arguments,
@@ -127,7 +131,7 @@ class Ruby(InterpreterCase):
         text = WORK.read_text().splitlines()
         for frame in {frame for sample in raw.samples for frame in sample.source}:
             if generated := re.search(r"(inner|outer)_(\d+)", frame.function):
-                self.assertEqual((frame.function, frame.file), (generated[0], f"gen_{generated[2]}"))
+                self.assertEqual(frame[:2], (generated[0], f"gen_{generated[2]}"))
             elif frame.file == str(WORK) and not re.search(r"[ <]", frame.function):
                 self.assertRegex(text[frame.first_line - 1],
                                  rf"^def {frame.function.removeprefix('Object#')}\b")
@@ -143,13 +147,14 @@ class Ruby(InterpreterCase):
     def test_torture_under_yjit(self):
         self.require_yjit()
         raw = self.assert_survives_torture(TORTURE_SECONDS / 4, "--yjit")
-        self.assert_few_markers(raw, {"[unreadable]"})
+        self.assert_few_markers(raw)
 
     def test_torture_with_a_fault_in_every_sample(self):
         self.assert_survives_torture(TORTURE_SECONDS / 8, LD_PRELOAD=DRILL)
 
     def test_other_versions_are_named_and_not_read(self):
-        for version, patch_level in {"2.7.8": 225, "3.0.6": 216, "3.10.1": 3, "4.0.0 preview": -1}.items():
+        builds = {"2.7.8": 225, "3.0.6": 216, "3.10.1": 3, "4.0.0 preview": -1}
+        for version, patch_level in builds.items():
             with self.subTest(version):
                 major, minor = version.split(".")[:2]
                 subprocess.run(["cc", "-rdynamic", "-o", "impostor", HERE / "ruby/impostor.c",

@@ -28,6 +28,8 @@ inline constexpr size_t kRegisterCount = 17;
 
 // Where PHP's evaluator keeps its instruction pointer.
 inline constexpr size_t kPhpOpRegister = 15;
+// Ruby's YJIT saves three registers under the return address. 0 where it keeps a frame record.
+inline constexpr size_t kYjitFrameSize = 32;
 
 // The frame pointer comes first.
 inline constexpr std::array<uint8_t, 6> kCalleeSaved = {kFramePointer, 3, 12, 13, 14, 15};

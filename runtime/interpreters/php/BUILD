@@ -21,5 +21,6 @@ runtime_library(
         "//runtime/base",
         "//runtime/interpreters:language",
         "//runtime/interpreters/search:thread_local_word",
+        "//runtime/unwind",
     ],
 )

@@ -13,6 +13,8 @@
 #include "runtime/interpreters/php/frames.h"
 #include "runtime/interpreters/php/layout.h"
 #include "runtime/interpreters/search/thread_local_word.h"
+#include "runtime/unwind/jit_frames.h"
+#include "runtime/unwind/module.h"
 
 namespace profrt::interpreters {
 namespace php {
@@ -72,6 +74,7 @@ Attachment Attach(const InterpreterModule& module, VersionText& version) {
   if (found.layout == nullptr || (found.globals == 0 && found.globals_offset == 0))
     return Attachment::kUnknownVersion;
   thread_storage.Forget();
+  DescribeJitInFrameOf(module.range(), found.evaluator);
   engine = found;
   return Attachment::kReadable;
 }
@@ -117,7 +120,11 @@ uintptr_t FindGlobals(const SampledThread& thread) {
     AddFrames(*engine.layout, globals, RegisterOf(thread.context, kPhpOpRegister), stack);
 }
 
-[[gnu::hot]] bool IsEvaluator(uintptr_t pc) { return engine.evaluator.Contains(pc); }
+// The evaluator jumps to the JIT's code, which goes on in its frame.
+[[gnu::hot]] bool IsEvaluator(uintptr_t pc) {
+  return engine.module.range().Contains(pc) ? engine.evaluator.Contains(pc)
+                                            : !Module::Containing(pc).has_value();
+}
 
 }  // namespace
 }  // namespace php

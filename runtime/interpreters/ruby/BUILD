@@ -20,8 +20,10 @@ runtime_library(
     hdrs = ["reader.h"],
     visibility = ["//runtime/interpreters:__pkg__"],
     deps = [
+        "//runtime/arch",
         "//runtime/base",
         "//runtime/interpreters:language",
         "//runtime/interpreters/search:thread_local_word",
+        "//runtime/unwind",
     ],
 )

@@ -8,6 +8,7 @@
 #include <span>
 #include <tuple>
 
+#include "runtime/arch/processor.h"
 #include "runtime/base/guard.h"
 #include "runtime/base/text.h"
 #include "runtime/interpreters/ruby/frames.h"
@@ -15,6 +16,7 @@
 #include "runtime/interpreters/ruby/layout.h"
 #include "runtime/interpreters/ruby/names.h"
 #include "runtime/interpreters/search/thread_local_word.h"
+#include "runtime/unwind/jit_frames.h"
 
 namespace profrt::interpreters {
 namespace ruby {
@@ -68,6 +70,7 @@ Attachment Attach(const InterpreterModule& module, VersionText& version) {
   current_context.Forget();
   names.Attach(module);
   SetEvaluator(module.Symbol("rb_vm_exec"));
+  DescribePushingJit(module.range(), kYjitFrameSize);
   machine = found;
   return Attachment::kReadable;
 }
