@@ -23,6 +23,8 @@ sources=() headers=() shell=() javascript=() python=() go=()
 while read -r file; do
   [[ -f $file ]] || continue
   case $file in
+    # These need an interpreter's headers, so only their format is checked.
+    runtime/interpreters/*/offsets.c) headers+=("$file") ;;
     *.c | *.cc) sources+=("$file") ;;
     *.h | *.hpp) headers+=("$file") ;;
     *.sh | *.bash | .ci/run) shell+=("$file") ;;
