@@ -6,6 +6,7 @@
 #include "runtime/accounting/cpu_balance.h"
 #include "runtime/arch/context.h"
 #include "runtime/base/hash.h"
+#include "runtime/format/thresholds.h"
 #include "runtime/libc/modules.h"
 #include "runtime/sample/code_locations.h"
 #include "runtime/sample/sampler.h"
@@ -34,14 +35,15 @@ bool HasEdges(const Session& session) {
   return current_thread != nullptr && hooking.is_hooked && session.counts_cpu_time;
 }
 
-// A record of _exit alone. The thresholds are those of "When the file fills" in docs/format.md.
+// A record of _exit alone.
 uint32_t InternBareExit(const Generation& generation, pid_t child, uint32_t title) {
   const uint32_t location = InternFunctionAt(generation, exit_function);
   if (location == 0) return 0;
   std::array<Label, 4 + Labels::kCapacity> labels;
   size_t count = 0;
   const auto add = [&](std::string_view key, std::string_view value) {
-    const Label label = {generation.InternString(key, 100), generation.InternString(value, 100), 0};
+    const Label label = {generation.InternString(key, format::room_for::kAnything),
+                         generation.InternString(value, format::room_for::kAnything), 0};
     if (label.key != 0 && label.text != 0) labels[count++] = label;
   };
   add("imputed", "exit");
@@ -49,9 +51,13 @@ uint32_t InternBareExit(const Generation& generation, pid_t child, uint32_t titl
   if (title != 0) labels[count++] = {format::kProcessText, title, 0};
   labels[count] = {format::kPidText, 0, static_cast<uint32_t>(child)};
   labels[count + 1] = {format::kTidText, 0, static_cast<uint32_t>(child)};
-  const uint32_t id =
-      config.has_ids ? generation.InternSample({&location, 1}, {labels.data(), count + 2}, 60) : 0;
-  return id != 0 ? id : generation.InternSample({&location, 1}, {labels.data(), count}, 100);
+  const uint32_t id = config.has_ids
+                          ? generation.InternSample({&location, 1}, {labels.data(), count + 2},
+                                                    format::room_for::kIds)
+                          : 0;
+  return id != 0 ? id
+                 : generation.InternSample({&location, 1}, {labels.data(), count},
+                                           format::room_for::kAnything);
 }
 
 }  // namespace
@@ -78,7 +84,11 @@ void LeaveExitStack(const Session& session, ExitCall call) {
   if (call.function == nullptr || !HasSampledProcess(session)) {
     const Generation generation = session.store.Current();
     // Most are never used, so they must not be what fills the file.
-    const uint32_t title = generation.InternString(CurrentTitle(), 20);
+    const std::string_view text = CurrentTitle();
+    const bool has_room = !generation.AreSamplesFullerThan(format::room_for::kIds);
+    uint32_t title = has_room ? generation.InternString(text, format::room_for::kUnusedTitle) : 0;
+    if (title == 0)
+      title = generation.InternString(WithoutParticulars(text), format::room_for::kWholeTitle);
     EntryOf(session.store, OwnPid()) = Entry(OwnPid(), Left::kTitle, {generation.salt(), title});
     return;
   }

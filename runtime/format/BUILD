@@ -12,6 +12,7 @@ runtime_library(
         "layout.h",
         "cpu_reports.h",
         "rings.h",
+        "thresholds.h",
         "vocabulary.h",
         "wire.h",
     ],
@@ -38,5 +39,10 @@ runtime_test(
 
 runtime_test(
     name = "wire_test",
+    deps = [":format"],
+)
+
+runtime_test(
+    name = "rings_test",
     deps = [":format"],
 )

@@ -24,9 +24,9 @@ enum class Mode : uint32_t { kCpu, kWall, kFaults };
 enum Step : uint32_t {
   kFullDetail,
   kInterpreterCodeDropped,  // No native frames of an interpreter itself.
-  kLabelValuesMerged,       // A new title, name or label value became kOtherValue.
+  kLabelValuesMerged,       // A new title, name or label value was cut short or became kOtherValue.
   kLabelsDropped,           // No labels set by profrt_set_label.
-  kIdsDropped,              // No pid or tid.
+  kIdsDropped,              // No pid or tid, nor the numbers in a title.
   kLeafRounded,             // The leaf is the start of its function.
   kLeafAlone,               // The leaf's callers are replaced by kOverflow.
   kOverflowed,              // Counted under kOverflow alone, with no labels.

@@ -61,7 +61,7 @@ struct RingEntry {
   }
 
   uint64_t time_ms;  // Since Header::start_time_ns.
-  uint64_t amount;   // Exact for up to 511 whole units, and otherwise right to one part in 512.
+  uint64_t amount;   // Exact for up to 511 whole units, and otherwise right to 0.3% or so.
   uint32_t sample;   // The offset of its Counters, or 0 if its generation has gone.
   uint32_t pid;      // 0 if the sample is no one process's, or ids are not wanted.
   uint32_t tid;

@@ -1,4 +1,4 @@
-load("//runtime:rules.bzl", "runtime_library")
+load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 
 runtime_library(
     name = "sample",
@@ -40,5 +40,13 @@ runtime_library(
         "//runtime/store",
         "//runtime/threads",
         "//runtime/unwind",
+    ],
+)
+
+runtime_test(
+    name = "title_test",
+    deps = [
+        ":sample",
+        "//tools/profile",
     ],
 )

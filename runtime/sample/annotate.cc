@@ -7,6 +7,7 @@
 
 #include "runtime/base/hash.h"
 #include "runtime/base/placement.h"
+#include "runtime/format/thresholds.h"
 #include "runtime/sample/sample_state.h"
 #include "runtime/sample/title.h"
 #include "runtime/settings/own_config.h"
@@ -14,7 +15,7 @@
 namespace profrt {
 namespace {
 
-static_assert(6 + 2 * Labels::kCapacity <= kMaxSampleLabels);
+static_assert(7 + 2 * Labels::kCapacity <= kMaxSampleLabels);
 
 // Of threads, by other threads.
 PROFRT_CHILD_PAGE constinit std::atomic<uint32_t> rename_count = 0;
@@ -54,13 +55,17 @@ void DoubtName(Thread& thread) { SampleState::Of(thread).samples_until_name = 0;
     : generation_(generation) {
   SampleState& own = SampleState::Of(thread);
   const bool is_own = origin != Origin::kPooled;
-  if (origin <= Origin::kUnfairTick && &thread == current_thread) [[likely]] {
-    Add(format::kProcessText, InternValue(CurrentTitle(), own.title_string));
+  const bool is_usual = origin <= Origin::kUnfairTick && &thread == current_thread;
+  // Each choice is a run of labels_: the short title, those that all have, the whole title, the ids
+  // and the thread's own.
+  const Titles titles = InternTitles(is_usual ? &own.title_string : nullptr);
+  Add(format::kProcessText, titles.short_id);
+  const size_t common = label_count_;
+  if (is_usual) [[likely]] {
     Add(format::kThreadText, InternValue(Name(thread), own.name_string));
-  } else {
-    Add(format::kProcessText, InternValue(CurrentTitle()));
-    const bool can_ask = &thread == current_thread;
-    if (is_own) Add(format::kThreadText, InternValue(can_ask ? Name(thread) : LastName(thread)));
+  } else if (is_own) {
+    Add(format::kThreadText,
+        InternValue(&thread == current_thread ? Name(thread) : LastName(thread)));
   }
   Add(format::kStateText, state);
   if (origin != Origin::kSampled) [[unlikely]] {
@@ -72,6 +77,8 @@ void DoubtName(Thread& thread) { SampleState::Of(thread).samples_until_name = 0;
   config.labels.ForEach([&](std::string_view key, std::string_view value) {
     if (!is_own || !thread.labels.Find(key)) Add(key, value);
   });
+  const size_t fewest = label_count_;
+  Add(format::kProcessText, titles.whole_id);
   const size_t without_ids = label_count_;
   if (is_own) ids_ = {OwnPid(), thread.tid};
   if (config.has_ids && is_own) {
@@ -83,20 +90,49 @@ void DoubtName(Thread& thread) { SampleState::Of(thread).samples_until_name = 0;
     thread.labels.ForEach([&](std::string_view key, std::string_view value) { Add(key, value); });
 
   format::Step step = has_merged_ ? format::kLabelValuesMerged : format::kFullDetail;
-  const auto offer = [&](size_t count, uint32_t percent, format::Step next_step) {
-    choices_[choice_count_++] = {{labels_.data(), count}, percent, step};
+  const auto offer = [&](size_t begin, size_t end, uint32_t percent, format::Step next_step) {
+    choices_[choice_count_++] = {{labels_.data() + begin, end - begin}, percent, step};
     step = next_step;
   };
-  if (label_count_ > with_ids) offer(label_count_, 40, format::kLabelsDropped);
-  if (with_ids > without_ids) offer(with_ids, 60, format::kIdsDropped);
-  offer(without_ids, 80, format::kLeafRounded);
+  if (label_count_ > with_ids)
+    offer(common, label_count_, format::room_for::kOwnLabels, format::kLabelsDropped);
+  if (with_ids > without_ids) {
+    offer(common, with_ids, format::room_for::kIds, format::kIdsDropped);
+  } else if (titles.short_id != titles.whole_id) {
+    offer(common, with_ids, format::room_for::kIds, std::max(step, format::kLabelValuesMerged));
+  }
+  offer(0, fewest, format::room_for::kExactLeaf, format::kLeafRounded);
+}
+
+// A title that names a client's port is as good as a pid, so it goes when the ids do.
+[[gnu::hot]] SampleLabels::Titles SampleLabels::InternTitles(RememberedString* remembered) {
+  const std::string_view title = CurrentTitle();
+  const uint64_t key = HashText(generation_.salt(), title);
+  const bool is_remembered = remembered != nullptr && remembered->key == key;
+  const bool has_room = !generation_.AreSamplesFullerThan(format::room_for::kIds);
+  if (is_remembered && has_room) [[likely]]
+    return {remembered->id, remembered->id};
+
+  const std::string_view start = WithoutParticulars(title);
+  const bool is_short = start.size() == title.size();
+  const uint32_t percent =
+      is_short ? format::room_for::kLabelValue : (has_room ? format::room_for::kWholeTitle : 0);
+  const uint32_t whole_id =
+      is_remembered ? remembered->id : generation_.InternString(title, percent);
+  if (whole_id == 0) {
+    has_merged_ = true;
+    const uint32_t id = InternValue(start);
+    return {id, id};
+  }
+  if (remembered != nullptr) *remembered = {key, whole_id};
+  return {whole_id, is_short || has_room ? whole_id : InternValue(start)};
 }
 
 uint32_t SampleLabels::InternValue(std::string_view text) {
-  const uint32_t id = generation_.InternString(text, 60);
+  const uint32_t id = generation_.InternString(text, format::room_for::kLabelValue);
   if (id != 0) return id;
   has_merged_ = true;
-  return generation_.InternString(format::kOtherValue, 100);
+  return generation_.InternString(format::kOtherValue, format::room_for::kAnything);
 }
 
 [[gnu::hot]] uint32_t SampleLabels::InternValue(std::string_view text,
@@ -110,7 +146,8 @@ uint32_t SampleLabels::InternValue(std::string_view text) {
 
 // These say how far to trust the sample, so they may take the last of the room.
 void SampleLabels::AddCaveat(std::string_view key, std::string_view value) {
-  Add(generation_.InternString(key, 100), generation_.InternString(value, 100));
+  Add(generation_.InternString(key, format::room_for::kAnything),
+      generation_.InternString(value, format::room_for::kAnything));
 }
 
 void SampleLabels::Add(uint32_t key, uint32_t text) {
@@ -118,7 +155,7 @@ void SampleLabels::Add(uint32_t key, uint32_t text) {
 }
 
 void SampleLabels::Add(std::string_view key, std::string_view value) {
-  const uint32_t key_id = generation_.InternString(key, 70);
+  const uint32_t key_id = generation_.InternString(key, format::room_for::kLabelKey);
   has_merged_ = has_merged_ || key_id == 0;
   Add(key_id, InternValue(value));
 }

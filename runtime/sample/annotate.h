@@ -63,6 +63,12 @@ class SampleLabels {
   Ids ids() const { return ids_; }
 
  private:
+  struct Titles {
+    uint32_t whole_id;
+    uint32_t short_id;  // For a sample that goes without its ids.
+  };
+
+  Titles InternTitles(RememberedString* remembered);
   uint32_t InternValue(std::string_view text);
   uint32_t InternValue(std::string_view text, RememberedString& remembered);
   void AddCaveat(std::string_view key, std::string_view value);

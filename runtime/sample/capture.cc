@@ -9,6 +9,7 @@
 #include "runtime/arch/context.h"
 #include "runtime/base/guard.h"
 #include "runtime/base/placement.h"
+#include "runtime/format/thresholds.h"
 #include "runtime/interpreters/interpreters.h"
 #include "runtime/sample/code_locations.h"
 #include "runtime/settings/own_config.h"
@@ -24,10 +25,6 @@ constexpr uint32_t kTagUnit = (Site::kMaxId >> interpreters::kLanguageCount) + 1
 // In place of the location of a frame of ours, which is left out.
 constexpr uint32_t kOwnFrame = kTagUnit - 1;
 
-// The thresholds of "When the file fills" in docs/format.md.
-constexpr uint32_t kInterpreterCodePercent = 30;
-constexpr uint32_t kSourceLinePercent = 85;
-
 PROFRT_CHILD_PAGE constinit std::atomic<bool> has_met_interpreter = false;
 
 bool IsInterpreterCode(uint32_t id) { return id >= kTagUnit; }
@@ -39,8 +36,10 @@ uint32_t InternLine(const Generation& generation, format::Language language,
                     const interpreters::SourceLine& line) {
   const SourceFunction function = {language, line.function.view(), line.file.view(),
                                    line.first_line};
-  const uint32_t id = generation.InternSourceLine(function, line.line, kSourceLinePercent);
-  return Untagged(id != 0 ? id : generation.InternSourceLine(function, 0, 100));
+  const uint32_t id =
+      generation.InternSourceLine(function, line.line, format::room_for::kSourceLine);
+  return Untagged(id != 0 ? id
+                          : generation.InternSourceLine(function, 0, format::room_for::kAnything));
 }
 
 }  // namespace
@@ -97,7 +96,7 @@ uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
   // With the interpreter's own code in it, a stack hardly ever comes twice.
   std::span<uint32_t> stack = ids.first(mixed->depth);
   const auto has_no_room = [](uint32_t id) { return IsInterpreterCode(id) && id % kTagUnit == 0; };
-  if (generation.AreSamplesFullerThan(kInterpreterCodePercent) ||
+  if (generation.AreSamplesFullerThan(format::room_for::kInterpreterCode) ||
       std::ranges::any_of(stack, has_no_room)) [[unlikely]] {
     stack = {stack.begin(), std::remove_if(stack.begin(), stack.end(), IsInterpreterCode)};
     lost_ = format::kInterpreterCodeDropped;

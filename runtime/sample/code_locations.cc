@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "runtime/base/files.h"
+#include "runtime/format/thresholds.h"
 
 namespace profrt {
 namespace {
@@ -65,7 +66,9 @@ bool IsOwnCode(uintptr_t address) { return own_code.Contains(address); }
 
 // The thresholds are those of "When the file fills" in docs/format.md.
 uint32_t InternCode(const Generation& generation, const Sites::Code& code) {
-  constexpr std::array<uint32_t, 3> kPercentByUse = {75, 95, 100};
+  constexpr std::array<uint32_t, 3> kPercentByUse = {format::room_for::kLeafAddress,
+                                                     format::room_for::kCallerAddress,
+                                                     format::room_for::kAnything};
   const uint32_t percent = kPercentByUse[static_cast<size_t>(code.use)];
   if (code.module == nullptr) return generation.InternLocation(nullptr, code.address, percent);
   Path buffer;

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "runtime/base/placement.h"
+#include "runtime/format/thresholds.h"
 #include "runtime/sample/time_of_day.h"
 #include "runtime/settings/own_config.h"
 #include "runtime/store/timeline.h"
@@ -19,7 +20,6 @@ struct Placement {
   format::Step step;
 };
 
-// The thresholds are those of "When the file fills" in docs/format.md.
 Placement Place(const Generation& generation, std::span<uint32_t> stack, const SampleLabels& labels,
                 absl::FunctionRef<uint32_t(uint32_t)> round_leaf) {
   const bool has_callers = std::ranges::count(stack.subspan(1), 0) == 0;
@@ -32,10 +32,11 @@ Placement Place(const Generation& generation, std::span<uint32_t> stack, const S
   const std::span<const Label> fewest = labels.choices().back().labels;
   stack[0] = round_leaf(stack[0]);
   if (stack[0] == 0) return {0, format::kOverflowed};
-  const uint32_t id = has_callers ? generation.InternSample(stack, fewest, 92) : 0;
+  const uint32_t id =
+      has_callers ? generation.InternSample(stack, fewest, format::room_for::kCallers) : 0;
   if (id != 0) return {id, format::kLeafRounded};
   const std::array<uint32_t, 2> alone = {stack[0], format::kOverflow};
-  return {generation.InternSample(alone, fewest, 100), format::kLeafAlone};
+  return {generation.InternSample(alone, fewest, format::room_for::kAnything), format::kLeafAlone};
 }
 
 uint64_t CountOf(const Store& store, int64_t nanoseconds) {

@@ -98,6 +98,23 @@ void NoteArguments(char** argv) {
   start.first_argument = argv[0];
 }
 
+[[gnu::hot]] std::string_view WithoutParticulars(std::string_view title) {
+  constexpr size_t kDigitsOfAPort = 4;
+  // What comes before a colon names the program, as in "postgres: 15/main: checkpointer".
+  const size_t colon = title.rfind(": ");
+  size_t word = 0;
+  size_t digits = 0;
+  for (size_t at = colon == title.npos ? 0 : colon; at < title.size(); ++at) {
+    if (title[at] == ' ') word = at + 1;
+    digits = title[at] >= '0' && title[at] <= '9' ? digits + 1 : 0;
+    if (word == 0 || digits == 0) continue;
+    // A name may have a small number in it, as "worker[3]" and "shop2" do.
+    const bool is_name = (title[word] | 0x20) >= 'a' && (title[word] | 0x20) <= 'z';
+    if (!is_name || digits == kDigitsOfAPort) return Trim({title.data(), word});
+  }
+  return title;
+}
+
 [[gnu::hot]] std::string_view CurrentTitle() {
   if (start.first_argument != nullptr && !is_argument_gone.load(std::memory_order_relaxed)) {
     std::string_view title;

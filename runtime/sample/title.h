@@ -16,6 +16,10 @@ void NoteArguments(char** argv);
 // May be called in a handler or a fresh child. The text may be in the host's memory.
 std::string_view CurrentTitle();
 
+// The start of `title` that like processes share: it ends before an address, a port or another
+// number, as in "postgres: alice shop 10.0.0.1(5121) UPDATE". The process's role stays the same.
+std::string_view WithoutParticulars(std::string_view title);
+
 }  // namespace profrt
 
 #endif  // PROFRT_RUNTIME_SAMPLE_TITLE_H_

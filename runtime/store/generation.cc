@@ -6,6 +6,7 @@
 #include "runtime/base/hash.h"
 #include "runtime/base/text.h"
 #include "runtime/format/blank.h"
+#include "runtime/format/thresholds.h"
 #include "runtime/format/wire.h"
 
 namespace profrt {
@@ -17,9 +18,6 @@ namespace field = format::field;
 constexpr size_t kMaxStringSize = 4096;
 constexpr size_t kMaxBuildIdSize = 64;
 constexpr size_t kMaxVarint32 = 5;
-constexpr uint32_t kAnyRoom = 100;
-// Functions and their names leave this much for a library that is loaded late.
-constexpr uint32_t kMaxPercentForFunctions = 90;
 
 // Keep the hashes of different kinds of record in one region apart.
 enum HashSeed : uint64_t { kPathSeed, kBuildIdSeed, kLanguageSeed, kFunctionSeed };
@@ -95,11 +93,11 @@ uint32_t Generation::InternMapping(const Mapping& mapping) const {
 
   FixedText<2 * kMaxBuildIdSize> hex;
   for (const uint8_t byte : mapping.build_id) hex.AppendNumber(byte, 16, 2);
-  const uint32_t path = InternString(mapping.path, kAnyRoom);
-  const uint32_t build_id = hex.empty() ? 0 : InternString(hex.view(), kAnyRoom);
+  const uint32_t path = InternString(mapping.path, format::room_for::kAnything);
+  const uint32_t build_id = hex.empty() ? 0 : InternString(hex.view(), format::room_for::kAnything);
   if (path == 0 || (build_id == 0 && !hex.empty())) return 0;
-  const uint32_t added =
-      AddNumbered<60>(table, hash, 1, kAnyRoom, number_, [&](Encoder& out, uint32_t id) {
+  const uint32_t added = AddNumbered<60>(
+      table, hash, 1, format::room_for::kAnything, number_, [&](Encoder& out, uint32_t id) {
         out.Message(field::kMapping, [&] {
           out.Integer(field::kId, id);
           out.Integer(field::kStart, MappingStart(id, mapping));
@@ -139,26 +137,27 @@ uint32_t Generation::InternLanguage(format::Language language) const {
   const std::string_view name = format::kLanguageMappings[static_cast<size_t>(language)];
   const uint64_t hash = HashText(kLanguageSeed, name);
   if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
-  const uint32_t path = InternString(name, kAnyRoom);
+  const uint32_t path = InternString(name, format::room_for::kAnything);
   if (path == 0) return 0;
-  return AddNumbered<28>(table, hash, 1, kAnyRoom, number_, [&](Encoder& out, uint32_t id) {
-    out.Message(field::kMapping, [&] {
-      out.Integer(field::kId, id);
-      out.Integer(field::kPath, path);
-      // These keep pprof from looking for a binary.
-      for (const uint32_t flag : {field::kHasFunctions, field::kHasFilenames,
-                                  field::kHasLineNumbers, field::kHasInlineFrames}) {
-        out.Integer(flag, 1);
-      }
-    });
-  });
+  return AddNumbered<28>(
+      table, hash, 1, format::room_for::kAnything, number_, [&](Encoder& out, uint32_t id) {
+        out.Message(field::kMapping, [&] {
+          out.Integer(field::kId, id);
+          out.Integer(field::kPath, path);
+          // These keep pprof from looking for a binary.
+          for (const uint32_t flag : {field::kHasFunctions, field::kHasFilenames,
+                                      field::kHasLineNumbers, field::kHasInlineFrames}) {
+            out.Integer(flag, 1);
+          }
+        });
+      });
 }
 
 uint32_t Generation::InternFunction(const SourceFunction& function, uint64_t hash,
                                     uint32_t percent) const {
   const RecordTable table = Table(format::kMappings);
   if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
-  percent = std::min(percent, kMaxPercentForFunctions);
+  percent = std::min(percent, format::room_for::kFunction);
   if (table.IsFullerThan(percent)) return 0;
   const uint32_t name = InternString(function.name, percent);
   const uint32_t file = function.file.empty() ? 0 : InternString(function.file, percent);

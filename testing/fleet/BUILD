@@ -46,6 +46,7 @@ cc_binary(
         ":libspoil.so",
         ":titled",
         "//:libprofrt.so",
+        "//testing/store:released/version_1_pushed.tar.gz",
         "//tools/cli:completion.bash",
         "//tools/cli:profrt",
         "//tools/cli:profrt.1",
@@ -56,6 +57,7 @@ cc_binary(
     "generations_test",
     "manual_test",
     "push_test",
+    "released_test",
     "roles_test",
     "serve_test",
 ]]

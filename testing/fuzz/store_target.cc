@@ -5,10 +5,14 @@
 #include <vector>
 
 #include "runtime/store/cpu_reporter.h"
+#include "runtime/store/timeline.h"
 #include "runtime/unwind/dwarf_reader.h"
 #include "testing/fuzz/memory_store.h"
 #include "testing/fuzz/target.h"
+#include "tools/profile/encode.h"
+#include "tools/profile/merge.h"
 #include "tools/profile/read.h"
+#include "tools/profile/span.h"
 
 namespace profrt::testing {
 namespace {
@@ -31,8 +35,14 @@ class Writers {
         CountSample();
       }
     }
-    if (may_scribble) return;
     const absl::StatusOr<tools::Profile> profile = tools::ParseProfile(memory_.bytes());
+    if (profile.ok()) {
+      tools::Profile part = tools::Compact(*profile);
+      tools::RestoreIds(part);
+      tools::SelectSpan({1 << 24, 1 << 30}, part);
+      Require(tools::ParseProfile(tools::EncodePprof(part)).ok(), "a span can be exported");
+    }
+    if (may_scribble) return;
     Require(profile.ok(), "the file parses");
     Require(profile->Total() == total_ns_, "the file holds all the time");
   }
@@ -60,9 +70,8 @@ class Writers {
     const Label label = {format::kThreadText, generation.InternString(Text(), Byte() % 101), 7};
     const std::vector<Label> labels(Byte() % (kMaxSampleLabels + 1), label);
     const auto nanoseconds = in_.Fixed<uint32_t>();
-    if (!generation.Count(generation.InternSample(stack, labels, 100), 1, nanoseconds)) {
-      generation.CountOverflow(1, nanoseconds);
-    }
+    CountAt(memory_.store, generation, generation.InternSample(stack, labels, 100),
+            {1, nanoseconds}, {int64_t{Byte()} << 24, Byte(), 1});
     total_ns_ += nanoseconds;
   }
 
@@ -106,6 +115,7 @@ class Writers {
         memory_.layout.cpu_reports,
         {memory_.layout.filters.begin, memory_.layout.interpreters.end},
         {memory_.layout.selector, bank.roots[0].begin},
+        {memory_.layout.timeline.begin, memory_.layout.timeline.begin + 256},
         bank.roots[region],
         {bank.overflow, bank.collected},
         {bank.regions[region].begin, bank.regions[region].begin + 256},

@@ -17,6 +17,7 @@
 
 #include "runtime/store/profile_file.h"
 #include "testing/library/script.h"
+#include "testing/store/killing.h"
 #include "tools/profile/read.h"
 
 namespace profrt::testing {
@@ -44,19 +45,6 @@ int64_t TotalByProtobuf(const std::string& bytes) {
         sample, sample.GetDescriptor()->FindFieldByName("value"), 1);
   }
   return total;
-}
-
-// pprof also checks that every id and string that is referred to exists.
-int64_t TotalByPprof(const std::vector<std::string>& paths) {
-  std::vector<std::string> argv = {
-      "go", "tool", "pprof", "-top", "-unit=ns", "-symbolize=none", "-nodecount=1"};
-  argv.insert(argv.end(), paths.begin(), paths.end());
-  const Outcome outcome = Execute(argv, {{"HOME", ::testing::TempDir()}});
-  const size_t at = outcome.out.find("% of ");
-  // It goes on without a file that it cannot parse.
-  EXPECT_EQ(outcome.err.find("pars"), outcome.err.npos) << outcome.err;
-  EXPECT_NE(at, outcome.out.npos) << outcome.out << outcome.err;
-  return at == outcome.out.npos ? -1 : std::stoll(outcome.out.substr(at + 5));
 }
 
 // Of a file that nobody is writing to. All three readers must agree.
@@ -100,12 +88,7 @@ TEST(Kill, OfTheWholeTreeKeepsItsTime) {
 // Adds records of every kind, far faster than a profiled program, until a timer kills it.
 [[noreturn]] void WriteUntilKilled(const Store& store, unsigned seed, std::atomic<int64_t>& done) {
   std::mt19937 random(seed);
-  sigevent event = {};
-  event.sigev_signo = SIGKILL;
-  timer_t timer = {};
-  const itimerspec soon = {{}, {0, static_cast<int64_t>(20'000 + random() % 300'000)}};
-  if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) _exit(1);
-  timer_settime(timer, 0, &soon, nullptr);
+  KillSelfSoon(random());
   for (;; ++done) {
     const Generation generation = store.Current();
     const std::string path = "/lib\xff" + std::to_string(random() % 100);
@@ -250,7 +233,7 @@ TEST(Overflow, TakesEachStepInOrderAndKeepsTheTotal) {
   AwaitNumbers(program, 1);
   const MappedFile file(path);
   // From "When the file fills" in docs/format.md. This program fills samples before locations.
-  constexpr std::array<double, format::kStepCount> kPercent = {0, 30, 60, 40, 60, 80, 92, 100};
+  constexpr std::array<double, format::kStepCount> kPercent = {0, 20, 60, 30, 40, 55, 96, 100};
   // The first record to be refused would have crossed the line.
   constexpr double kRecordPercent = 0.5;
   for (uint32_t index = format::kLabelValuesMerged; index < format::kStepCount; ++index) {

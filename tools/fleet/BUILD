@@ -15,19 +15,37 @@ cc_library(
     alwayslink = True,
 )
 
+cc_library(
+    name = "recycler",
+    srcs = [
+        "collector_lock.cc",
+        "recycler.cc",
+    ],
+    hdrs = [
+        "collector_lock.h",
+        "recycler.h",
+    ],
+    copts = ["-O1"],
+    visibility = ["//testing/store:__pkg__"],
+    deps = [
+        "//runtime/format",
+        "//third_party:absl",
+        "//tools/base",
+        "//tools/profile",
+    ],
+)
+
 PARTS = [
     "address",
     "backlog",
     "coarsen",
     "collector",
-    "collector_lock",
     "daemon",
     "ingest_client",
     "live_windows",
     "metrics",
     "outbox",
     "push_state",
-    "recycler",
     "series",
 ]
 
@@ -39,6 +57,7 @@ cc_library(
     copts = ["-O1"],
     deps = [
         ":options",
+        ":recycler",
         "//runtime/format",
         "//third_party:absl",
         "//third_party:curl",

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "runtime/format/blank.h"
+#include "runtime/format/thresholds.h"
 #include "tools/base/status.h"
 #include "tools/fleet/collector_lock.h"
 
@@ -21,8 +22,11 @@ using format::Counters;
 using format::kMaxCounter;
 using format::kWordSize;
 
-// Half of the use at which each region first costs a sample some detail.
-constexpr std::array<double, format::kRegionCount> kDueAt = {0.20, 0.37, 0.50, 0.30};
+// Well before each region first costs a sample some detail.
+constexpr std::array<double, format::kRegionCount> kDueAt = {
+    format::room_for::kOwnLabels / 200.0, format::room_for::kLeafAddress / 200.0,
+    format::room_for::kFunction / 200.0, format::room_for::kWholeTitle / 200.0};
+static_assert(kDueAt[format::kSamples] < format::room_for::kInterpreterCode / 100.0);
 
 FileUse UseOf(const FileView& file) {
   const size_t bank = file.ShownBank();

@@ -32,6 +32,7 @@ cc_library(
     hdrs = [part + ".h" for part in PARTS] + ["frames.h"],
     visibility = [
         "//benchmarks:__subpackages__",
+        "//runtime/sample:__pkg__",  # For a test.
         "//testing:__subpackages__",
         "//tools:__subpackages__",
     ],
@@ -65,6 +66,18 @@ cc_test(
     tags = ["sanitize"],
     deps = [
         ":fake_run",
+        ":profile",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "span_test",
+    size = "small",
+    srcs = ["span_test.cc"],
+    copts = ["-O0"],
+    tags = ["sanitize"],
+    deps = [
         ":profile",
         "//third_party:gtest_main",
     ],

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -12,6 +13,7 @@
 #include "tools/base/text.h"
 #include "tools/profile/decode.h"
 #include "tools/profile/encode.h"
+#include "tools/profile/facts.h"
 #include "tools/profile/fake_run.h"
 #include "tools/profile/gzip.h"
 #include "tools/profile/read.h"
@@ -223,6 +225,29 @@ TEST_F(FileTest, WindowsSumToTheTruthWhileAWriterAndACollectorRun) {
   writer.join();
   EXPECT_EQ(seen_total, total);
   for (const auto& [title, time] : truth) EXPECT_LE(seen[title], time);
+}
+
+TEST(FactsTest, EachComesBackByItsNameBesideOnesThatAreNotKnown) {
+  format::Header header = {};
+  header.mode = format::Mode::kWall;
+  header.paused_cpu_ns = 5;
+  header.step_samples[format::kIdsDropped] = 6;
+  header.losses[format::kDiskRefused] = {7, 8, 9};
+  const std::string unknown = "\x0a\x07\x0a\x03new\x10\x2a";
+  const format::Header decoded = DecodeFacts(unknown + EncodeFacts(header) + unknown);
+  EXPECT_EQ(std::memcmp(&decoded, &header, sizeof header), 0);
+  EXPECT_THAT(EncodeFacts(header), HasSubstr("ids_dropped.samples"));
+}
+
+TEST_F(FileTest, TakesItsRegionsFromTheTableAndRefusesOneThatDoesNotFit) {
+  run_.Count("a", 1);
+  std::string bytes = Bytes();
+  format::Layout& layout = reinterpret_cast<format::FileStart*>(bytes.data())->layout;
+  // As a later release might, to make room for something new.
+  layout.timeline.begin += 1024;
+  EXPECT_EQ(Must(ParseProfile(bytes)).Total(), 1);
+  layout.timeline.end = bytes.size() + 8;
+  EXPECT_THAT(std::string(ParseProfile(bytes).status().message()), HasSubstr("table of regions"));
 }
 
 TEST(GzipTest, JoinsMembersAndRefusesPastTheLimit) {

@@ -158,7 +158,7 @@ class Cutter {
       }
       const int64_t amount = profile_.Values(sample).back() - std::llround(taken);
       // Any less may be left by the rounding of timed amounts.
-      if (static_cast<double>(amount) <= taken / 512 || !Add(sample, amount, sample.label_set))
+      if (static_cast<double>(amount) <= taken / 256 || !Add(sample, amount, sample.label_set))
         continue;
       ForEachKept(sample, [&](const TimedSample& part) {
         profile_.AddTimed(profile_.samples.back(), part);
