@@ -78,7 +78,7 @@ class BrokenFile(Case):
         # The test plays a writer, in a file that is due for a generation. That takes 11 writes.
         self.churn(200, PROFRT_SIZE="64K").finish()
         whole = PROFILE.read_bytes()
-        step_samples = 120
+        step_samples = 592
         contents = [b"", b"notes\n" * 20000, bytes(len(whole)), whole[:8192]]
         for step in range(1, 12):
             content = contents[step % len(contents)]

@@ -62,7 +62,7 @@ class Generations(Case):
         server = self.serve()
         until(lambda: generation("p") >= 3, "both banks to be used")
         server.process.stop()
-        total = 0
+        total, first = 0, generation("p")
         for step in itertools.count(1):
             collector = self.start(PROFRT, "serve", "p", "--listen", "0", LD_PRELOAD=DIE,
                                    DIE_AT=str(step))
@@ -71,8 +71,9 @@ class Generations(Case):
             os.waitid(os.P_PID, host.pid, os.WSTOPPED)
             before, total, plain = total, report("p")["total"], shown("p").total
             self.assertGreaterEqual(min(total, plain), before)
-            # Past the selector, the late writers are left to the next collector.
-            if plain < total and report("p")["total"] == total:
+            # Past the selector, the late writers are left to the next collector. The first server
+            # may have left some too.
+            if generation("p") > first and plain < total and report("p")["total"] == total:
                 break
             self.assertLess(step, 40)
             os.killpg(host.pid, signal.SIGCONT)
