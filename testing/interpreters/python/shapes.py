@@ -185,7 +185,7 @@ def shutdown():
             burn("finalization")
 
     atexit.register(lambda: burn("atexit"))
-    globals()["survivor"] = Survivor()
+    sys.modules["survivor"] = Survivor()
 
 
 for shape in sys.argv[1:] or [
