@@ -21,6 +21,7 @@ inline constexpr uint32_t kExactLeaf = 55;
 inline constexpr uint32_t kCallers = 96;
 
 // Of the locations.
+inline constexpr uint32_t kInterpreterLeafAddress = 40;
 inline constexpr uint32_t kLeafAddress = 60;
 inline constexpr uint32_t kSourceLine = 85;
 inline constexpr uint32_t kCallerAddress = 95;

@@ -52,7 +52,11 @@ uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
       code.module != nullptr && config.reads_interpreters
           ? interpreters::LanguagesIn(*code.module, *session.cache)
           : 0;
-  return Untagged(InternCode(generation, code)) + languages * kTagUnit;
+  // Its many instructions would take the room that the language's functions need.
+  const uint32_t percent = languages != 0 && code.use == Sites::Use::kExecuting
+                               ? format::room_for::kInterpreterLeafAddress
+                               : format::room_for::kAnything;
+  return Untagged(InternCode(generation, code, percent)) + languages * kTagUnit;
 }
 
 [[gnu::hot]] Walk Capture::WalkNative(const Thread& thread, std::span<uint32_t> ids,

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -65,11 +66,11 @@ std::string_view PathOf(const Module& module, Path& buffer) {
 bool IsOwnCode(uintptr_t address) { return own_code.Contains(address); }
 
 // The thresholds are those of "When the file fills" in docs/format.md.
-uint32_t InternCode(const Generation& generation, const Sites::Code& code) {
+uint32_t InternCode(const Generation& generation, const Sites::Code& code, uint32_t max_percent) {
   constexpr std::array<uint32_t, 3> kPercentByUse = {format::room_for::kLeafAddress,
                                                      format::room_for::kCallerAddress,
                                                      format::room_for::kAnything};
-  const uint32_t percent = kPercentByUse[static_cast<size_t>(code.use)];
+  const uint32_t percent = std::min(kPercentByUse[static_cast<size_t>(code.use)], max_percent);
   if (code.module == nullptr) return generation.InternLocation(nullptr, code.address, percent);
   Path buffer;
   const Mapping mapping = MappingOf(*code.module, code.segment, buffer);

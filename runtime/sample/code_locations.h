@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "runtime/base/text.h"
+#include "runtime/format/thresholds.h"
 #include "runtime/store/generation.h"
 #include "runtime/unwind/sites.h"
 
@@ -23,7 +24,8 @@ std::string_view PathOf(const Module& module, Path& buffer);
 bool IsOwnCode(uintptr_t address);
 
 // These return 0 if there is no room.
-uint32_t InternCode(const Generation& generation, const Sites::Code& code);
+uint32_t InternCode(const Generation& generation, const Sites::Code& code,
+                    uint32_t max_percent = format::room_for::kAnything);
 // For the start of a function in a file that stays loaded.
 uint32_t InternFunctionAt(const Generation& generation, uintptr_t address);
 
