@@ -36,10 +36,10 @@ uint32_t InternLine(const Generation& generation, format::Language language,
                     const interpreters::SourceLine& line) {
   const SourceFunction function = {language, line.function.view(), line.file.view(),
                                    line.first_line};
-  const uint32_t id =
-      generation.InternSourceLine(function, line.line, format::room_for::kSourceLine);
-  return Untagged(id != 0 ? id
-                          : generation.InternSourceLine(function, 0, format::room_for::kAnything));
+  uint32_t id = generation.InternSourceLine(function, line.line, format::room_for::kSourceLine);
+  if (id == 0) id = generation.InternSourceLine(function, 0, format::room_for::kAnything);
+  // Names run out of room long before stacks do, and the other frames are still worth having.
+  return Untagged(id) != 0 ? id : format::kOverflow;
 }
 
 }  // namespace

@@ -139,6 +139,13 @@ class Python(InterpreterCase):
         self.assert_most(lean, lambda sample: len(sample.source) == 4 and sample.source[0].line)
         self.assert_few_markers(raw)
 
+    def test_a_name_with_no_room_leaves_its_callers(self):
+        program = ("for n in range(200):\n name = f'f{n:0400}'\n"
+                   " exec(f'def {name}(): sum(range(100000))\\n{name}()')")
+        raw = self.profile(PYTHON, "-S", "-c", program, PROFRT_SIZE="512K")[1]
+        self.assert_most(raw.under("[overflow]"), lambda s: s.source[-1:] and
+                         (s.source[-1].function, s.source[-1].line) == ("<module>", 3), 0.5)
+
     def test_it_can_be_turned_off(self):
         raw = self.profile(PYTHON, WORK, "shares", 0.05, PROFRT_INTERPRETERS="0")[1]
         self.assertGreater(count(raw.samples), 0)
