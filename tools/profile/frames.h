@@ -18,10 +18,13 @@ inline bool IsInterpreted(const Profile& profile, const Location& location) {
          LanguageOfMapping(profile.strings[profile.mappings[location.mapping].path]);
 }
 
-// Whether it is such a frame and has source code. A builtin, such as PHP's usort, has none.
+// Whether it is such a frame and has source code. A builtin, such as PHP's usort, has none, or has
+// it inside the interpreter, as Ruby's Kernel#loop.
 inline bool IsScript(const Profile& profile, const Location& location) {
-  return IsInterpreted(profile, location) &&
-         profile.functions[location.lines.front().function].file != 0;
+  if (!IsInterpreted(profile, location)) return false;
+  const std::string& file =
+      profile.strings[profile.functions[location.lines.front().function].file];
+  return !file.empty() && !file.starts_with("<internal:");
 }
 
 }  // namespace profrt::tools

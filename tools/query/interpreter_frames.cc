@@ -83,6 +83,9 @@ std::vector<Frame> Classify(Profile& profile) {
     } else if (const auto binary = binaries.find(path); binary != binaries.end()) {
       const bool is_unsure = binary->second.is_host && !starts_with(name, interpreters_name);
       frame = {is_unsure ? Kind::kHostOrInterpreter : Kind::kInterpreter, binary->second.stand_in};
+    } else if (absl::StrContains(path, "/lib-dynload/")) {
+      // Python's standard modules. One build has zlib or math in the interpreter, and another here.
+      frame.kind = Kind::kInterpreter;
     } else if (starts_with(FileName(path), maths_library)) {
       frame.kind = Kind::kBasicRoutine;
     } else if (starts_with(FileName(path), c_library)) {
@@ -116,6 +119,9 @@ void Shorten(const std::vector<uint32_t>& stack, const std::vector<Frame>& frame
       in_interpreter = frame.kind == Kind::kScript || frame.kind == Kind::kBuiltin;
       continue;
     }
+    const bool is_start =
+        next + 1 == stack.end() && next != stack.begin() && is(Kind::kCLibrary)(next[-1]);
+    if (is_start) continue;
     if (!has_script && !in_interpreter) kept.push_back(frame.stand_in);
     in_interpreter = true;
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
@@ -18,22 +19,30 @@ using Places = std::map<std::string, std::set<uint32_t>>;
 
 // What it takes to tell the functions of one name apart. It is as little as will do, so that a
 // function keeps its name in a release that lies in another folder, or whose lines have moved.
-struct Qualifier {
-  size_t path_parts = 0;
-  std::set<std::string> files_with_several;  // By their last part.
+struct Detail {
+  size_t path_parts = 1;
+  bool has_line = false;
 };
+// By the file's name. Empty if the function has no namesake.
+using Qualifier = std::map<std::string, Detail>;
+
+bool DifferIn(const std::vector<std::string>& paths, size_t parts) {
+  std::set<std::string> endings;
+  for (const std::string& path : paths) endings.insert(LastPartsOfPath(path, parts));
+  return endings.size() == paths.size();
+}
 
 void Widen(Qualifier& qualifier, const Places& places) {
   constexpr size_t kMaxParts = 64;
-  for (const auto& [file, lines] : places) {
-    if (lines.size() > 1) qualifier.files_with_several.insert(FileName(file));
+  if (places.size() == 1 && places.begin()->second.size() == 1) return;
+  std::map<std::string, std::vector<std::string>> by_file_name;
+  for (const auto& [path, lines] : places) {
+    by_file_name[FileName(path)].push_back(path);
+    qualifier[FileName(path)].has_line |= lines.size() > 1;
   }
-  if (places.size() == 1 && qualifier.files_with_several.empty()) return;
-  size_t& parts = qualifier.path_parts;
-  for (parts = std::max<size_t>(parts, 1); parts < kMaxParts; ++parts) {
-    std::set<std::string> endings;
-    for (const auto& [file, lines] : places) endings.insert(LastPartsOfPath(file, parts));
-    if (endings.size() == places.size()) return;
+  for (const auto& [file_name, paths] : by_file_name) {
+    size_t& parts = qualifier[file_name].path_parts;
+    while (parts < kMaxParts && !DifferIn(paths, parts)) ++parts;
   }
 }
 
@@ -57,13 +66,12 @@ std::string Place(const Profile& profile, const Location& location, const Functi
                ? ""
                : FileName(profile.strings[profile.mappings[location.mapping].path]);
   }
-  if (qualifier.path_parts == 0) return "";
+  if (qualifier.empty()) return "";
   const std::string& file = profile.strings[function.file];
-  std::string place = LastPartsOfPath(file, qualifier.path_parts);
-  if (qualifier.files_with_several.contains(FileName(file))) {
-    absl::StrAppend(&place, ":", function.start_line);
-  }
-  return place;
+  const auto found = qualifier.find(FileName(file));
+  const Detail detail = found != qualifier.end() ? found->second : Detail();
+  return LastPartsOfPath(file, detail.path_parts) +
+         (detail.has_line ? absl::StrCat(":", function.start_line) : "");
 }
 
 void Rename(const Qualifiers& qualifiers, Profile& profile) {

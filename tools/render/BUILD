@@ -47,6 +47,7 @@ cc_library(
     deps = [
         "//third_party:absl",
         "//third_party:rapidjson",
+        "//third_party:re2",
         "//tools/base",
         "//tools/profile",
     ],

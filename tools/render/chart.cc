@@ -58,8 +58,9 @@ std::vector<Bar> MeasureBars(const Profile& profile, size_t most) {
   const Timeline& timeline = profile.timeline;
   const Span known = TimedExtent(timeline);
   const int64_t period_ns = profile.period_type.unit == "nanoseconds" ? profile.period : 0;
+  // With few samples to a bar, the chart would show only chance.
   const int64_t step = RoundStep(std::max(known.length_ns() / static_cast<int64_t>(most - 1),
-                                          4 * std::clamp<int64_t>(period_ns, 0, kSecond)));
+                                          25 * std::clamp<int64_t>(period_ns, 0, kSecond)));
   const int64_t begin = known.begin_ns - std::abs(known.begin_ns - timeline.run_start_ns) % step;
   std::vector<double> sums(Span{begin, known.end_ns}.length_ns() / step + 1);
   const Span axis = {begin, begin + step * std::ssize(sums)};

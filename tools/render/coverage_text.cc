@@ -272,6 +272,7 @@ Coverage WithoutTrifles(Coverage coverage) {
   for (int64_t& imputed : coverage.imputed) {
     if (imputed < coverage.total / 50) imputed = 0;
   }
+  if (coverage.tick_biased < coverage.total / 50) coverage.tick_biased = 0;
   return coverage;
 }
 

@@ -15,8 +15,8 @@ std::string CoverageLine(const Coverage& coverage);
 // One line for each way in which time or detail was lost, with its cause.
 std::vector<std::string> LossLines(const Coverage& coverage);
 
-// For LossLines() where room is short: nearly every run has a little imputed time of each kind,
-// and CoverageLine() has the sum.
+// For LossLines() where room is short. Nearly every run has a little time that is imputed or
+// in step with the tick.
 Coverage WithoutTrifles(Coverage coverage);
 
 // One line for each interpreter whose functions are missing from the stacks, with the cause.

@@ -55,8 +55,7 @@ void AddNoise(const Side& side, size_t index, double scale, Comparison& comparis
     const Noise::Spread spread = noise.Of(sample);
     total += spread;
     of_roles[roles.Of(sample.label_set)] += spread;
-    of_names[stacks.LeafOf(sample)] += spread;
-    if (stacks.OwnerOf(sample) != stacks.LeafOf(sample)) of_names[stacks.OwnerOf(sample)] += spread;
+    for (const NamedStacks::Owner owner : stacks.OwnersOf(sample)) of_names[owner.name] += spread;
   }
   const auto variance = [&](const Noise::Spread& sum) {
     return noise.Variance(sum) * scale * scale;
@@ -323,7 +322,7 @@ std::string JsonDiff(const Comparison& comparison) {
     json.Objects("functions", comparison.functions, [&](const Change& change) {
       json.Field("name", change.name);
       sides("self", change.self);
-      sides("self_with_native", change.own);
+      sides("self_with_libraries", change.own);
       sides("total", change.total);
       json.Field("is_noise", change.own.IsNoise());
     });

@@ -1,5 +1,7 @@
 #include "tools/render/named_stacks.h"
 
+#include <re2/re2.h>
+
 #include "absl/strings/str_cat.h"
 #include "tools/base/text.h"
 #include "tools/profile/frames.h"
@@ -9,6 +11,18 @@ namespace profrt::tools {
 namespace {
 
 constexpr uint32_t kUnknownName = 0;
+
+// Not of the standard library, an installed package or a launcher such as bin/gunicorn. Nor is it
+// the code that starts the framework, which would have to answer for all that the framework does.
+bool IsApplications(const Profile& profile, const Function& function) {
+  static const LazyRE2 kLibrary = {
+      R"(^<|/(site-packages|dist-packages|lib(64)?/(python3[^/]*|ruby)|gems|vendor|bin)/)"
+      R"(|^/usr/share/(php|pear|ruby)|^phar:)"};
+  static const LazyRE2 kStart = {R"((<module>|<main>|\{main\}|<top \(required\)>|main)($| \())"};
+  re2::StringPiece name = profile.strings[function.name];
+  return !RE2::Consume(&name, *kStart) &&
+         !RE2::PartialMatch(profile.strings[function.file], *kLibrary);
+}
 
 }  // namespace
 
@@ -20,8 +34,11 @@ NamedStacks::NamedStacks(const Profile& profile) : profile_(profile) {
   for (const Location& location : profile.locations) {
     const bool is_script = IsScript(profile, location);
     if (is_script) {
-      is_script_.resize(profile.locations.size());
-      is_script_[starts_.size()] = true;
+      origins_.resize(profile.locations.size());
+      origins_[starts_.size()] =
+          IsApplications(profile, profile.functions[location.lines[0].function])
+              ? Origin::kApplication
+              : Origin::kLibrary;
     }
     starts_.push_back(at_locations_.size());
     if (location.lines.empty()) at_locations_.push_back(kUnknownName);
@@ -66,17 +83,18 @@ uint32_t NamedStacks::LeafOf(const Sample& sample) const {
   return sample.depth == 0 ? kUnknownName : at_locations_[starts_[profile_.Stack(sample).front()]];
 }
 
-uint32_t NamedStacks::ScriptLocationOf(const Sample& sample) const {
-  if (is_script_.empty()) return kNone;
-  for (const uint32_t location : profile_.Stack(sample)) {
-    if (is_script_[location]) return location;
+NamedStacks::Owners NamedStacks::OwnersOf(const Sample& sample) const {
+  const std::span<const uint32_t> stack = profile_.Stack(sample);
+  Owners owners = {{LeafOf(sample), stack.empty() ? kNone : stack.front()}};
+  if (origins_.empty()) return owners;
+  Origin reached = Origin::kNative;
+  for (size_t i = 0; i < stack.size() && reached != Origin::kApplication; ++i) {
+    if (origins_[stack[i]] <= reached) continue;
+    reached = origins_[stack[i]];
+    const uint32_t name = at_locations_[starts_[stack[i]]];
+    if (name != owners.front().name) owners.insert(owners.begin(), {name, stack[i]});
   }
-  return kNone;
-}
-
-uint32_t NamedStacks::OwnerOf(const Sample& sample) const {
-  const uint32_t location = ScriptLocationOf(sample);
-  return location == kNone ? LeafOf(sample) : at_locations_[starts_[location]];
+  return owners;
 }
 
 bool IsBlocked(const Profile& profile, uint32_t label_set) {

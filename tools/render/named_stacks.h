@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "tools/profile/profile.h"
 #include "tools/profile/roles.h"
 
@@ -36,13 +37,19 @@ class NamedStacks {
   // Leaf first, inlined functions included, and never empty. Good until the next call.
   std::span<const uint32_t> Of(const Sample& sample);
   uint32_t LeafOf(const Sample& sample) const;
-  // The innermost location that is in a script, or kNone.
-  uint32_t ScriptLocationOf(const Sample& sample) const;
-  // Who is to answer for a sample: the script's function that called the native code, if there is
-  // one, or else the leaf.
-  uint32_t OwnerOf(const Sample& sample) const;
+
+  struct Owner {
+    uint32_t name;
+    uint32_t location;  // kNone if the sample has no stack.
+  };
+  using Owners = absl::InlinedVector<Owner, 3>;
+  // Who answers for a sample, each once and outermost first: the application's innermost function,
+  // the innermost one of any script, and the leaf. A native stack has only the last.
+  Owners OwnersOf(const Sample& sample) const;
+  uint32_t OwnerOf(const Sample& sample) const { return OwnersOf(sample).front().name; }
 
  private:
+  enum class Origin : uint8_t { kNative, kLibrary, kApplication };
   struct Entry {
     const std::string* text;
     uint32_t mapping;
@@ -53,7 +60,7 @@ class NamedStacks {
   std::vector<Entry> names_;
   std::vector<uint32_t> starts_;  // By location, into `at_locations_`.
   std::vector<uint32_t> at_locations_;
-  std::vector<bool> is_script_;  // By location. Empty if none is.
+  std::vector<Origin> origins_;  // By location. Empty if all are native.
   std::vector<uint32_t> stack_;
 };
 

@@ -109,7 +109,7 @@ void WriteFunctions(Json& json, NamedStacks& stacks) {
       json.Field("line", script->start_line);
     }
     json.Field("self", sum.self);
-    json.Field("self_with_native", sum.own);
+    json.Field("self_with_libraries", sum.own);
     json.Field("total", sum.total);
     json.Objects("callers", calls[sum.name].callers, write_call);
     json.Objects("callees", calls[sum.name].callees, write_call);

@@ -34,6 +34,11 @@ std::string ShortTitle(const Group& process) {
 
 // Leaf first, with a function that calls itself written once.
 std::string StackText(const NamedStacks& stacks, std::span<const uint32_t> names) {
+  // Every stack starts in the same way.
+  for (; names.size() > 1; names = names.first(names.size() - 1)) {
+    const std::string& root = stacks.Name(names.back());
+    if (root != "_start" && !root.starts_with("__libc_start_")) break;
+  }
   std::string text;
   for (auto first = names.begin(); first != names.end();) {
     const auto end =
@@ -68,15 +73,15 @@ std::string ReportTables::Value(int64_t value) const {
 }
 
 std::string ReportTables::Functions(size_t rows) {
-  const bool has_native = std::ranges::any_of(First(functions_, rows), [&](const FunctionSum& sum) {
-    return std::abs(sum.own - sum.self) > absolute_total_ / 100;
-  });
-  Table table(5,
-              {"self", "share", has_native ? "+native" : "", "total", "share", "function", "in"});
+  const bool calls_libraries = std::ranges::any_of(
+      First(functions_, rows),
+      [&](const FunctionSum& sum) { return std::abs(sum.own - sum.self) > absolute_total_ / 100; });
+  Table table(
+      5, {"self", "share", calls_libraries ? "+libs" : "", "total", "share", "function", "in"});
   table.DropIfNarrow({4, 6, 3});
   for (const FunctionSum& sum : First(functions_, rows)) {
     table.Add({Value(sum.self), Share(sum.self),
-               has_native && sum.own != sum.self ? Share(sum.own) : "", Value(sum.total),
+               calls_libraries && sum.own != sum.self ? Share(sum.own) : "", Value(sum.total),
                Share(sum.total), stacks_.Name(sum.name), stacks_.Place(sum.name)});
   }
   return table.Render(options_.style);

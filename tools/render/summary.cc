@@ -191,10 +191,8 @@ std::vector<FunctionSum> SumFunctions(NamedStacks& stacks) {
   std::vector<const Sample*> last_seen(stacks.size());
   for (const Sample& sample : profile.samples) {
     const int64_t value = profile.Value(sample);
-    const uint32_t leaf = stacks.LeafOf(sample);
-    sums[leaf].self += value;
-    sums[leaf].own += value;
-    if (const uint32_t owner = stacks.OwnerOf(sample); owner != leaf) sums[owner].own += value;
+    sums[stacks.LeafOf(sample)].self += value;
+    for (const NamedStacks::Owner owner : stacks.OwnersOf(sample)) sums[owner.name].own += value;
     for (const uint32_t name : stacks.Of(sample)) {
       if (std::exchange(last_seen[name], &sample) == &sample) continue;
       sums[name].total += value;
@@ -304,10 +302,7 @@ std::vector<LineSum> SumLines(const NamedStacks& stacks) {
   };
   for (const Sample& sample : profile.samples) {
     if (sample.depth == 0) continue;
-    const uint32_t leaf = profile.Stack(sample).front();
-    const uint32_t script = stacks.ScriptLocationOf(sample);
-    if (script != kNone && script != leaf) add(sample, script, stacks.OwnerOf(sample));
-    add(sample, leaf, stacks.LeafOf(sample));
+    for (const auto [name, location] : stacks.OwnersOf(sample)) add(sample, location, name);
   }
   std::erase_if(sums, [](const LineSum& sum) { return sum.self == 0; });
   std::ranges::stable_sort(

@@ -38,7 +38,7 @@ Groups SumGroups(const NamedStacks& stacks);
 struct FunctionSum {
   uint32_t name = 0;
   int64_t self = 0;
-  int64_t own = 0;             // With that of the native code that it calls, if it is a script's.
+  int64_t own = 0;             // With all else that it answers for: see NamedStacks::OwnersOf().
   int64_t total = 0;           // A recursive function counts once in a sample.
   int64_t absolute_total = 0;  // The same with signs ignored.
 };
@@ -72,7 +72,7 @@ struct LineSum {
   uint32_t line = 0;
   int64_t self = 0;
 };
-// A script's line includes the native code that it calls, whose own lines are listed as well.
+// A script's line includes the libraries that it calls, whose own lines are listed as well.
 std::vector<LineSum> SumLines(const NamedStacks& stacks);
 
 }  // namespace profrt::tools

@@ -91,7 +91,7 @@ std::string FormatCount(uint64_t count, const std::string& one, const std::strin
 }
 
 std::string FormatPlace(const std::string& path, uint32_t line) {
-  return absl::StrCat(LastPartsOfPath(path, 2), ":", line);
+  return LastPartsOfPath(path, 2) + (line == 0 ? "" : absl::StrCat(":", line));
 }
 
 std::string Paint(const std::string& text, Ink ink, bool color) {
