@@ -3,8 +3,8 @@
 
     benchmarks/tool_speed.py PROFRT [PROFILE...]
 
-Made-up profiles of 10,000 and 100,000 distinct stacks follow those given. Each pair of figures is
-profrt / pprof. It needs Go, GNU time and Chromium.
+Made-up profiles of 10,000 and 100,000 distinct stacks follow those given, and a full file of the
+default size comes first. Each pair of figures is profrt / pprof. It needs GCC, Go, GNU time and Chromium.
 """
 import os
 import pathlib
@@ -24,6 +24,28 @@ from support import MS, Pprof  # noqa: E402
 
 MAX_ROUNDS = 21
 SECONDS_EACH = 8
+# At 10 kHz, fills a default file and its finest ring with ever new stacks. For the last 10 seconds
+# it then takes as many samples as two busy CPUs would at the default rate.
+FILLER = """
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+static void Step(int depth);
+#define F(n) __attribute__((noipa)) static void F##n(int d) { Step(d); asm volatile(""); }
+F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
+static void (*const kSteps[])(int) = {F0, F1, F2, F3, F4, F5, F6, F7};
+static void Step(int depth) {
+  if (depth > 0) return kSteps[rand() % 8](depth - 1);
+  for (volatile int i = 0; i < 20000; ++i) {}
+}
+static void Burn(double seconds) {
+  for (const clock_t end = clock() + seconds * CLOCKS_PER_SEC; clock() < end;) Step(30);
+}
+int main(void) {
+  Burn(25);
+  for (int i = 0; i < 100; ++i) Burn(0.005), usleep(95000);
+}
+"""
 
 
 def make_profile(stacks: int, path: str) -> str:
@@ -38,6 +60,17 @@ def make_profile(stacks: int, path: str) -> str:
         pid = chance.randint(100, 131)
         profile.add(stack, chance.randint(1, 9) * 4 * MS, process="app: worker", pid=pid, tid=pid)
     return profile.save(path)
+
+
+def fill_file(profrt: str, work: str) -> str:
+    path = f"{work}/full"
+    subprocess.run(["gcc", "-O2", "-g", "-xc", "-", "-o", f"{work}/filler"], input=FILLER, text=True,
+                   check=True)
+    done = subprocess.run([profrt, "record", "--hz", "10000", "-o", path, f"{work}/filler"],
+                          stderr=subprocess.PIPE, text=True, check=True)
+    if "the file was filling up" not in done.stderr:
+        sys.exit("the file did not fill, perhaps as perf events are denied:\n" + done.stderr)
+    return path
 
 
 def children_cpu() -> float:
@@ -96,6 +129,9 @@ def main() -> None:
     # The program itself, without the time that `go tool` takes to find it.
     pprof = subprocess.check_output(["go", "tool", "-n", "pprof"], text=True).strip()
     with tempfile.TemporaryDirectory() as work:
+        full = fill_file(profrt, work)
+        compare("report --last 10s full", [profrt, "report", full, "--last", "10s"],
+                [pprof, "-top", full])
         made = [make_profile(count, f"{work}/{count}-stacks") for count in (10_000, 100_000)]
         for path in sys.argv[2:] + made:
             name = os.path.basename(path)

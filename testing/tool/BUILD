@@ -26,7 +26,11 @@ cc_binary(
     "kept_names_test": ["//:libprofrt.so"],
     "live_test": ["//:libprofrt.so"],
     "names_test": ["addresses.cc"],
+    "postgres_test": ["//:libprofrt.so"],
     "record_options_test": ["//:libprofrt.so"],
+    "screen_test": [],
+    "scripts_test": [],
+    "spans_test": ["//:libprofrt.so"],
 }.items()]
 
 cc_library(

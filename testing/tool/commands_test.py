@@ -9,8 +9,9 @@ import resource
 import subprocess
 import unittest
 
-from support import (HERE, HOSTILE, MS, PROFRT, Case, Pprof, field, hostile_profile, message,
-                     pprof_times, profrt, report, run, server_profile, times)
+from support import (HERE, HOSTILE, MS, PROFRT, Case, Frame, Pprof, field, firefox_tracks, folded,
+                     hostile_profile, message, pprof_times, profrt, report, run, server_profile,
+                     times)
 
 
 class ServerCase(Case):
@@ -79,9 +80,22 @@ class Report(ServerCase):
                 (["-f", "pa.se|reap"], 600), (["-f", "serve", "--ignore", "walk"], 600)]:
             with self.subTest(selectors):
                 self.assertEqual(report("p", *selectors)["total"], expected * MS)
-                folded = profrt("export", "p", "--format", "folded", *selectors).splitlines()
-                self.assertEqual(sum(int(line.split()[-1]) for line in folded), expected * MS)
+                self.assertEqual(sum(folded("p", *selectors).values()), expected)
         self.assert_refused("no sample matches.*'web: worker'", "report", "p", "-p", "[local]")
+
+    def test_says_what_there_is_to_select(self):
+        self.assert_refused("keys include 'pid', 'process', 'route'", "report", "p", "-l", "rout=/a")
+        self.assert_refused("values of route include '/a', '/b'", "report", "p", "-l", "route=/c")
+        self.assert_refused("threads include 'db', 'io', 'web'", "report", "p", "-t", "gc")
+
+    def test_hide(self):
+        self.assertEqual(folded("p", "--hide", "SERVE", "--hide", "^walk$"),
+                         {"main": 400, "main;parse": 500, "main;reap": 100})
+        self.assertEqual(folded("p", "--hide", "dir/f.c"), {"[hidden]": 1000})
+        self.assertEqual(times("p", "--hide", "parse", "-f", "parse")["serve"], (500 * MS,) * 2)
+        Pprof().add(["main", Frame("qsort", "/lib/libc.so.6"), "compare"], MS).save("q")
+        profrt("export", "q", "--hide", "libc.so", "-o", "out")
+        self.assertEqual(folded("out"), {"main;compare": 1})
 
     def test_colour_only_on_a_terminal_that_wants_it(self):
         for no_color, expected in [("", True), ("1", False)]:
@@ -115,6 +129,13 @@ class Export(ServerCase):
         self.assertEqual({" ".join(names[i] for i in stack): weight
                           for stack, weight in zip(first["samples"], first["weights"])},
                          {"main serve parse": 400 * MS, "main serve walk walk": 300 * MS})
+
+    def test_firefox_without_times(self):
+        done = run(PROFRT, "export", "p", "-o", "out.firefox.json")
+        self.assertIn(b"has no times", done.stderr)
+        tracks = firefox_tracks(pathlib.Path("out.firefox.json").read_text())
+        self.assertEqual(list(tracks), [21, 22, 10, 23, 24])
+        self.assertEqual(tracks[22], [(0, "main serve walk walk", 300)])
 
     def test_a_selection_leaves_nothing_else_in_the_output(self):
         for command in (["export"], ["export", "--format", "speedscope"], ["flamegraph"]):
@@ -229,6 +250,30 @@ class Diff(Case):
                           for f in scaled["functions"]},
                          {"a": 400 * MS, "b": -200 * MS, "c": -200 * MS, "main": 0})
 
+    def test_fail_above(self):
+        def save(path, **samples):
+            profile = Pprof()
+            profile.parts += [message(11, profile.text("cpu"), profile.text("nanoseconds")),
+                              field(12, 4 * MS)]
+            for name, count in samples.items():
+                profile.add(["main", name], count * 4 * MS)
+            profile.save(path)
+
+        save("old", parse=500, send=500)
+        save("like", parse=560, send=437, rare=3)
+        save("slow", parse=600, send=500)
+        save("moved", parse=700, send=300)
+        text = profrt("diff", "old", "like", "--fail-above", "5%")
+        self.assertRegex(text, r"(?s)noise .* parse\n.*noise .* rare\n")
+        for path, cause in [("slow", "the total grew by 400 ms, 10.0%"), ("moved", "parse grew by")]:
+            for limit in ("5%", " 5 % ", "5"):
+                done = run(PROFRT, "diff", "old", path, "--fail-above", limit, status=3)
+                self.assertIn(cause, done.stderr.decode())
+            profrt("diff", "old", path, "--fail-above", "25%")
+        profrt("diff", "slow", "old", "--fail-above", "5%")
+        for limit in ("some", "-5%", "nan", "0.05"):
+            self.assert_refused("--fail-above", "diff", "old", "slow", "--fail-above", limit, status=2)
+
 
 class BadInput(ServerCase):
     def test_files(self):
@@ -263,10 +308,23 @@ class BadInput(ServerCase):
         self.assertIn(f'version = "{version}"', (HERE.parents[1] / "MODULE.bazel").read_text())
         self.assertIn("Examples:", profrt("diff", "--help"))
 
+    def test_helps_with_mistakes(self):
+        self.assertEqual(profrt("help"), profrt("--help"))
+        self.assertEqual(profrt("help", "diff"), profrt("diff", "--help"))
+        for cause, *arguments in [
+                ("did you mean 'report'", "reprot", "p"), ("did you mean 'report'", "help", "Report"),
+                ("did you mean 'flamegraph'", "flame"), ("one two three", "report", "p", "one", "two", "three"),
+                ("did you mean '--last'", "report", "p", "--lats", "5s"),
+                ("no .svg files", "flamegraph", "p", "-o", "x.SVG"),
+                ("second profile, or a span", "diff", "p"),
+                ("cannot go with", "report", "p", "-s", "1", "--last", "1")]:
+            self.assert_refused(cause, *arguments, status=2)
+
     def test_names_stay_text(self):
         hostile_profile().save("h")
         for arguments in (["report", "h"], ["report", "h", "--json"], ["diff", "p", "h"],
                           ["diff", "p", "h", "--json"], ["export", "h", "--format", "speedscope"],
+                          ["export", "h", "--format", "firefox"], ["report", "h", "-n", "0"],
                           ["export", "h", "--format", "folded", "--group", "thread"]):
             text = profrt(*arguments)
             self.assertNotRegex(text, "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028]|line\nbreak")

@@ -1,4 +1,5 @@
 """What the tests of the profrt command share."""
+import collections
 import json
 import os
 import pathlib
@@ -38,14 +39,19 @@ def message(number, *values):
     return field(number, b"".join(field(i + 1, v) for i, v in enumerate(values) if v))
 
 
+# A function with a name, in a binary or in "[python]", "[php]" or "[ruby]".
+Frame = collections.namedtuple("Frame", "name binary file first_line line", defaults=("", 0, 0))
+
+
 class Pprof:
-    """Writes a profile.proto. A frame is a name, or a pair of a mapping's id and an address."""
+    """Writes a profile.proto. A frame is a name, a Frame, or a mapping's id and an address."""
 
     def __init__(self, kind="cpu", time_ns=0):
         self.strings = {b"": 0}
         self.locations = {}
         self.parts = [message(1, self.text(kind), self.text("nanoseconds")), field(9, time_ns)]
         self.mappings = 0
+        self.binaries = {}
 
     def text(self, text):
         return self.strings.setdefault(os.fsencode(text), len(self.strings))
@@ -59,12 +65,25 @@ class Pprof:
     def location(self, frame):
         if frame not in self.locations:
             number = self.locations[frame] = len(self.locations) + 1
-            if isinstance(frame, tuple):
+            if isinstance(frame, Frame):
+                if frame.binary not in self.binaries:
+                    self.binaries[frame.binary] = self.mapping(0, 1, 0, frame.binary, "")
+                self.parts.append(message(5, number, self.text(frame.name), 0,
+                                          self.text(frame.file), frame.first_line))
+                self.parts.append(message(4, number, self.binaries[frame.binary], 0,
+                                          field(1, number) + field(2, frame.line)))
+            elif isinstance(frame, tuple):
                 self.parts.append(message(4, number, *frame))
             else:
                 self.parts.append(message(5, number, self.text(frame), 0, self.text("dir/f.c")))
                 self.parts.append(message(4, number, 0, 0, field(1, number) + field(2, number)))
         return self.locations[frame]
+
+    def interpreter(self, language, version, binary, status="read"):
+        self.parts.append(message(1005, ["python", "php", "ruby"].index(language),
+                                  ["read", "unknown"].index(status), version.encode(),
+                                  binary.encode()))
+        return self
 
     def add(self, stack, value, **labels):
         """`stack` is root first; as a string, it is names with spaces between."""
@@ -123,6 +142,32 @@ def times(*arguments, **options):
     return {f["name"]: (f["self"], f["total"]) for f in report(*arguments, **options)["functions"]}
 
 
+def folded(*arguments):
+    """Each stack's value in ms."""
+    lines = profrt("export", "--format", "folded", "--group", "none", *arguments).splitlines()
+    return {stack: int(value) / MS for stack, value in (line.rsplit(" ", 1) for line in lines)}
+
+
+def firefox_tracks(text):
+    """By tid, the time, stack and weight of each sample that has a weight."""
+    document = json.loads(text)
+    shared = document["shared"]
+    for table in [*shared.values(), *(thread["samples"] for thread in document["threads"])]:
+        if isinstance(table, dict):
+            assert {len(c) for c in table.values() if isinstance(c, list)} == {table["length"]}
+
+    def names(stack):
+        if stack is None:
+            return []
+        function = shared["frameTable"]["func"][shared["stackTable"]["frame"][stack]]
+        return names(shared["stackTable"]["prefix"][stack]) + [
+            shared["stringArray"][shared["funcTable"]["name"][function]]]
+
+    return {thread["tid"]: [(time, " ".join(names(stack)), weight) for time, stack, weight in zip(
+        *(thread["samples"][key] for key in ("time", "stack", "weight"))) if weight]
+        for thread in document["threads"]}
+
+
 def pprof_times(path, *options):
     """The same, by `go tool pprof`."""
     text = run("go", "tool", "pprof", "-top", "-nodefraction=0", "-nodecount=0", *options,
@@ -140,7 +185,8 @@ class Case(unittest.TestCase):
         self.dir = pathlib.Path(tempfile.mkdtemp()).resolve()
         self.addCleanup(shutil.rmtree, self.dir)
         os.chdir(self.dir)
-        os.environ.pop("DEBUGINFOD_URLS", None)
+        for name in ("DEBUGINFOD_URLS", "COLUMNS", "LINES"):
+            os.environ.pop(name, None)
         os.environ["XDG_CACHE_HOME"] = str(self.dir / "cache")
         # Go must not look for another toolchain.
         os.environ.update(GOTOOLCHAIN="local", GOPROXY="off", GOFLAGS="-buildvcs=false")

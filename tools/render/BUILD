@@ -63,3 +63,21 @@ cc_test(
         "//third_party:gtest_main",
     ],
 )
+
+[cc_test(
+    name = name,
+    size = "small",
+    srcs = [
+        name + ".cc",
+        "made_up_run.h",
+    ],
+    copts = ["-O0"],
+    deps = [
+        ":render",
+        "//third_party:gtest_main",
+        "//tools/profile",
+    ],
+) for name in [
+    "diff_test",
+    "report_test",
+]]

@@ -218,6 +218,11 @@ class Tracks {
     std::vector<Track> tracks;
     for (auto& [key, track] : tracks_) {
       std::ranges::stable_sort(track.events, {}, &Event::time_ms);
+      // The viewer takes a sample's CPU time as used since the one before, so the first needs one.
+      const Event first = track.events.front();
+      track.events.insert(
+          track.events.begin(),
+          {std::max(first.time_ms - first.cpu_ns / kNsPerMs, 0.0), first.stack, 0, 0});
       tracks.push_back(std::move(track));
     }
     std::ranges::stable_sort(tracks, std::greater(), &Track::weight);
