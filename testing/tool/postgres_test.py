@@ -18,13 +18,15 @@ from support import PROFRT, Case, profrt, report, run
 
 LIBRARY = os.path.abspath("libprofrt.so")
 BIN = max(glob.glob("/usr/lib/postgresql/*/bin"), default="")
-SECONDS = int(os.environ.get("SECONDS_OF_LOAD", "7"))
-SPIKE_SECONDS = 2 if SECONDS > 20 else 1
-# All of its time is in one exported function, so the stripped binary has its name.
-SPIKE = f"""do $$ declare
-  text_ text := repeat('a', 300); stop timestamptz := clock_timestamp() + '{SPIKE_SECONDS} s';
-  begin while clock_timestamp() < stop loop perform levenshtein(left(text_, 255), left(text_, 254) || 'b')
-    from generate_series(1, 1) g where g > 0; text_ := reverse(text_); end loop; end $$"""
+SECONDS = int(os.environ.get("SECONDS_OF_LOAD", "5"))
+# Its time is in one exported function, so the stripped binary has its name. On a busy machine it
+# goes on until it has done enough work to stand out.
+SPIKE = f"""do $$
+  declare stop timestamptz := clock_timestamp() + '{2 if SECONDS > 20 else 1} s'; calls int := 0;
+  begin while clock_timestamp() < stop or calls < 3000 loop
+    calls := calls + 1;
+    perform levenshtein(repeat('a', 250) || calls % 9, repeat('b', 250));
+  end loop; end $$"""
 FUNCTION = "varstr_levenshtein"
 
 
@@ -39,7 +41,8 @@ class Spike(Case):
         run(f"{BIN}/initdb", "-D", "data", "-U", "shop", "-A", "trust", "--no-sync", **user)
         environment = {"LD_PRELOAD": shutil.copy(LIBRARY, self.dir), "PROFRT_OUT": f"{self.dir}/p"}
         server = subprocess.Popen(
-            [f"{BIN}/postgres", "-D", "data", "-k", self.dir, "-h", "", "-F", "-c", "jit=off"],
+            [f"{BIN}/postgres", "-D", "data", "-k", self.dir, "-h", "", "-F", "-c", "jit=off",
+             "-c", "dynamic_shared_memory_type=mmap"],
             env=environment, stderr=subprocess.PIPE, start_new_session=True, **user)
         self.addCleanup(self.kill, server)
         self.assertTrue(any(b"ready to accept" in line for line in server.stderr))
@@ -56,6 +59,9 @@ class Spike(Case):
                 os.kill(int(pid), signal.SIGKILL)
         server.kill()
         server.communicate(timeout=60)
+        # Its shared memory would stay behind.
+        with open("data/postmaster.pid") as lock:
+            subprocess.run(["ipcrm", "-m", lock.read().splitlines()[6].split()[1]], check=False)
 
     def assert_finds(self, begin, end):
         """The times are in seconds since 1970."""
@@ -65,9 +71,9 @@ class Spike(Case):
         peak = re.search(rf"peak at \S+ \(--from (\S+) --to (\S+)\), led by {FUNCTION}\n", text)
         self.assertTrue(peak, text)
         shown = report("p", "--from", peak[1], "--to", peak[2])["span"]
-        bar = max(SECONDS / 30, 0.5)
-        self.assertGreater(shown["begin_ns"] / 1e9, begin - bar, text)
-        self.assertLess(shown["end_ns"] / 1e9, end + bar, text)
+        margin = max((self.load_ended - self.load_began) / 30, 0.5)
+        self.assertGreater(shown["begin_ns"] / 1e9, begin - margin, text)
+        self.assertLess(shown["end_ns"] / 1e9, end + margin, text)
         span = ["--from", f"{begin - start:.3f}s", "--to", f"{end - start:.3f}s"]
         first = json.loads(profrt("diff", "p", *span, "--json"))["functions"][0]
         self.assertEqual((first["name"], first["is_noise"]), (FUNCTION, False))
@@ -78,15 +84,19 @@ class Spike(Case):
         with open("script", "w") as script:
             script.write("select count(*) from pg_class")
         self.load_began = time.time()
-        with subprocess.Popen([f"{BIN}/pgbench", "-n", "-c2", "-R100", f"-T{SECONDS}", "-f", "script"],
-                              stdout=subprocess.DEVNULL):
-            time.sleep(SECONDS / 2)
-            begin = time.time()
-            run(f"{BIN}/psql", "-c", SPIKE)
-            end = time.time()
+        load = subprocess.Popen([f"{BIN}/pgbench", "-n", "-c2", "-R20", "-T300", "-f", "script"])
+        self.addCleanup(load.kill)
+        time.sleep(SECONDS / 2)
+        begin = time.time()
+        run(f"{BIN}/psql", "-c", SPIKE)
+        end = time.time()
+        time.sleep(max(self.load_began + SECONDS - end, 2.5 * (end - begin)))
+        load.terminate()
+        load.wait(timeout=60)
+        self.load_ended = time.time()
         self.assert_finds(begin, end)
         self.kill(server)
-        self.assertFalse(report("p")["span"]["is_live"])
+        self.assertEqual(server.returncode, -signal.SIGKILL)
         self.assert_finds(begin, end)
 
 

@@ -121,27 +121,53 @@ std::string Ticks(const std::vector<Bar>& bars, int64_t run_start_ns, size_t col
   return text;
 }
 
-// The highest bar and its high neighbours, if they are few and chance does not explain them.
-std::optional<Span> FindPeak(const std::vector<Bar>& bars, const Profile& profile) {
+// The run of bars that rises most above the usual level. A low bar may lie inside it.
+std::span<const Bar> HighestStretch(const std::vector<Bar>& bars) {
   std::vector<double> rates;
   for (const Bar& bar : bars) {
     if (bar.sampled_ns != 0) rates.push_back(bar.rate);
   }
+  if (rates.empty()) return {};
   std::ranges::sort(rates);
   const double usual = rates[rates.size() / 2];
-  const auto top = std::ranges::max_element(bars, {}, &Bar::rate);
-  const auto is_low = [&](const Bar& bar) { return bar.rate < usual + (top->rate - usual) / 3; };
-  const auto first = std::find_if(std::make_reverse_iterator(top), bars.rend(), is_low).base();
-  const auto end = std::find_if(top, bars.end(), is_low);
-  const auto high = std::ranges::count_if(bars, [&](const Bar& bar) { return !is_low(bar); });
-  if (top->rate < 1.5 * usual || 3 * high > std::ssize(rates)) return std::nullopt;
+  const double level = usual + (rates.back() - usual) / 3;
+  std::span<const Bar> best;
+  double best_rise = 0;
+  double rise = 0;
+  for (size_t first = 0, last = 0; last < bars.size(); ++last) {
+    rise += bars[last].rate - level;
+    if (rise <= 0) {
+      first = last + 1;
+      rise = 0;
+    } else if (rise > best_rise) {
+      best = std::span(bars).subspan(first, last + 1 - first);
+      best_rise = rise;
+    }
+  }
+  return best;
+}
+
+// That stretch, if it is short, well above the rest, and not explained by chance.
+std::optional<Span> FindPeak(const std::vector<Bar>& bars, const Profile& profile) {
+  const std::span<const Bar> high = HighestStretch(bars);
+  if (high.empty() || 3 * high.size() > bars.size()) return std::nullopt;
+  const Span peak = {high.front().span.begin_ns, high.back().span.end_ns};
+  std::array<double, 2> amounts = {};  // Outside it, and inside.
+  std::array<double, 2> times = {};
+  for (const Bar& bar : bars) {
+    const size_t side = bar.span.Within(peak).empty() ? 0 : 1;
+    amounts[side] += bar.rate * static_cast<double>(bar.sampled_ns);
+    times[side] += static_cast<double>(bar.sampled_ns);
+  }
+  if (times[0] == 0) return std::nullopt;
+  const double expected = amounts[0] / times[0] * times[1];
   double variance = 0;
   ForEachRunning(profile, [&](const Sample&, const TimedSample& timed) {
-    variance += std::pow(static_cast<double>(timed.estimate()) * timed.ShareIn(top->span), 2);
+    variance += std::pow(static_cast<double>(timed.estimate()) * timed.ShareIn(peak), 2);
   });
-  const double excess = (top->rate - usual) * static_cast<double>(top->sampled_ns);
-  if (excess <= kNoiseDeviations * std::sqrt(variance)) return std::nullopt;
-  return Span{first->span.begin_ns, (end - 1)->span.end_ns};
+  const bool stands_out = amounts[1] >= 1.5 * expected &&
+                          amounts[1] - expected > kNoiseDeviations * std::sqrt(variance);
+  return stands_out ? std::optional(peak) : std::nullopt;
 }
 
 std::string DescribePeak(const NamedStacks& stacks, Span peak) {
