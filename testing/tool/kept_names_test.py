@@ -1,18 +1,15 @@
 #!/usr/bin/env python3
 """Names of real runs whose binaries are rebuilt, replaced or deleted, or are another user's."""
-import contextlib
-import http.server
 import json
 import os
 import pathlib
 import resource
 import shutil
 import subprocess
-import threading
 import time
 import unittest
 
-from support import MS, NOBODY, PROFRT, Case, needs_root, profrt, report, run, times
+from support import MS, NOBODY, PROFRT, Case, needs_root, profrt, report, run, store, times
 
 LIBRARY = os.path.abspath("libprofrt.so")
 PRELUDE = r"""
@@ -88,22 +85,6 @@ def said(*arguments, **options):
 
 def kept():
     return sorted(pathlib.Path("cache").glob("profrt/kept/*/*"))
-
-
-@contextlib.contextmanager
-def store():
-    """The address of a server that accepts every upload."""
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(200)
-            self.end_headers()
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        os.environ["no_proxy"] = "127.0.0.1"
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 class RunCase(Case):
@@ -367,7 +348,7 @@ class NotKept(RunCase):
         self.start("./app")
         os.remove("app")
         self.assertEqual(said("top", "p", "--interval", "0.3", "--count", "3").count("has gone"), 1)
-        with store() as url:
+        with store() as (url, _):
             self.assertEqual(said("push", "p", "--url", url, "--once").count("has gone"), 1)
         server = subprocess.Popen([PROFRT, "serve", "p", "--listen", "127.0.0.1:0"], text=True,
                                   stderr=subprocess.PIPE)

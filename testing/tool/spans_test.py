@@ -3,12 +3,13 @@
 import datetime
 import json
 import os
+import pathlib
 import subprocess
 import time
 import unittest
 
 from support import (MS, PROFRT, Case, firefox_tracks, folded, profrt, report, run, server_profile,
-                     times)
+                     store, times)
 
 LIBRARY = os.path.abspath("libprofrt.so")
 # For each byte of its input, burns 300 ms of CPU in First or Second, and prints when it began and
@@ -97,6 +98,14 @@ class Spans(PhasesCase):
         start = datetime.datetime.fromtimestamp(self.began, zone).strftime("%F %T")
         self.assertRegex(profrt("report", "p", *self.span, env={"TZ": "JST-9"}),
                          rf"\nrun began {start}; showing \S+ to \S+ \(.*{begin:%T} to .*{end:%T}\)\n")
+
+    def test_push(self):
+        self.finish()
+        with store() as (url, uploads):
+            profrt("push", "p", "--url", url, "--once", *self.span)
+        [upload] = uploads
+        pathlib.Path("sent").write_bytes(upload)
+        self.assert_is_second("sent")
 
     def test_every_command(self):
         self.finish()

@@ -1,5 +1,7 @@
 """What the tests of the profrt command share."""
 import collections
+import contextlib
+import http.server
 import json
 import os
 import pathlib
@@ -7,6 +9,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 import unittest
 
 HERE = pathlib.Path(__file__).resolve().parent
@@ -175,6 +178,24 @@ def pprof_times(path, *options):
     rows = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+% +(.*?)(?: \(\S*inline\))?$", text,
                       re.MULTILINE)
     return {name: (int(flat), int(total)) for flat, total, name in rows}
+
+
+@contextlib.contextmanager
+def store():
+    """The address of a server that accepts every upload, and a list of their bodies."""
+    uploads = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            uploads.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(200)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        os.environ["no_proxy"] = "127.0.0.1"
+        yield f"http://127.0.0.1:{server.server_port}", uploads
+        server.shutdown()
 
 
 class Case(unittest.TestCase):

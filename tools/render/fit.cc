@@ -62,7 +62,12 @@ std::vector<std::string> Wrap(std::string_view text, size_t columns, size_t inde
   for (std::string margin; !text.empty(); margin.assign(indent, ' ')) {
     size_t end = PrefixOf(text, columns - margin.size()).bytes;
     const size_t space = text.rfind(' ', end);
-    if (end < text.size() && space != std::string_view::npos && space > end / 2) end = space;
+    if (end < text.size() && space != std::string_view::npos &&
+        space > text.find_first_not_of(' ')) {
+      // A word that no line can hold may as well begin on this one.
+      const std::string_view word = text.substr(space + 1, text.find(' ', space + 1) - space - 1);
+      if (indent + Columns(word) <= columns) end = space;
+    }
     lines.push_back(margin.append(text.substr(0, end)));
     text.remove_prefix(std::min(text.find_first_not_of(' ', end), text.size()));
   }

@@ -100,7 +100,8 @@ std::string ReportTables::Lines(size_t rows) {
 std::string ReportTables::Stacks(size_t rows) {
   if (!hot_stacks_) hot_stacks_ = SumStacks(stacks_);
   constexpr size_t kMargin = 22;  // The two figures.
-  const size_t width = options_.style.width == kUnlimited ? 120 : options_.style.width;
+  const size_t width =
+      options_.style.width == kUnlimited && !options_.rows ? 120 : options_.style.width;
   const size_t columns = std::max(width, kMargin + 8) - kMargin;
   // Unless the rows are given, a deep stack must leave room for the other tables.
   const size_t max_lines = options_.rows ? kUnlimited : options_.height < 40 ? 2 : 3;
