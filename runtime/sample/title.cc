@@ -91,6 +91,8 @@ void NoteArguments(char** argv) {
   start.fork_epoch = ForkEpoch();
   std::string_view script = Trim(FindScriptName(argv, executed));
   start.title.Assign(script.empty() ? WithoutDirectory(argv[0] + start.directory_size) : script);
+  // uWSGI runs scripts too, and titles its workers only if it is told to.
+  if (script.empty() && start.title.view().starts_with("uwsgi")) script = start.title.view();
   script = {script.data(), std::min(script.size(), kMaxTitleSize - sizeof kLineage[0])};
   for (size_t i = 0; i < start.forked_titles.size() && !script.empty(); ++i) {
     start.forked_titles[i].Assign(script).Append(kLineage[i]);

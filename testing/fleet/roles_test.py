@@ -65,6 +65,10 @@ class Roles(Case):
         self.assertEqual(self.titles(["python3", "x.py", " " * 20], FORKS="1", TITLE="web: a/b"),
                          {"web: a/b"})
 
+    def test_uwsgi_counts_as_a_script(self):
+        self.assertEqual(self.titles(["/usr/bin/uwsgi", "x.ini"], FORKS="1"),
+                         {"uwsgi", "uwsgi: child"})
+
     def test_a_directory_with_a_space(self):
         os.mkdir("My App")
         program = shutil.copy(TITLED, self.dir / "My App/server")

@@ -83,6 +83,14 @@ class Scripts(Case):
         self.assertEqual(folded("p"), {"view": 3, "view;usort;by_id": 2, "Shop#call": 1})
         self.assertIn("md5", times("p", "--native"))
 
+    def test_the_languages_jit_is_the_interpreter(self):
+        generated = (0, 0x7f00_0000_1000)
+        view = [Frame("Shop#call", "[ruby]", "/srv/shop.rb", 1, 2)]
+        profile = Pprof().interpreter("ruby", "3.4", "/ruby").add(view + [generated], 90 * MS)
+        profile.add(view + [Frame("pcre2_match", "/libpcre2.so"), generated], MS).save("p")
+        self.assertEqual(folded("p"), {"Shop#call": 90, "Shop#call;pcre2_match;[generated code]": 1})
+        self.assertEqual(report("p")["hints"], [])
+
     def test_a_program_with_the_interpreter_linked_in_keeps_its_own_frames(self):
         def host(name):
             return Frame(name, "/opt/editor")

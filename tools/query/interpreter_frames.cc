@@ -20,16 +20,16 @@ enum class Kind : uint8_t {
   kScript,
   kBuiltin,
   kInterpreter,
-  // In a program that has the interpreter linked into it, with a name that could be either's.
-  kHostOrInterpreter,
+  // The interpreter's if that called it: generated code, which is then its JIT's, and code that
+  // could be either's in a program that has the interpreter linked in.
+  kCallers,
   kBasicRoutine,  // Of the C library, such as memcpy, malloc or pow.
   kCLibrary,      // Any other function of it.
 };
 
 struct Frame {
   Kind kind = Kind::kOther;
-  uint32_t stand_in =
-      kNone;  // For the two kinds in an interpreter's binary, if it was always read.
+  uint32_t stand_in = kNone;  // In an interpreter's binary, if it was always read.
 };
 
 struct InterpreterBinary {
@@ -61,6 +61,8 @@ std::map<std::string, InterpreterBinary> FindBinaries(Profile& profile) {
 // By location.
 std::vector<Frame> Classify(Profile& profile) {
   const RE2 interpreters_name("_?Py[A-Z_]|py(main|run)_|_?zend_|ZEND_|php_|execute_ex$|rb_|ruby_");
+  // With no name, or with one from the perf maps of the three languages.
+  const RE2 of_jit(R"(\[generated code\]|py::|\[JIT\]|JIT\$|TRACE-)");
   const RE2 c_library(R"((libc|ld)[-.])");
   const RE2 maths_library(R"(libm[-.])");
   // With no debug symbols, the variants of memcpy for each processor have no names.
@@ -74,17 +76,20 @@ std::vector<Frame> Classify(Profile& profile) {
   std::vector<Frame> frames;
   for (const Location& location : profile.locations) {
     Frame& frame = frames.emplace_back();
-    if (location.mapping == kNone || location.lines.empty()) continue;
-    const std::string& path = profile.strings[profile.mappings[location.mapping].path];
+    if (location.lines.empty()) continue;
+    const std::string& path =
+        profile.strings[location.mapping == kNone ? 0 : profile.mappings[location.mapping].path];
     const std::string& name =
         profile.strings[profile.functions[location.lines.back().function].name];
     if (IsInterpreted(profile, location)) {
       frame.kind = IsScript(profile, location) ? Kind::kScript : Kind::kBuiltin;
+    } else if (path.empty()) {
+      if (starts_with(name, of_jit)) frame.kind = Kind::kCallers;
     } else if (const auto binary = binaries.find(path); binary != binaries.end()) {
       const bool is_unsure = binary->second.is_host && !starts_with(name, interpreters_name);
-      frame = {is_unsure ? Kind::kHostOrInterpreter : Kind::kInterpreter, binary->second.stand_in};
-    } else if (absl::StrContains(path, "/lib-dynload/")) {
-      // Python's standard modules. One build has zlib or math in the interpreter, and another here.
+      frame = {is_unsure ? Kind::kCallers : Kind::kInterpreter, binary->second.stand_in};
+    } else if (absl::StrContains(path, "/lib-dynload/") || path.ends_with("/opcache.so")) {
+      // What one build of an interpreter has built in, such as Python's zlib, another loads.
       frame.kind = Kind::kInterpreter;
     } else if (starts_with(FileName(path), maths_library)) {
       frame.kind = Kind::kBasicRoutine;
@@ -112,8 +117,8 @@ void Shorten(const std::vector<uint32_t>& stack, const std::vector<Frame>& frame
     const bool is_last_call = next == in_c_library;
     const Frame& frame = frames[*--next];
     if (in_interpreter && is_last_call && frame.kind == Kind::kBasicRoutine) break;
-    const bool is_own = frame.kind == Kind::kInterpreter ||
-                        (frame.kind == Kind::kHostOrInterpreter && in_interpreter);
+    const bool is_own =
+        frame.kind == Kind::kInterpreter || (frame.kind == Kind::kCallers && in_interpreter);
     if (!is_own || (!has_script && frame.stand_in == kNone)) {
       kept.push_back(*next);
       in_interpreter = frame.kind == Kind::kScript || frame.kind == Kind::kBuiltin;

@@ -70,8 +70,10 @@ std::string Place(const Profile& profile, const Location& location, const Functi
   const std::string& file = profile.strings[function.file];
   const auto found = qualifier.find(FileName(file));
   const Detail detail = found != qualifier.end() ? found->second : Detail();
-  return LastPartsOfPath(file, detail.path_parts) +
-         (detail.has_line ? absl::StrCat(":", function.start_line) : "");
+  std::string place = LastPartsOfPath(file, detail.path_parts);
+  // As of Ruby's "<internal:/usr/lib/ruby/kernel_require.rb>".
+  if (place.ends_with('>') && !place.starts_with('<')) place.pop_back();
+  return detail.has_line ? absl::StrCat(place, ":", function.start_line) : place;
 }
 
 void Rename(const Qualifiers& qualifiers, Profile& profile) {
