@@ -25,7 +25,8 @@ for profile in "$@"; do
   ' "$work/speedscope.json"
 
   "$profrt" export "$profile" -o "$work/firefox.json"
-  "$reader" load "$work/firefox.json" >/dev/null
+  # It waits only half a second for its daemon, which on a busy machine starts all the same.
+  "$reader" load "$work/firefox.json" >/dev/null || sleep 10
   samples=$("$reader" thread samples)
   grep -q ' - self: ' <<<"$samples"
   "$reader" stop >/dev/null

@@ -47,6 +47,9 @@ bool IsIdle(const Profile& profile, const Samples& all, const Samples& wait) {
                  std::max(waiting.end_ns, timed.when.end_ns)};
     });
   }
+  // At the edges, samples' times overlap those of what came before and after.
+  const int64_t edge_ns = waiting.length_ns() / 10;
+  waiting = {waiting.begin_ns + edge_ns, waiting.end_ns - edge_ns};
   return share > 0.75 && !waiting.empty() &&
          TimedSum(profile, wait, waiting) >= kUnbroken * TimedSum(profile, all, waiting);
 }

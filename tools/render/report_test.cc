@@ -66,7 +66,7 @@ TEST(Chart, SaysWhatItLacks) {
 TEST(IdleThreads, AreThoseThatNeverWake) {
   MadeUpRun run(10, "wall");
   for (const uint32_t tid : {2, 3}) {
-    run.Fill(0, 1, 1, "start_up", {tid, "running"});
+    run.Fill(0.1, 1.1, 1, "start_up", {tid, "running"});
     run.Fill(1, 10, 1, "wait_for_job", {tid, "blocked"});
   }
   run.Fill(0, 10, 0.98, "wait_for_database", {1, "blocked"});
