@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <string_view>
+#include <utility>
 
 #include "runtime/base/guard.h"
 #include "runtime/base/hash.h"
@@ -70,7 +71,8 @@ class Walker {
   void Walk() {
     outermost_entry_ = FindOutermostEntry();
     for (int faults = 0; !Guarded([this] { AddRest(); });) {
-      if (IsSettled(next_ - layout_.frame_size)) stack_.AddUnreadable();
+      stack_.AddUnreadable();
+      if (std::exchange(ends_run_, false)) stack_.EndRun();
       if (++faults == kMaxFaults) {
         stack_.NoteMissingRoot();
         return;
@@ -125,9 +127,10 @@ class Walker {
   Outcome AddFrame(uintptr_t frame) {
     const Scope scope = ScopeOf(frame);
     if (RunsCode(frame, scope)) {
+      ends_run_ = (scope.flags & layout_.called_from_c_flag) != 0 && frame != outermost_entry_;
+      std::atomic_signal_fence(std::memory_order_seq_cst);  // The run ends after a fault too.
       const Outcome outcome = AddCode(frame, scope);
-      if ((scope.flags & layout_.called_from_c_flag) != 0 && frame != outermost_entry_)
-        stack_.EndRun();
+      if (std::exchange(ends_run_, false)) stack_.EndRun();
       return outcome;
     }
     const uintptr_t kind = KindOf(scope);
@@ -261,6 +264,7 @@ class Walker {
   const uintptr_t end_;
   uintptr_t next_;
   uintptr_t outermost_entry_ = 0;
+  bool ends_run_ = false;
   SourceStack& stack_;
   // The last frame's, which its caller often shares.
   uintptr_t paths_ = 0;
