@@ -126,7 +126,7 @@ class Ruby(InterpreterCase):
 
     def assert_survives_torture(self, seconds, *options, **env):
         raw = self.profile(RUBY, *options, WORK, "torture", seconds, timeout=120 + 10 * seconds,
-                           PROFRT_SIZE="2G" if seconds > 5 else "64M", PROFRT_HZ="10000",
+                           PROFRT_SIZE="1G" if seconds > 5 else "64M", PROFRT_HZ="10000",
                            **env)[1]
         text = WORK.read_text().splitlines()
         for frame in {frame for sample in raw.samples for frame in sample.source}:
