@@ -67,6 +67,11 @@ template <typename T = uintptr_t>
   return *reinterpret_cast<const volatile Unaligned*>(object + offset);
 }
 
+// Starts fetching what Load() will need. Any address will do.
+[[gnu::always_inline]] inline void Prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
+}
+
 // Whether `word` could point to a structure. It spares most faults, each of which costs a signal.
 constexpr bool IsPlausiblePointer(uintptr_t word) {
   constexpr uintptr_t kLowest = 64 << 10;

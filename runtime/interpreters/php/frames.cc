@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <span>
 #include <string_view>
+#include <tuple>
 
+#include "runtime/base/guard.h"
 #include "runtime/base/hash.h"
 #include "runtime/interpreters/language.h"
 
@@ -34,6 +37,32 @@ void Spell(std::string_view class_name, std::string_view name, SourceLine& line)
     line.function.Append(BoundedText(class_name.data(), class_name.size())).Append("::");
   }
   line.function.Append(name);
+}
+
+// Little of this survives in the processor's caches from one sample to the next. Fetching all
+// functions and then all that they lead to lets those misses overlap.
+void PrefetchFrames(const Layout& layout, uintptr_t frame) {
+  constexpr size_t kMaxPrefetched = 128;
+  constexpr size_t kCacheLine = 64;
+  std::array<uintptr_t, kMaxPrefetched> functions;
+  size_t count = 0;
+  for (size_t step = 0; step < functions.size() && IsPlausiblePointer(frame); ++step) {
+    const uintptr_t function = Load(frame, layout.frame_function);
+    Prefetch(Load(frame, layout.frame_op) + layout.op_line);
+    frame = Load(frame, layout.frame_caller);
+    if (!IsPlausiblePointer(function)) continue;
+    for (const uint16_t field : {layout.function_name, layout.function_ops, layout.function_file})
+      Prefetch(function + field);
+    functions[count++] = function;
+  }
+  for (const uintptr_t function : std::span(functions).first(count)) {
+    Prefetch(Load(function, layout.function_name));
+    Prefetch(Load(function, layout.function_class) + layout.class_name);
+    if (Load<uint8_t>(function, layout.function_type) == layout.internal_type) continue;
+    const uintptr_t file = Load(function, layout.function_file);
+    Prefetch(file);
+    Prefetch(file + kCacheLine);
+  }
 }
 
 class Walker {
@@ -177,8 +206,11 @@ class Walker {
 
 }  // namespace
 
-[[gnu::hot]] void AddFrames(const Layout& layout, uintptr_t globals, uintptr_t op_register,
-                            SourceStack& stack) {
+[[gnu::hot, gnu::flatten]] void AddFrames(const Layout& layout, uintptr_t globals,
+                                          uintptr_t op_register, SourceStack& stack) {
+  std::ignore = Guarded([&]() __attribute__((hot, flatten)) {
+    PrefetchFrames(layout, Load(globals, layout.globals_frame));
+  });
   Walker(layout, globals, stack).Walk(op_register);
 }
 

@@ -15,6 +15,8 @@ runtime_library(
         "layouts.inc",
         "names.cc",
         "names.h",
+        "prefetch.cc",
+        "prefetch.h",
         "reader.cc",
     ],
     hdrs = ["reader.h"],

@@ -39,7 +39,7 @@ uint64_t HashSpelling(const Spelling& spelling, uint64_t qualifier_hash, uint64_
 
 // False unless the texts still have that hash. A thread without the GVL is sampled while another
 // collects, and a wrong name must not be kept under a right key.
-bool Copy(const Spelling& spelling, uint64_t hash, SourceLine& line) {
+[[gnu::noinline]] bool Copy(const Spelling& spelling, uint64_t hash, SourceLine& line) {
   line.function.Append(spelling.prefix)
       .Append(spelling.qualifier.class_name)
       .Append(spelling.qualifier.separator)
@@ -70,7 +70,7 @@ class Walker {
   // The frames are an array, so one that faults hides no other.
   void Walk() {
     outermost_entry_ = FindOutermostEntry();
-    for (int faults = 0; !Guarded([this] { AddRest(); });) {
+    for (int faults = 0; !Guarded([this]() __attribute__((hot, flatten)) { AddRest(); });) {
       stack_.AddUnreadable();
       if (std::exchange(ends_run_, false)) stack_.EndRun();
       if (++faults == kMaxFaults) {
@@ -232,14 +232,10 @@ class Walker {
 
   // These two also set the hash of what they return.
 
-  // The given path may be relative. Evaluated code has no real one.
   std::string_view FileOf(uintptr_t body) {
     const uintptr_t value = Load(body, layout_.body_paths);
     if (value == paths_) return file_;
-    const Object paths = heap_.Find(value);
-    std::string_view file = heap_.Text(paths);
-    if (file.empty()) file = heap_.Text(heap_.Element(paths, layout_.real_path_index));
-    if (file.empty()) file = heap_.Text(heap_.Element(paths, layout_.given_path_index));
+    const std::string_view file = heap_.Path(value);
     file_hash_ = HashText(0, file);
     file_ = file;
     paths_ = value;
@@ -297,8 +293,9 @@ class Walker {
   return IsPlausiblePointer(body) ? body : 0;
 }
 
-[[gnu::hot]] void AddFrames(const Heap& heap, const Names& names, LineFinder* find_line,
-                            AddressRange frames, SourceStack& stack) {
+[[gnu::hot, gnu::flatten]] void AddFrames(const Heap& heap, const Names& names,
+                                          LineFinder* find_line, AddressRange frames,
+                                          SourceStack& stack) {
   Walker(heap, names, find_line, frames, stack).Walk();
 }
 

@@ -66,6 +66,15 @@ class Heap {
     return Find(Load(elements, index * sizeof(uintptr_t)));
   }
 
+  // The file that a body's paths name. The given one may be relative, and evaluated code has no
+  // real one.
+  std::string_view Path(uintptr_t value) const {
+    const Object paths = Find(value);
+    if (Is(paths, layout_.string_type)) return Text(paths);
+    const std::string_view real = Text(Element(paths, layout_.real_path_index));
+    return real.empty() ? Text(Element(paths, layout_.given_path_index)) : real;
+  }
+
  private:
   static Object At(uintptr_t value) {
     return IsPlausiblePointer(value) ? Object{value, Load(value)} : Object{};

@@ -15,6 +15,7 @@
 #include "runtime/interpreters/ruby/heap.h"
 #include "runtime/interpreters/ruby/layout.h"
 #include "runtime/interpreters/ruby/names.h"
+#include "runtime/interpreters/ruby/prefetch.h"
 #include "runtime/interpreters/search/thread_local_word.h"
 #include "runtime/unwind/jit_frames.h"
 
@@ -75,7 +76,7 @@ Attachment Attach(const InterpreterModule& module, VersionText& version) {
   return Attachment::kReadable;
 }
 
-bool IsContextOf(const Layout& layout, uintptr_t context, pthread_t id) {
+[[gnu::hot]] bool IsContextOf(const Layout& layout, uintptr_t context, pthread_t id) {
   if (FindFrames(layout, context).begin == 0) return false;
   uintptr_t thread = Load(context, layout.context_thread);
   if (layout.thread_native != 0 && IsPlausiblePointer(thread))
@@ -114,6 +115,7 @@ bool IsContextOf(const Layout& layout, uintptr_t context, pthread_t id) {
   // The first frame is a dummy, which is there before Ruby has its tables.
   if (frames.end - frames.begin <= layout.frame_size) return;
   const Heap heap(layout);
+  std::ignore = Guarded([&]() __attribute__((hot)) { PrefetchFrames(heap, frames); });
   names.Prepare(heap);
   AddFrames(heap, names, machine.find_line, frames, stack);
   if (evaluator_end.load(std::memory_order_relaxed) == 0) [[unlikely]] {

@@ -44,7 +44,7 @@ class ThreadLocalWord {
   template <typename Predicate>
   static uintptr_t WordIf(uintptr_t address, const Predicate& is_wanted) {
     uintptr_t wanted = 0;
-    const bool is_readable = Guarded([&] {
+    const bool is_readable = Guarded([&]() __attribute__((hot)) {
       const uintptr_t word = Load(address);
       if (IsPlausiblePointer(word) && is_wanted(word)) wanted = word;
     });
