@@ -105,7 +105,7 @@ class Php(InterpreterCase):
     def test_a_thread_that_runs_no_php_gets_no_frames(self):
         if not ask("echo extension_loaded('FFI');"):
             self.skipTest("this build has no FFI")
-        subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", "thread.so",
+        subprocess.run(["cc", "-shared", "-fPIC", "-o", "thread.so",
                         HERE / "php/other_thread.c"], check=True)
         raw = self.profile(PHP, "-r", """
             $library = FFI::cdef('int start_thread(void);', './thread.so');

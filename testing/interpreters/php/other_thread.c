@@ -2,15 +2,16 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stddef.h>
+#include <sys/prctl.h>
 
 static void* Work(void* function) {
   static const char kText[4096];
-  pthread_setname_np(pthread_self(), "foreign");
+  prctl(PR_SET_NAME, "foreign");
   for (;;) ((unsigned long (*)(const char*, size_t))function)(kText, sizeof kText);
   return NULL;
 }
 
 int start_thread(void) {
   pthread_t thread;
-  return pthread_create(&thread, NULL, Work, dlsym(RTLD_DEFAULT, "zend_hash_func"));
+  return pthread_create(&thread, NULL, Work, dlsym(dlopen(NULL, RTLD_LAZY), "zend_hash_func"));
 }

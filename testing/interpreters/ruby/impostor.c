@@ -2,6 +2,13 @@
 #include <stdlib.h>
 #include <time.h>
 
+#ifndef TEXT
+#define TEXT "99.0.0"
+#define MAJOR 99
+#define MINOR 0
+#define PATCH_LEVEL 0
+#endif
+
 const char ruby_version[] = TEXT;
 const int ruby_api_version[] = {MAJOR, MINOR, 0};
 const int ruby_patchlevel = PATCH_LEVEL;
