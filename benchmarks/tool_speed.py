@@ -15,11 +15,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from typing import Iterator
 
 sys.dont_write_bytecode = True
 TESTING = pathlib.Path(__file__).resolve().parents[1] / "testing"
 sys.path += [str(TESTING / "page"), str(TESTING / "tool")]
 from browser import Browser  # noqa: E402
+from page_case import SECOND, START, Run  # noqa: E402
 from support import MS, Pprof  # noqa: E402
 
 MAX_ROUNDS = 21
@@ -48,15 +50,20 @@ int main(void) {
 """
 
 
-def make_profile(stacks: int, path: str) -> str:
-    """Each stack leaves an earlier one at a random depth, as call trees do."""
-    chance = random.Random(stacks)
-    profile = Pprof()
+def make_stacks(count: int, chance: random.Random) -> Iterator[list[str]]:
+    """Each leaves an earlier one at a random depth, as in a call tree."""
     known = [["main"]]
-    for _ in range(stacks):
+    for _ in range(count):
         stack = chance.choice(known)[:chance.randint(8, 40)]
         stack += [f"module::Function{chance.randrange(5000)}" for _ in range(chance.randint(2, 8))]
         known.append(stack)
+        yield stack
+
+
+def make_profile(stacks: int, path: str) -> str:
+    chance = random.Random(stacks)
+    profile = Pprof()
+    for stack in make_stacks(stacks, chance):
         pid = chance.randint(100, 131)
         profile.add(stack, chance.randint(1, 9) * 4 * MS, process="app: worker", pid=pid, tid=pid)
     return profile.save(path)
@@ -71,6 +78,18 @@ def fill_file(profrt: str, work: str) -> str:
     if "the file was filling up" not in done.stderr:
         sys.exit("the file did not fill, perhaps as perf events are denied:\n" + done.stderr)
     return path
+
+
+def make_timed_profile(stacks: int, path: str) -> str:
+    """An hour in which each stack was sampled four times. A default file keeps fewer times."""
+    chance = random.Random(stacks)
+    run = Run(3600)
+    for stack in make_stacks(stacks, chance):
+        pid = chance.randint(100, 131)
+        ends = sorted(START + chance.randrange(3600 * SECOND) for _ in range(4))
+        timed = run.timed([(end, 1, run.period, pid, pid, 1) for end in ends])
+        run.sample(stack, len(ends), timed, process="app: worker", pid=pid, tid=pid)
+    return run.save(path)
 
 
 def children_cpu() -> float:
@@ -113,11 +132,14 @@ def time_page(path: str) -> None:
         for name, action in [("zoom", lambda: browser.click("#graph", 0.3, 200)),
                              ("search", lambda: browser.search("Function12")),
                              ("invert", lambda: browser.click("#invert")),
-                             ("filter", lambda: browser.choose("process", "110"))]:
+                             ("filter", lambda: browser.choose("process", "110")),
+                             ("span", lambda: browser.drag("#chart", 0.2, 0.6)),
+                             ("against the rest", lambda: browser.click("#rest"))]:
             start = cpu()
             action()
             figures.append(f"{name} {cpu() - start:.0f}")
-        print("page of 100,000 stacks, ms of its thread's CPU:", ", ".join(figures))
+        print(f"page of 100,000 stacks and 400,000 times, {os.path.getsize(path) / 1e6:.1f} MB,",
+              "ms of its thread's CPU:", ", ".join(figures))
     finally:
         browser.close()
 
@@ -145,7 +167,8 @@ def main() -> None:
             # pprof draws its graph only in a browser, so this stands beside its list of stacks.
             compare(f"flamegraph {name}", [profrt, "flamegraph", path, "-o", f"{work}/ours"],
                     [pprof, "-traces", path])
-        subprocess.run([profrt, "flamegraph", made[-1], "-o", f"{work}/page.html"], check=True)
+        timed = make_timed_profile(100_000, f"{work}/timed")
+        subprocess.run([profrt, "flamegraph", timed, "-o", f"{work}/page.html"], check=True)
         time_page(f"{work}/page.html")
 
 
