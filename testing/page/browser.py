@@ -18,6 +18,9 @@ class Browser:
         self.profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
                  "--disable-background-networking", "--disable-component-update", "--disable-sync",
+                 "--disable-extensions", "--disable-site-isolation-trials",
+                 "--disable-features=SpareRendererForSitePerProcess,InitialWebUI,WebUIOmniboxPopup,"
+                 "WebUIOmniboxAimPopup",
                  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server",
                  "--remote-debugging-pipe", f"--user-data-dir={self.profile.name}"]
         if os.geteuid() == 0:
@@ -74,12 +77,16 @@ class Browser:
 
     def visit(self, url):
         """Loads the page anew, as a link from elsewhere does, whatever is shown now."""
-        self.load("Page.navigate", url="about:blank")
-        self.call("Page.resetNavigationHistory")
+        if self.evaluate("location.href").partition("#")[0] == url.partition("#")[0]:
+            self.load("Page.navigate", url="about:blank")
         self.load("Page.navigate", url=url)
 
     def open(self, path, fragment=""):
         self.visit(pathlib.Path(path).resolve().as_uri() + fragment)
+
+    def edit_address(self, fragment):
+        self.evaluate(f"location.hash = {fragment!r}")
+        self.settle()
 
     def reload(self):
         self.load("Page.reload")

@@ -64,10 +64,11 @@ class Graph(PageCase):
         self.assertLess({HOSTILE[0].decode(), HOSTILE[-1].decode(), r"line\x0abreak"}, shown)
         self.assertLess(shown, set(self.names()))
         for i in range(len(HOSTILE)):
-            self.browser.open("page.html")
+            self.browser.edit_address("")
             zoomed = self.zoom(3, (i + 0.5) / len(HOSTILE))
             self.browser.click("#function-rows button")
-            self.browser.reload()
+            self.browser.go(-2)
+            self.browser.go(2)
             self.assertEqual(self.status(), zoomed)
             self.assertEqual(self.browser.text("#chosen") + ": 1.00 ms (12.5%)", zoomed)
             self.assertEqual(len(self.browser.each("img,script")), 2)
@@ -120,7 +121,7 @@ class Graph(PageCase):
 
     def test_tab_reaches_every_part(self):
         self.show(Run(1).steady("main work", 0, 1, 100))
-        self.browser.evaluate("location.hash = 'function=work'")
+        self.browser.edit_address("function=work")
         reached = []
         for _ in range(18):
             self.browser.press("Tab")
@@ -139,11 +140,10 @@ class Graph(PageCase):
         self.assertRegex(self.browser.evaluate("drawn.pop()"), r"^very::.*\u2026.*::Settle$")
         self.assertLessEqual(self.browser.evaluate("document.documentElement.scrollWidth"), 360)
         self.assertEqual(self.status(), name + ": 1.00 s (100.0%)")
-        for part in "#status", "#function-rows button":
+        for last_text in "#status", "#function-rows .name > :last-child":
             end = self.browser.evaluate(f"""{{
                 const range = new Range();
-                range.selectNodeContents(document.querySelector('{part}').lastChild.lastChild ||
-                                         document.querySelector('{part}').lastChild);
+                range.selectNode(document.querySelector('{last_text}').lastChild);
                 range.getBoundingClientRect().right;
             }}""")
             self.assertLessEqual(end, 360)

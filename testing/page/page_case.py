@@ -1,4 +1,6 @@
 """What the tests of the page share."""
+import functools
+import unittest
 import urllib.parse
 
 from browser import HEIGHT, WIDTH, Browser
@@ -62,16 +64,19 @@ class Run(Pprof):
         return b"".join(varint(step << 1 ^ step >> 63) for step in steps)
 
 
+@functools.cache
+def shared_browser():
+    browser = Browser()
+    unittest.addModuleCleanup(browser.close)
+    return browser
+
+
 class PageCase(Case):
     """Also checks that the page asks for nothing and logs no error."""
 
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-
     def setUp(self):
         super().setUp()
+        self.browser = shared_browser()
         self.browser.events = []
         self.browser.resize(WIDTH, HEIGHT)
         self.browser.call("Emulation.setTimezoneOverride", timezoneId="UTC")

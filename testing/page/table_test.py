@@ -159,8 +159,7 @@ class Address(PageCase):
         self.browser.open("page.html", "#from=x&to=1&group=y&sort=constructor&show=%&function=z"
                                        "&compare=rest&label.nothing=1&theme=&__proto__=1")
         self.assertEqual(self.screen(), whole)
-        self.browser.evaluate("location.hash = 'role=<b>gone'")
-        self.browser.settle()
+        self.browser.edit_address("role=<b>gone")
         self.assertEqual(self.chosen("role"), "<b>gone (not in this profile)")
         self.assertEqual(self.status(), "No samples")
 

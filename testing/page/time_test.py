@@ -43,7 +43,7 @@ class Time(PageCase):
         self.assertEqual(self.browser.text("#span"),
                          "Shows 09:35:40 to 09:35:50 (40s to 50s into the run)")
         self.assertEqual(self.status(), "all: 7.00 s (100.0%)")
-        self.browser.open("page.html", "#from=1&to=2")
+        self.browser.edit_address("from=1&to=2")
         self.assertIn("not in this profile", self.browser.text("#doubts"))
         self.assertEqual(self.status(), "all: 12.0 s (100.0%)")
 
@@ -125,6 +125,13 @@ class Time(PageCase):
         self.assertEqual(sorted(red > blue for red, _, blue, _ in colours), [False, True])
         self.assertRegex(self.status(), r"^all: 1.01 s \u2192 3.00 s \(\+196.9%\)")
 
+    def test_the_diff_of_one_file_names_its_sides(self):
+        profrt("diff", spike_profile().save("p"), "--from", "40s", "--to", "42s", "-o", "page.html")
+        self.browser.open("page.html")
+        self.assertEqual(self.browser.each("th")[:2], ["Rest", "Span"])
+        self.assertEqual(self.table()[0], ["0 s", "1.00 s", "+1.00 s", "+1.00 s", "vacuum"])
+        self.assertRegex(self.screen()["text"], "(?s)per second.*40s to 42s")
+
     def test_says_what_is_thinned_paused_or_out_of_reach(self):
         self.show(aged_profile())
         self.assertEqual(self.status(), "all: 40.0 s (100.0%)")
@@ -136,7 +143,7 @@ class Time(PageCase):
                 ("from=49", "all: 800 ms", "^Sampling was paused from 50s to 1m"),
                 # The rate of the rest is of the time for which it has samples.
                 ("from=42&to=44&compare=rest", "all: 1.60 s \u2192 1.60 s", "thinned")]:
-            self.browser.open("page.html", "#" + span)
+            self.browser.edit_address(span)
             self.assertRegex(self.status(), "^" + status)
             self.assertRegex(self.browser.text("#doubts"), doubts)
 
@@ -191,7 +198,7 @@ class RealRun(PageCase):
         self.assertLessEqual(began, time.strftime("%F %T", time.gmtime(border)))
         start = self.browser.evaluate("JSON.parse(data.textContent).about.runStart") / 1000
         for end, phase in ("to", "early"), ("from", "late"):
-            self.browser.visit(f"{self.url}#{end}={border - start}&search=^(early|late)$")
+            self.browser.edit_address(f"{end}={border - start}&search=^(early|late)$")
             self.assertEqual([name.split()[0] for name in self.names()], [phase])
 
     def test_the_page_of_a_file_and_that_of_serve(self):

@@ -31,6 +31,7 @@ constexpr char kScript[] =
 // All that the page shows besides its samples.
 struct About {
   bool is_diff = false;
+  bool is_of_two_runs = false;
   std::string title;
   std::string summary;
   std::string selection;
@@ -50,6 +51,7 @@ void WriteAbout(const Profile& profile, const About& about, Json& json) {
   const ValueType& type = profile.sample_types[profile.shown_type];
   const Unit unit = Unit::Named(type.unit);
   json.Field("isDiff", about.is_diff);
+  json.Field("isOfTwoRuns", about.is_of_two_runs);
   json.Field("title", Printable(about.title));
   json.Field("summary", Printable(about.summary));
   json.Field("selectors", Printable(about.selection));
@@ -117,6 +119,7 @@ std::string FlameGraphPage(const Profile& profile, const Coverage& coverage,
 std::string DiffPage(const Comparison& comparison, const std::string& title,
                      const std::string& selection) {
   return Page(comparison.profile, {.is_diff = true,
+                                   .is_of_two_runs = !comparison.per_second,
                                    .title = title,
                                    .summary = DiffLine(comparison),
                                    .selection = selection,

@@ -23,7 +23,7 @@ export function make(tag, attributes, ...children) {
  */
 export function makeName(text) {
   const letters = [...text];
-  const cut = Math.max(0, letters.length - 16);
+  const cut = Math.max(0, letters.length - 12);
   return make(
       'span', {class: 'name', title: text}, make('span', {}, letters.slice(0, cut).join('')),
       make('span', {}, letters.slice(cut).join('')));

@@ -55,8 +55,8 @@ function columnsFor(selection, listsAll) {
   if (!selection.before)
     return [share('self', listsAll ? 'Self' : 'Self + native'), share('total', 'Total'), name];
   return [
-    side('before', about.isDiff ? 'Before' : 'Rest'),
-    side('after', about.isDiff ? 'After' : 'Span'),
+    side('before', about.isOfTwoRuns ? 'Before' : 'Rest'),
+    side('after', about.isOfTwoRuns ? 'After' : 'Span'),
     difference('self', '\u0394 self'),
     difference('total', '\u0394 total'),
     name,

@@ -21,6 +21,7 @@ function showHeader() {
   element('when').hidden = !about.runStart;
   element('when').textContent = `The run began at ${day} ${clock} ${formatZone(0)}.${span}`;
   element('remarks').append(...about.remarks.map((remark) => make('div', {}, remark)));
+  element('remarks').classList.toggle('sides', about.isDiff);
   element('selectors').hidden = !about.selectors;
   element('selectors').lastChild.textContent = about.selectors;
   const notes = element('notes');

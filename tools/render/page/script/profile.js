@@ -114,6 +114,7 @@ const embedded = JSON.parse(element('data').textContent);
 /**
  * @type {{title: string, summary: string, selectors: string, remarks: string[], notes: string[],
  *     type: string, unit: string, unitFactor: number, runStart: number, isDiff: boolean,
+ *     isOfTwoRuns: boolean,
  *     noise: Record<'deviations'|'before'|'after'|'ofTotal'|'threads', number>} & Span}
  */
 export const about = embedded.about;

@@ -65,7 +65,7 @@ const valuesIn = memo((span, isAgainstRest) => {
       totals: {before: before.total, after: after.total},
       ofTotal: before.variance + after.variance,
     },
-    doubts: doubtsAbout([span, ...rest]),
+    doubts: doubtsAbout([timeline.extent]),
   };
 });
 
