@@ -200,8 +200,8 @@ class Search(PageCase):
         self.assertEqual(self.status(), "find: 900 ms (90.0%)")
 
     def test_reads_patterns_as_the_command_line_does(self):
-        names = ["Parse", "parse2", "parser", "walk.cold", "walk_cold", "\u03b1\u03b2", "a{b}", "aa",
-                 "[overflow]", "operator()", "x-y", "p]"]
+        names = ["Parse", "parse2", "parser", "walk.cold", "walk_cold", "\u03b1\u03b2", "a{b}",
+                 "aa", "[overflow]", "operator()", "x-y", "p]"]
         profile = Pprof()
         for name in names:
             profile.add([name], MS)

@@ -12,7 +12,8 @@ def shop_profile():
     dispatch = ("dispatch", "/srv/shop/urls.py", 5, 7)
     profile = Run().sample(["start"], 5)
     for line, native, count in [(21, ["deflate", "longest_match"], 60), (24, [], 10), (22, [], 15)]:
-        profile.sample(["start", dispatch, ("export", "/srv/shop/views.py", 20, line), *native], count)
+        view = ("export", "/srv/shop/views.py", 20, line)
+        profile.sample(["start", dispatch, view, *native], count)
     return profile.sample(["start", dispatch], 10)
 
 
@@ -43,7 +44,8 @@ class Table(PageCase):
         self.show(server_profile())
         self.browser.click("#graph", 0.1, 3 * ROW + 9, modifiers=SHIFT)
         self.assertEqual(self.table("#callers"), [["900 ms 100.0%", "main"]])
-        self.assertEqual(self.table("#callees"), [["500 ms 55.6%", "parse"], ["300 ms 33.3%", "walk"]])
+        self.assertEqual(self.table("#callees"),
+                         [["500 ms 55.6%", "parse"], ["300 ms 33.3%", "walk"]])
         self.browser.click("#callees tr:last-child")
         self.assertEqual(self.table("#callers"),
                          [["300 ms 100.0%", "serve"], ["300 ms 100.0%", "walk"]])
@@ -59,9 +61,10 @@ class Table(PageCase):
 
     def test_leads_with_scripts_and_their_lines(self):
         self.show(shop_profile())
-        self.assertEqual(self.table(), [["850 ms 85.0%", "850 ms 85.0%", "export @ shop/views.py:21"],
-                                        ["100 ms 10.0%", "950 ms 95.0%", "dispatch @ shop/urls.py:7"],
-                                        ["50.0 ms 5.0%", "1.00 s 100.0%", "start"]])
+        self.assertEqual(self.table(),
+                         [["850 ms 85.0%", "850 ms 85.0%", "export @ shop/views.py:21"],
+                          ["100 ms 10.0%", "950 ms 95.0%", "dispatch @ shop/urls.py:7"],
+                          ["50.0 ms 5.0%", "1.00 s 100.0%", "start"]])
         self.browser.click("#function-rows button")
         self.assertEqual(self.browser.text("#chosen-place"), "/srv/shop/views.py:20")
         self.assertEqual(self.table("#lines"), [["600 ms 70.6%", "shop/views.py:21"],

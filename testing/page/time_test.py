@@ -33,7 +33,8 @@ class Time(PageCase):
     def test_says_when_in_the_readers_zone(self):
         self.browser.call("Emulation.setTimezoneOverride", timezoneId="Asia/Kolkata")
         self.show(spike_profile())
-        self.assertEqual(self.browser.text("#when"), "The run began at 2026-05-31 15:05:00 UTC+05:30.")
+        self.assertEqual(self.browser.text("#when"),
+                         "The run began at 2026-05-31 15:05:00 UTC+05:30.")
         self.assertEqual(self.browser.text("#span"),
                          "Shows 15:05:00 to 15:06:00 (0s to 1m into the run)")
 
@@ -138,7 +139,7 @@ class Time(PageCase):
         for span, status, doubts in [
                 ("from=42&to=44", "all: 1.60 s", "^$"),
                 ("from=22&to=32", "all: 8.00 s", "^22s to 32s is thinned to 1 sample in 8, "),
-                ("from=15&to=25", "all: 4.00 s", "^15s to 20s is out of reach.* 20s to 25s is thin"),
+                ("from=15&to=25", "all: 4.00 s", "^15s to 20s is out of reach.*25s is thinned"),
                 ("from=5&to=10", "No samples", "^5s to 10s is out of reach"),
                 ("from=49", "all: 800 ms", "^Sampling was paused from 50s to 1m"),
                 # The rate of the rest is of the time for which it has samples.
