@@ -4,7 +4,7 @@ import unittest
 
 from browser import SHIFT
 from page_case import ROW, PageCase, Run
-from support import MS, Pprof, server_profile
+from support import MS, Pprof, report, server_profile
 
 
 def shop_profile():
@@ -77,6 +77,22 @@ class Table(PageCase):
         self.assertEqual(self.names()[:2], ["longest_match", "export @ shop/views.py:22"])
         # Its lines are one box.
         self.assertEqual(self.zoom(3, 0.1), "export: 850 ms (85.0%)")
+
+    def test_the_application_answers_for_its_libraries_as_in_a_report(self):
+        view = ("search", "/srv/shop/views.py", 30, 31)
+        handle = ("handle", "/srv/venv/site-packages/web/app.py", 8, 9)
+        profile = Run().sample([handle], 10)
+        for line, count in (2, 40), (6, 50):
+            query = (f"query{line}", "/srv/venv/site-packages/orm/db.py", line, line + 1)
+            profile.sample([handle, view, query, "recv"], count)
+        self.show(profile)
+        self.assertEqual([(row[0], row[2]) for row in self.table()],
+                         [("900 ms 90.0%", "search @ shop/views.py:31"),
+                          ("500 ms 50.0%", "query6 @ orm/db.py:7"),
+                          ("400 ms 40.0%", "query2 @ orm/db.py:3"),
+                          ("100 ms 10.0%", "handle @ web/app.py:9")])
+        first = report("p")["functions"][0]
+        self.assertEqual((first["name"], first["self_with_libraries"]), ("search", 900 * MS))
 
     def test_choosing_a_function_brings_its_box_into_sight(self):
         self.show(Pprof().add([f"framework{i}" for i in range(80)] + ["view"], MS))

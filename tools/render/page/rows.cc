@@ -37,6 +37,12 @@ class SiteStacks {
     return std::span(frames_).subspan(starts_[sample], starts_[sample + 1] - starts_[sample]);
   }
 
+  // How many frames above the leaf is the one that a report charges the sample to.
+  size_t OwnerHeight(const Sample& sample) {
+    const std::span<const uint32_t> names = named_.Of(sample);
+    return std::ranges::find(names, named_.OwnerOf(sample)) - names.begin();
+  }
+
   void WriteFunctions(Json& json) const {
     const auto write_text = [&](const std::string& text) { json.Value(Printable(text)); };
     json.List("names", names_, [&](uint32_t name) { write_text(named_.Name(name)); });
@@ -124,7 +130,7 @@ void WriteValues(const char* key, const std::vector<int64_t>& values, Json& json
 
 std::vector<uint32_t> WriteRows(const Profile& profile, const Facets& facets, bool is_diff,
                                 Json& json) {
-  const SiteStacks stacks(profile);
+  SiteStacks stacks(profile);
   const auto set_of = [&](uint32_t sample) {
     return facets.SetOf(profile.samples[sample].label_set);
   };
@@ -136,6 +142,7 @@ std::vector<uint32_t> WriteRows(const Profile& profile, const Facets& facets, bo
   });
 
   StackList list;
+  Numbers owner_heights;
   Numbers row_stacks;
   Numbers row_sets;
   std::vector<int64_t> after;
@@ -143,7 +150,10 @@ std::vector<uint32_t> WriteRows(const Profile& profile, const Facets& facets, bo
   std::vector<uint32_t> row_of_sample(order.size());
   for (const uint32_t sample : order) {
     const bool is_new_stack = !std::ranges::equal(list.last, stacks.Of(sample));
-    if (is_new_stack) list.Add(stacks.Of(sample));
+    if (is_new_stack) {
+      list.Add(stacks.Of(sample));
+      owner_heights.push_back(stacks.OwnerHeight(profile.samples[sample]));
+    }
     if (is_new_stack || row_sets.back() != set_of(sample)) {
       row_stacks.push_back(list.shared.size() - 1);
       row_sets.push_back(set_of(sample));
@@ -162,6 +172,7 @@ std::vector<uint32_t> WriteRows(const Profile& profile, const Facets& facets, bo
       json.Field("shared", Pack(list.shared));
       json.Field("added", Pack(list.added));
       json.Field("sites", Pack(list.sites));
+      json.Field("ownerHeights", Pack(owner_heights));
     });
   });
   json.Field("rows", [&] {

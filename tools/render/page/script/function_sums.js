@@ -1,7 +1,7 @@
 // What the table adds up, of the rows that are in the zoom.
 import {memo} from './memo.js';
 import {functions, rows, stacks} from './profile.js';
-import {addRow, emptySum} from './selection.js';
+import {addRow} from './selection.js';
 
 /**
  * @typedef {import('./selection.js').Sum} Sum
@@ -10,7 +10,7 @@ import {addRow, emptySum} from './selection.js';
  *
  * @typedef {object} FunctionSum
  * @property {number} func
- * @property {Sum} self
+ * @property {Tally} self
  * @property {Tally} total
  * @property {?Map<number, Tally>} lines A script's self time, by line.
  * @property {boolean} isOwner For native code, whether some of its self time is no script's.
@@ -31,20 +31,25 @@ function addOnceTo(tallies, key, selection, row) {
   addOnce(tallies.get(key), selection, row);
 }
 
-/** @type {(stack: number) => number} The innermost frame that is a script's, or -1. */
-function scriptFrame(stack) {
-  for (let frame = stacks.starts[stack + 1] - 1; frame >= stacks.starts[stack]; frame--) {
-    if (functions[stacks.functions[frame]].file) return frame;
-  }
-  return -1;
+/**
+ * The frames that answer for a stack, as in a report: the application's innermost, the innermost of
+ * any script, and the leaf. Two of them may be the same.
+ * @param {number} stack
+ */
+function ownersOf(stack) {
+  const leaf = stacks.starts[stack + 1] - 1;
+  const outermost = leaf - stacks.ownerHeights[stack];
+  let script = leaf;
+  while (script > outermost && !functions[stacks.functions[script]].file) script--;
+  return [outermost, script, leaf];
 }
 
 /** @type {(func: number) => FunctionSum} */
 const emptyFunctionSum = (func) =>
-    ({func, self: emptySum(), total: emptyTally(), lines: null, isOwner: false});
+    ({func, self: emptyTally(), total: emptyTally(), lines: null, isOwner: false});
 
 /**
- * Unless `listsAll`, a script's self time includes that of the native code that it called.
+ * Unless `listsAll`, a script's self time includes that of the libraries that it called.
  * @type {(selection: Selection, some: number[], listsAll: boolean) => FunctionSum[]}
  */
 export const sumFunctions = memo((selection, some, listsAll) => {
@@ -55,15 +60,15 @@ export const sumFunctions = memo((selection, some, listsAll) => {
     for (let frame = stacks.starts[stack]; frame <= leaf; frame++) {
       addOnce(sums[stacks.functions[frame]].total, selection, row);
     }
-    addRow(sums[stacks.functions[leaf]].self, selection, row);
-    const script = listsAll ? -1 : scriptFrame(stack);
-    const frame = script < 0 ? leaf : script;
-    const owner = sums[stacks.functions[frame]];
-    owner.isOwner = true;
-    if (frame !== leaf) addRow(owner.self, selection, row);
-    if (!stacks.lineAt(frame)) continue;
-    owner.lines = owner.lines || new Map();
-    addOnceTo(owner.lines, stacks.lineAt(frame), selection, row);
+    const owners = listsAll ? [leaf] : ownersOf(stack);
+    sums[stacks.functions[owners[0]]].isOwner = true;
+    for (const frame of owners) {
+      const owner = sums[stacks.functions[frame]];
+      addOnce(owner.self, selection, row);
+      if (!stacks.lineAt(frame)) continue;
+      owner.lines = owner.lines || new Map();
+      addOnceTo(owner.lines, stacks.lineAt(frame), selection, row);
+    }
   }
   return sums.filter(({total}) => total.lastRow >= 0);
 });

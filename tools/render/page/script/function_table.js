@@ -53,7 +53,7 @@ function columnsFor(selection, listsAll) {
   const side = (key, heading) =>
       ({key, heading, cell: (sum) => valueCell(sum.self[key]), rank: (sum) => sum.self[key]});
   if (!selection.before)
-    return [share('self', listsAll ? 'Self' : 'Self + native'), share('total', 'Total'), name];
+    return [share('self', listsAll ? 'Self' : 'Self + libs'), share('total', 'Total'), name];
   return [
     side('before', about.isOfTwoRuns ? 'Before' : 'Rest'),
     side('after', about.isOfTwoRuns ? 'After' : 'Span'),

@@ -88,6 +88,8 @@ function unpackStacks(packed) {
     functions: frames.map((site) => functionOfSite[site]),
     /** @type {(frame: number) => number} */
     lineAt: (frame) => lineOfSite[frames[frame]],
+    /** How far above its leaf each stack has the frame that a report charges it to. */
+    ownerHeights: unpack(packed.ownerHeights),
   };
 }
 

@@ -83,7 +83,7 @@ export function setsWith(choices) {
 }
 
 /** @type {() => Sum} */
-export const emptySum = () => ({after: 0, before: 0});
+const emptySum = () => ({after: 0, before: 0});
 
 /** @type {(sum: Sum, values: Values, row: number) => void} */
 export function addRow(sum, values, row) {
