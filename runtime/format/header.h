@@ -27,7 +27,7 @@ enum Step : uint32_t {
   kLabelValuesMerged,       // A new title, name or label value was cut short or became kOtherValue.
   kLabelsDropped,           // No labels set by profrt_set_label.
   kIdsDropped,              // No pid or tid, nor the numbers in a title.
-  kLeafRounded,             // The leaf is the start of its function.
+  kLeafRounded,             // The leaf, or each interpreted frame, is just its function.
   kLeafAlone,               // The leaf's callers are replaced by kOverflow.
   kOverflowed,              // Counted under kOverflow alone, with no labels.
   kStepCount,

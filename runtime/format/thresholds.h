@@ -14,11 +14,11 @@ namespace profrt::format::room_for {
 inline constexpr uint32_t kAnything = 100;
 
 // Of the samples.
-inline constexpr uint32_t kInterpreterCode = 20;
-inline constexpr uint32_t kOwnLabels = 30;
-inline constexpr uint32_t kIds = 40;
-inline constexpr uint32_t kExactLeaf = 55;
-inline constexpr uint32_t kCallers = 96;
+inline constexpr uint32_t kInterpreterCode = 15;
+inline constexpr uint32_t kOwnLabels = 25;
+inline constexpr uint32_t kIds = 30;
+inline constexpr uint32_t kExactLeaf = 45;
+inline constexpr uint32_t kCallers = 97;
 
 // Of the locations.
 inline constexpr uint32_t kInterpreterLeafAddress = 40;
@@ -34,6 +34,12 @@ inline constexpr uint32_t kLabelKey = 70;
 
 // Of the mappings and the strings. The rest is for a library that is loaded late.
 inline constexpr uint32_t kFunction = 90;
+
+// What a threshold is in a given generation. After the first there is a collector, which will
+// empty the bank before long, so only a third as much is held back. 0 stays 0.
+constexpr uint32_t InGeneration(uint64_t generation, uint32_t percent) {
+  return generation <= 1 || percent == 0 ? percent : kAnything - (kAnything - percent) / 3;
+}
 
 }  // namespace profrt::format::room_for
 

@@ -8,6 +8,7 @@
 
 #include "runtime/arch/context.h"
 #include "runtime/base/guard.h"
+#include "runtime/base/hash.h"
 #include "runtime/base/placement.h"
 #include "runtime/format/thresholds.h"
 #include "runtime/interpreters/interpreters.h"
@@ -32,14 +33,29 @@ bool IsInterpreterCode(uint32_t id) { return id >= kTagUnit; }
 // Only the largest file can hold more locations than that, and is then taken to have no room.
 uint32_t Untagged(uint32_t location) { return location < kOwnFrame ? location : 0; }
 
-uint32_t InternLine(const Generation& generation, format::Language language,
+// Tells an interpreter's function from native frames, in a stack that goes without lines.
+constexpr uint32_t kFunctionTag = uint32_t{1} << 31;
+
+uint32_t InternLine(const Generation& generation, bool wants_line, format::Language language,
                     const interpreters::SourceLine& line) {
   const SourceFunction function = {language, line.function.view(), line.file.view(),
                                    line.first_line};
-  uint32_t id = generation.InternSourceLine(function, line.line, format::room_for::kSourceLine);
-  if (id == 0) id = generation.InternSourceLine(function, 0, format::room_for::kAnything);
+  // Also where it is not needed yet: a low id takes less room in each stack that will have it.
+  uint32_t id = Untagged(generation.InternSourceLine(function, 0, format::room_for::kAnything));
   // Names run out of room long before stacks do, and the other frames are still worth having.
-  return Untagged(id) != 0 ? id : format::kOverflow;
+  if (id == 0) id = format::kOverflow;
+  if (!wants_line) return id | kFunctionTag;
+  const uint32_t exact =
+      Untagged(generation.InternSourceLine(function, line.line, format::room_for::kSourceLine));
+  return exact != 0 ? exact : id;
+}
+
+// Returns the part of `stack` that is left without the native frames below its last function.
+std::span<uint32_t> EndAtLastFunction(std::span<uint32_t> stack) {
+  const auto last = std::ranges::find_if(stack, [](uint32_t id) { return id >= kFunctionTag; });
+  if (last == stack.end()) return stack;
+  return {stack.begin(), std::transform(last, stack.end(), stack.begin(),
+                                        [](uint32_t id) { return id & ~kFunctionTag; })};
 }
 
 }  // namespace
@@ -80,10 +96,9 @@ uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
   if (native.depth == 0) return native;
   std::array<interpreters::Languages, format::kMaxFrames> languages;
   for (size_t i = 0; i < native.depth; ++i) languages[i] = ids[i] / kTagUnit;
-  const uint32_t native_leaf = ids[0];
 
   const Generation& generation = namer_.generation;
-  const auto name = std::bind_front(InternLine, std::cref(generation));
+  const auto name = std::bind_front(InternLine, std::cref(generation), wants_lines_);
   const auto note = [&](format::Language language, std::string_view version, const Module& module,
                         format::InterpreterStatus status) __attribute__((noinline)) {
     Path buffer;
@@ -94,18 +109,21 @@ uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
                                                native.end == WalkEnd::kWhole};
   const std::optional<Walk> mixed = interpreters::AddSourceFrames(
       {sampled, std::span(languages).first(native.depth), native.end}, sites_,
-      {*namer_.session.cache, generation.salt(), name, note}, ids.first<format::kMaxFrames>());
+      {*namer_.session.cache, wants_lines_ ? generation.salt() : Mix(generation.salt(), 1), name,
+       note},
+      ids.first<format::kMaxFrames>());
   if (!mixed) return native;
 
-  // With the interpreter's own code in it, a stack hardly ever comes twice.
+  is_mixed_ = true;
   std::span<uint32_t> stack = ids.first(mixed->depth);
+  if (!wants_lines_) stack = EndAtLastFunction(stack);
+  // With the interpreter's own code in it, a stack hardly ever comes twice.
   const auto has_no_room = [](uint32_t id) { return IsInterpreterCode(id) && id % kTagUnit == 0; };
   if (generation.AreSamplesFullerThan(format::room_for::kInterpreterCode) ||
       std::ranges::any_of(stack, has_no_room)) [[unlikely]] {
     stack = {stack.begin(), std::remove_if(stack.begin(), stack.end(), IsInterpreterCode)};
     lost_ = format::kInterpreterCodeDropped;
   }
-  has_native_leaf_ = !stack.empty() && stack[0] == native_leaf;
   return {stack.size(), mixed->end};
 }
 
@@ -127,10 +145,15 @@ uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
   return ids.first(depth);
 }
 
-uint32_t Capture::LeafFunction(uint32_t leaf) {
-  if (!has_native_leaf_) return leaf;
+std::span<uint32_t> Capture::CoarserStack(const Thread& thread, std::span<uint32_t> ids,
+                                          std::span<uint32_t> stack) {
+  if (is_mixed_) {
+    wants_lines_ = false;
+    return Stack(thread, ids);
+  }
   const uint32_t id = sites_.Find(ProgramCounter(context_), Sites::Use::kFunction).id();
-  return id != kOwnFrame ? id % kTagUnit : leaf;
+  if (id != kOwnFrame) stack[0] = id % kTagUnit;
+  return stack;
 }
 
 }  // namespace profrt

@@ -31,8 +31,11 @@ class Capture {
   // is 0 where the file had no room.
   std::span<uint32_t> Stack(const Thread& thread, std::span<uint32_t> ids);
 
-  // A coarser id for the leaf, for a file that is nearly full: the start of its function.
-  uint32_t LeafFunction(uint32_t leaf);
+  // For a file that has no room for `stack`, which Stack() gave: one that comes more often, in the
+  // same `ids`. A native leaf becomes the start of its function. Under an interpreter each line
+  // becomes its function, and the native code that the last one called is left out.
+  std::span<uint32_t> CoarserStack(const Thread& thread, std::span<uint32_t> ids,
+                                   std::span<uint32_t> stack);
 
   // The detail that the stack has given up to save room.
   format::Step lost() const { return lost_; }
@@ -52,7 +55,8 @@ class Capture {
   Namer namer_;
   Sites sites_;
   const ucontext_t& context_;
-  bool has_native_leaf_ = true;
+  bool is_mixed_ = false;
+  bool wants_lines_ = true;
   format::Step lost_ = format::kFullDetail;
 };
 

@@ -21,19 +21,19 @@ struct Placement {
 };
 
 Placement Place(const Generation& generation, std::span<uint32_t> stack, const SampleLabels& labels,
-                absl::FunctionRef<uint32_t(uint32_t)> round_leaf) {
-  const bool has_callers = std::ranges::count(stack.subspan(1), 0) == 0;
-  if (has_callers && stack[0] != 0) {
+                absl::FunctionRef<std::span<uint32_t>()> coarsen) {
+  const auto has_every_id = [&] { return std::ranges::count(stack, 0) == 0; };
+  if (has_every_id()) {
     for (const SampleLabels::Choice& choice : labels.choices()) {
       const uint32_t id = generation.InternSample(stack, choice.labels, choice.percent);
       if (id != 0) return {id, choice.step};
     }
   }
   const std::span<const Label> fewest = labels.choices().back().labels;
-  stack[0] = round_leaf(stack[0]);
+  stack = coarsen();
   if (stack[0] == 0) return {0, format::kOverflowed};
   const uint32_t id =
-      has_callers ? generation.InternSample(stack, fewest, format::room_for::kCallers) : 0;
+      has_every_id() ? generation.InternSample(stack, fewest, format::room_for::kCallers) : 0;
   if (id != 0) return {id, format::kLeafRounded};
   const std::array<uint32_t, 2> alone = {stack[0], format::kOverflow};
   return {generation.InternSample(alone, fewest, format::room_for::kAnything), format::kLeafAlone};
@@ -52,9 +52,9 @@ uint64_t CountOf(const Store& store, int64_t nanoseconds) {
 
 [[gnu::hot]] SamplePlace Commit(const Store& store, const Generation& generation,
                                 std::span<uint32_t> stack, const SampleLabels& labels,
-                                absl::FunctionRef<uint32_t(uint32_t)> round_leaf,
+                                absl::FunctionRef<std::span<uint32_t>()> coarsen,
                                 int64_t nanoseconds, format::Step lost) {
-  Placement placement = Place(generation, stack, labels, round_leaf);
+  Placement placement = Place(generation, stack, labels, coarsen);
   placement.step = std::max(placement.step, lost);
   const uint64_t count = CountOf(store, nanoseconds);
   if (!CountAt(store, generation, placement.id, {count, static_cast<uint64_t>(nanoseconds)},

@@ -21,10 +21,10 @@ struct SamplePlace {
   bool operator==(const SamplePlace&) const = default;
 };
 
-// Takes the most detailed record that exists or has room. `round_leaf(id)` gives a coarser id for
-// the leaf, and that then replaces it in `stack`. `lost` is the detail that `stack` lacks already.
+// Takes the most detailed record that exists or has room. `coarsen()` gives a stack to try in place
+// of `stack`. `lost` is the detail that `stack` has given up already.
 SamplePlace Commit(const Store& store, const Generation& generation, std::span<uint32_t> stack,
-                   const SampleLabels& labels, absl::FunctionRef<uint32_t(uint32_t)> round_leaf,
+                   const SampleLabels& labels, absl::FunctionRef<std::span<uint32_t>()> coarsen,
                    int64_t nanoseconds, format::Step lost = format::kFullDetail);
 
 // Counts more time where an earlier sample was. False if that generation has ended.

@@ -48,10 +48,11 @@ void CountFirstSample(const Store& store, SampleState& state) {
   own.samples.store(own.samples.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   SamplePlace place;
   static_cast<void>(Guarded([&]() __attribute__((hot)) {
-    const std::span<uint32_t> stack = capture.Stack(thread, PagesOf(thread.slot).last_stack);
+    const std::span<uint32_t> ids = PagesOf(thread.slot).last_stack;
+    std::span<uint32_t> stack = capture.Stack(thread, ids);
     const SampleLabels labels(generation, thread, state, origin);
-    const auto round_leaf = [&](uint32_t leaf) { return capture.LeafFunction(leaf); };
-    place = Commit(store, generation, stack, labels, round_leaf, nanoseconds, capture.lost());
+    const auto coarsen = [&] { return stack = capture.CoarserStack(thread, ids, stack); };
+    place = Commit(store, generation, stack, labels, coarsen, nanoseconds, capture.lost());
     own.last_salt = generation.salt();
     Shared(own.last_depth).store(stack.size(), std::memory_order_release);
   }));
@@ -98,8 +99,8 @@ bool ImputeToLastStack(const Session& session, Thread& thread, int64_t nanosecon
   std::atomic_thread_fence(std::memory_order_acquire);
   if (stack.empty() || own.last_salt != generation.salt() || own.samples != samples) return false;
   const SampleLabels labels(generation, thread, format::kEmptyText, origin);
-  const auto keep_leaf = [](uint32_t leaf) { return leaf; };
-  Commit(session.store, generation, stack, labels, keep_leaf, nanoseconds);
+  const auto keep_stack = [&] { return stack; };
+  Commit(session.store, generation, stack, labels, keep_stack, nanoseconds);
   return true;
 }
 

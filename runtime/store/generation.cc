@@ -40,8 +40,8 @@ uint64_t MappingStart(uint32_t id, const Mapping& mapping) {
 // Adds a record whose field, at most kMaxSize bytes, `encode(encoder, id)` writes.
 template <uint32_t kMaxSize, typename Encode>
 uint32_t AddNumbered(const RecordTable& table, uint64_t hash, uint32_t first_id, uint32_t percent,
-                     uint64_t generation, const Encode& encode) {
-  const std::optional<RecordTable::Claim> claim = table.Allocate(kMaxSize, percent, generation);
+                     const Encode& encode) {
+  const std::optional<RecordTable::Claim> claim = table.Allocate(kMaxSize, percent);
   if (!claim) return 0;
   const uint32_t id = first_id + claim->ordinal;
   // Honest ids have at most four bytes, but a scribbled file can give longer ones.
@@ -54,7 +54,7 @@ uint32_t AddNumbered(const RecordTable& table, uint64_t hash, uint32_t first_id,
 
 // Apart from its caller, whose usual path then needs none of this stack.
 [[gnu::noinline]] uint32_t AddString(const RecordTable& table, uint64_t hash, std::string_view text,
-                                     uint32_t percent, uint64_t generation) {
+                                     uint32_t percent) {
   if (table.IsFullerThan(percent)) return 0;
   // protobuf's own parser refuses a string that is not UTF-8.
   std::array<char, kMaxStringSize> escaped;
@@ -62,7 +62,7 @@ uint32_t AddNumbered(const RecordTable& table, uint64_t hash, uint32_t first_id,
   Encoder out(buffer.data());
   out.String(EscapeText(text, Controls::kKeep, escaped));
   const std::optional<RecordTable::Claim> claim =
-      table.Allocate(static_cast<uint32_t>(out.bytes().size()), percent, generation);
+      table.Allocate(static_cast<uint32_t>(out.bytes().size()), percent);
   if (!claim) return 0;
   return table.Publish(*claim, hash, format::kFirstStringId + claim->ordinal, out.bytes());
 }
@@ -80,7 +80,7 @@ uint32_t Generation::InternString(std::string_view text, uint32_t percent) const
   const RecordTable table = Table(format::kStrings);
   const uint64_t hash = HashText(0, text);
   if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
-  return AddString(table, hash, text, percent, number_);
+  return AddString(table, hash, text, percent);
 }
 
 uint32_t Generation::InternMapping(const Mapping& mapping) const {
@@ -96,8 +96,8 @@ uint32_t Generation::InternMapping(const Mapping& mapping) const {
   const uint32_t path = InternString(mapping.path, format::room_for::kAnything);
   const uint32_t build_id = hex.empty() ? 0 : InternString(hex.view(), format::room_for::kAnything);
   if (path == 0 || (build_id == 0 && !hex.empty())) return 0;
-  const uint32_t added = AddNumbered<60>(
-      table, hash, 1, format::room_for::kAnything, number_, [&](Encoder& out, uint32_t id) {
+  const uint32_t added =
+      AddNumbered<60>(table, hash, 1, format::room_for::kAnything, [&](Encoder& out, uint32_t id) {
         out.Message(field::kMapping, [&] {
           out.Integer(field::kId, id);
           out.Integer(field::kStart, MappingStart(id, mapping));
@@ -122,7 +122,7 @@ uint32_t Generation::InternLocation(const Mapping* mapping, uint64_t address,
   const RecordTable table = Table(format::kLocations);
   const uint64_t hash = Mix(Mix(0, mapping_id), address);
   if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
-  return AddNumbered<28>(table, hash, format::kFirstLocationId, percent, number_,
+  return AddNumbered<28>(table, hash, format::kFirstLocationId, percent,
                          [&](Encoder& out, uint32_t id) {
                            out.Message(field::kLocation, [&] {
                              out.Integer(field::kId, id);
@@ -140,7 +140,7 @@ uint32_t Generation::InternLanguage(format::Language language) const {
   const uint32_t path = InternString(name, format::room_for::kAnything);
   if (path == 0) return 0;
   return AddNumbered<28>(
-      table, hash, 1, format::room_for::kAnything, number_, [&](Encoder& out, uint32_t id) {
+      table, hash, 1, format::room_for::kAnything, [&](Encoder& out, uint32_t id) {
         out.Message(field::kMapping, [&] {
           out.Integer(field::kId, id);
           out.Integer(field::kPath, path);
@@ -162,7 +162,7 @@ uint32_t Generation::InternFunction(const SourceFunction& function, uint64_t has
   const uint32_t name = InternString(function.name, percent);
   const uint32_t file = function.file.empty() ? 0 : InternString(function.file, percent);
   if (name == 0 || (file == 0 && !function.file.empty())) return 0;
-  return AddNumbered<28>(table, hash, format::kFirstLocationId, percent, number_,
+  return AddNumbered<28>(table, hash, format::kFirstLocationId, percent,
                          [&](Encoder& out, uint32_t id) {
                            out.Message(field::kFunction, [&] {
                              out.Integer(field::kId, id);
@@ -185,7 +185,7 @@ uint32_t Generation::InternSourceLine(const SourceFunction& function, uint32_t l
   const uint32_t mapping_id = InternLanguage(function.language);
   const uint32_t function_id = InternFunction(function, function_hash, percent);
   if (mapping_id == 0 || function_id == 0) return 0;
-  return AddNumbered<28>(table, hash, format::kFirstLocationId, percent, number_,
+  return AddNumbered<28>(table, hash, format::kFirstLocationId, percent,
                          [&](Encoder& out, uint32_t id) {
                            out.Message(field::kLocation, [&] {
                              out.Integer(field::kId, id);
@@ -229,7 +229,7 @@ uint32_t Generation::AddSample(uint64_t hash, std::span<const uint32_t> location
     out.Counters();
   });
   const std::optional<RecordTable::Claim> claim =
-      table.Allocate(static_cast<uint32_t>(out.bytes().size()), percent, number_);
+      table.Allocate(static_cast<uint32_t>(out.bytes().size()), percent);
   if (!claim) return 0;
   const uint32_t counters = claim->offset + claim->size - uint32_t{sizeof(format::Counters)};
   return table.Publish(*claim, hash, counters, out.bytes());

@@ -75,7 +75,7 @@ class Generation {
   }
 
  private:
-  RecordTable Table(format::Region region) const { return {file_, bank_, region}; }
+  RecordTable Table(format::Region region) const { return {file_, bank_, region, number_}; }
   uint32_t InternLanguage(format::Language language) const;
   uint32_t InternFunction(const SourceFunction& function, uint64_t hash, uint32_t percent) const;
   uint32_t AddSample(uint64_t hash, std::span<const uint32_t> locations,

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstring>
 
+#include "runtime/format/thresholds.h"
+
 namespace profrt {
 namespace {
 
@@ -42,7 +44,8 @@ void Swap(std::atomic_ref<uint64_t> word, uint64_t from, uint64_t to) {
 }
 
 uint64_t RecordTable::Limit(uint32_t percent) const {
-  return extent().begin + uint64_t{extent().size()} * percent / 100;
+  return extent().begin +
+         uint64_t{extent().size()} * format::room_for::InGeneration(generation_, percent) / 100;
 }
 
 [[gnu::hot]] void RecordTable::PrefetchRoom() const {
@@ -69,8 +72,8 @@ void RecordTable::CompleteClaim(uint64_t cursor, FieldWord claim) const {
   Swap(Shared(header().cursors[region_]), cursor, cursor + size + (uint64_t{1} << 32));
 }
 
-std::optional<RecordTable::Claim> RecordTable::Allocate(uint32_t field_size, uint32_t percent,
-                                                        uint64_t generation) const {
+std::optional<RecordTable::Claim> RecordTable::Allocate(uint32_t field_size,
+                                                        uint32_t percent) const {
   const uint32_t size = (kRecordOverhead + field_size + kWordSize - 1) & -kWordSize;
   const std::atomic_ref<uint64_t> shared_cursor = Shared(header().cursors[region_]);
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
@@ -82,7 +85,7 @@ std::optional<RecordTable::Claim> RecordTable::Allocate(uint32_t field_size, uin
     uint64_t word = WordAt(offset).load();
     const FieldWord seen = FieldWord::Decode(word);
     if (seen.number == field::kFree) {
-      if (Shared(header().generation) != generation ||
+      if (Shared(header().generation) != generation_ ||
           !ReservePages(file_, extent(), header().reserved[region_], static_cast<uint32_t>(end))) {
         break;
       }

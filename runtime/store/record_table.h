@@ -24,15 +24,16 @@ class RecordTable {
     uint32_t ordinal;  // How many records precede it.
   };
 
-  RecordTable(uint8_t* file, const format::BankLayout& bank, format::Region region)
-      : file_(file), bank_(bank), region_(region) {}
+  RecordTable(uint8_t* file, const format::BankLayout& bank, format::Region region,
+              uint64_t generation)
+      : file_(file), bank_(bank), region_(region), generation_(generation) {}
 
   // The value of the record with this hash.
   std::optional<uint32_t> Find(uint64_t hash) const;
 
   // Room for a field of at most `field_size` bytes, unless that would fill more than `percent` of
-  // the region, or the bank has moved on from `generation`.
-  std::optional<Claim> Allocate(uint32_t field_size, uint32_t percent, uint64_t generation) const;
+  // the region, or the bank has moved on to another generation.
+  std::optional<Claim> Allocate(uint32_t field_size, uint32_t percent) const;
 
   // Starts fetching the memory that the next record will take.
   void PrefetchRoom() const;
@@ -68,6 +69,7 @@ class RecordTable {
   uint8_t* file_;
   const format::BankLayout& bank_;
   format::Region region_;
+  uint64_t generation_;
 };
 
 }  // namespace profrt

@@ -80,7 +80,7 @@ class Writers {
     const format::Region region = AnyRegion();
     const uint32_t words = 6 + Byte() % 16;
     if (Byte() % 2 == 0) {
-      RecordTable(memory_.file(), memory_.layout.banks[0], region).Allocate(words, 100, 1);
+      RecordTable(memory_.file(), memory_.layout.banks[0], region, 1).Allocate(words, 100);
       return;
     }
     const auto cursor = static_cast<uint32_t>(memory_.bank_header().cursors[region]);

@@ -139,6 +139,16 @@ class Python(InterpreterCase):
         self.assert_most(lean, lambda sample: len(sample.source) == 4 and sample.source[0].line)
         self.assert_few_markers(raw)
 
+    def test_endless_chains_of_lines_stay_whole_as_functions(self):
+        # Each of eight nested calls is made from one of eight lines, so no stack comes twice.
+        calls = "".join(f" if n % 8 == {i}: return down(n // 8, depth - 1)\n" for i in range(8))
+        program = ("import random, time\ndef down(n, depth):\n"
+                   f" if depth == 0: return sum(range(3000))\n{calls}"
+                   "while time.process_time() < 1: down(random.getrandbits(24), 8)")
+        raw = self.profile(PYTHON, "-S", "-c", program, PROFRT_HZ="1000", PROFRT_SIZE="256K")[1]
+        self.assert_few_markers(raw)
+        self.assert_most(raw.under("down"), lambda s: not any(f.line for f in s.source), 0.2)
+
     def test_a_name_with_no_room_leaves_its_callers(self):
         program = ("for n in range(200):\n name = f'f{n:0400}'\n"
                    " exec(f'def {name}(): sum(range(100000))\\n{name}()')")

@@ -233,7 +233,7 @@ TEST(Overflow, TakesEachStepInOrderAndKeepsTheTotal) {
   AwaitNumbers(program, 1);
   const MappedFile file(path);
   // From "When the file fills" in docs/format.md. This program fills samples before locations.
-  constexpr std::array<double, format::kStepCount> kPercent = {0, 20, 60, 30, 40, 55, 96, 100};
+  constexpr std::array<double, format::kStepCount> kPercent = {0, 15, 60, 25, 30, 45, 97, 100};
   // The first record to be refused would have crossed the line.
   constexpr double kRecordPercent = 0.5;
   for (uint32_t index = format::kLabelValuesMerged; index < format::kStepCount; ++index) {

@@ -22,11 +22,11 @@ using format::Counters;
 using format::kMaxCounter;
 using format::kWordSize;
 
-// Well before each region first costs a sample some detail.
-constexpr std::array<double, format::kRegionCount> kDueAt = {
-    format::room_for::kOwnLabels / 200.0, format::room_for::kLeafAddress / 200.0,
-    format::room_for::kFunction / 200.0, format::room_for::kWholeTitle / 200.0};
-static_assert(kDueAt[format::kSamples] < format::room_for::kInterpreterCode / 100.0);
+// Well before each region first costs a sample some detail, which in the first generation is early.
+using Shares = std::array<double, format::kRegionCount>;
+constexpr Shares kFirstDueAt = {0.12, 0.30, 0.45, 0.20};
+constexpr Shares kDueAt = {0.30, 0.40, 0.50, 0.40};
+static_assert(kFirstDueAt[format::kSamples] < format::room_for::kInterpreterCode / 100.0);
 
 FileUse UseOf(const FileView& file) {
   const size_t bank = file.ShownBank();
@@ -150,8 +150,9 @@ bool Recycler::CheckDue(Clock::time_point now) {
         lock.status().ok() && (view().ShownGeneration() != generation_ || CreditLateWriters().ok());
   }
   // On a full disk, the pages that the other bank already has are all the room there is.
-  const bool has_room = std::ranges::equal(use.regions, kDueAt, std::less()) &&
-                        DiskRefusals() == earlier_disk_refusals_;
+  const bool has_room =
+      std::ranges::equal(use.regions, generation_ == 1 ? kFirstDueAt : kDueAt, std::less()) &&
+      DiskRefusals() == earlier_disk_refusals_;
   // A file that nobody writes to any more stays as it is.
   if (has_room || Activity() == first_activity_) return false;
   return now - shown_since_ >= kPendingGrace || !HoldsPrevious() || !Count(Hidden()).has_pending;
