@@ -1,6 +1,6 @@
 #include "tools/fleet/metrics.h"
 
-#include <numeric>
+#include <algorithm>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
@@ -52,10 +52,8 @@ class Page {
 void Metrics::Add(const Profile& window) {
   Coverage coverage = MeasureCoverage(window);
   coverage.marked[0] = coverage.whole;
-  const bool is_bytes = coverage.type.unit == "bytes";
   for (size_t i = 0; i < seconds_.size(); ++i) {
-    const auto amount = static_cast<double>(coverage.marked[i]);
-    (is_bytes ? bytes_ : seconds_)[i] += is_bytes ? amount : amount / 1e9;
+    seconds_[i] += static_cast<double>(coverage.marked[i]) / 1e9;
   }
   if (window.header) AddFacts(sums_, *window.header);
 }
@@ -65,12 +63,12 @@ std::string Metrics::Text(Collector& collector) const {
   Page page;
   page.Add("sampled_seconds_total", "Time that samples stand for, by the state of their stack.",
            "stack", kStacks, [&](size_t i) { return seconds_[i]; });
-  page.Add("faulted_bytes_total", "The same for the bytes of page faults, in that mode.", "stack",
-           kStacks, [&](size_t i) { return bytes_[i]; });
-  page.Add("paused_seconds_total", "How long the pauses that have ended lasted.",
+  page.Add("paused_seconds_total", "How long sampling has been paused.",
            static_cast<double>(sums_.paused_ns) / 1e9);
-  page.Add("cpu_seconds_total", "CPU time by the kernel's clocks.",
-           static_cast<double>(sums_.real_cpu_ns) / 1e9);
+  page.Add(
+      "cpu_seconds_total", "CPU time by the kernel's clocks, less that of pauses.",
+      static_cast<double>(sums_.real_cpu_ns - std::min(sums_.paused_cpu_ns, sums_.real_cpu_ns)) /
+          1e9);
   page.Add("degraded_samples_total", "Samples that lost detail because the file was filling.",
            "step", kStepNames, [&](size_t i) { return sums_.step_samples[i]; });
   page.Add("refusals_total", "Times that the runtime was denied something.", "what", kRefusalNames,

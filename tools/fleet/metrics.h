@@ -18,7 +18,6 @@ class Metrics {
 
  private:
   std::array<double, format::kFirstLocationId> seconds_ = {};  // By marker; 0 for whole stacks.
-  std::array<double, format::kFirstLocationId> bytes_ = {};
   format::Header sums_ = {};
 };
 
