@@ -11,6 +11,7 @@ namespace profrt {
 namespace {
 
 constexpr size_t kMaxPushed = 12 * sizeof(uintptr_t);
+constexpr size_t kMaxFrameSize = 256;
 
 constinit std::atomic<uintptr_t> callers_begin = 0;
 constinit std::atomic<uintptr_t> callers_end = 0;
@@ -50,14 +51,15 @@ void DescribeJitInFrameOf(AddressRange module, AddressRange function) {
 
 std::optional<Caller> LeaveJitFrame(Inference& inference, Memory& memory, const Callee& callee) {
   const Rule rule = Rule::FromBits(rule_bits.load(std::memory_order_acquire));
-  // With a frame pointer, the guesser needs no help.
-  if (rule.kind() != Rule::kFromStackPointer || !callee.is_generated || !callee.is_sp_exact)
+  if (rule.kind() > Rule::kFromFramePointer || !callee.is_generated || !callee.is_sp_exact)
     return std::nullopt;
   const AddressRange callers = {callers_begin.load(std::memory_order_relaxed),
                                 callers_end.load(std::memory_order_relaxed)};
   const uintptr_t function = called_function.load(std::memory_order_relaxed);
   const uintptr_t sp = callee.registers.Get(kStackPointer).value_or(0);
   const uintptr_t fp = callee.registers.Get(kFramePointer).value_or(0);
+  // A frame pointer further off may have been left alone by frames between, which would be lost.
+  if (rule.kind() == Rule::kFromFramePointer && fp - sp > kMaxFrameSize) return std::nullopt;
   // A frame record nearby may be another JIT's, whose frames hold old return addresses.
   const bool may_have_pushed = function == 0 && fp - sp >= rule.cfa_offset() + kMaxPushed;
   for (size_t pushed = 0; pushed <= (may_have_pushed ? kMaxPushed : 0); pushed += sizeof sp) {

@@ -1,4 +1,4 @@
-// Leaves the frames of a JIT that has no unwind tables and no frame pointer, and whose code cannot
+// Leaves the frames of a JIT that has no unwind tables and no frame records, and whose code cannot
 // be read on to its return. Whoever knows the JIT describes its frames, and a caller found that way
 // must follow a call that fits. A description replaces the one before.
 //
