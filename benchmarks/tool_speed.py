@@ -4,7 +4,8 @@
     benchmarks/tool_speed.py PROFRT [PROFILE...]
 
 Made-up profiles of 10,000 and 100,000 distinct stacks follow those given, and a full file of the
-default size comes first. Each pair of figures is profrt / pprof. It needs GCC, Go, GNU time and Chromium.
+default size comes first. Each pair of figures is profrt / pprof. It needs GCC, Go, GNU time and
+Chromium.
 """
 import os
 import pathlib
@@ -71,8 +72,8 @@ def make_profile(stacks: int, path: str) -> str:
 
 def fill_file(profrt: str, work: str) -> str:
     path = f"{work}/full"
-    subprocess.run(["gcc", "-O2", "-g", "-xc", "-", "-o", f"{work}/filler"], input=FILLER, text=True,
-                   check=True)
+    subprocess.run(["gcc", "-O2", "-g", "-xc", "-", "-o", f"{work}/filler"], input=FILLER,
+                   text=True, check=True)
     done = subprocess.run([profrt, "record", "--hz", "10000", "-o", path, f"{work}/filler"],
                           stderr=subprocess.PIPE, text=True, check=True)
     if "the file was filling up" not in done.stderr:

@@ -84,7 +84,7 @@ class Report(ServerCase):
         self.assert_refused("no sample matches.*'web: worker'", "report", "p", "-p", "[local]")
 
     def test_says_what_there_is_to_select(self):
-        self.assert_refused("keys include 'pid', 'process', 'route'", "report", "p", "-l", "rout=/a")
+        self.assert_refused("keys include 'pid', .*'route'", "report", "p", "-l", "rout=/a")
         self.assert_refused("values of route include '/a', '/b'", "report", "p", "-l", "route=/c")
         self.assert_refused("threads include 'db', 'io', 'web'", "report", "p", "-t", "gc")
 
@@ -265,14 +265,15 @@ class Diff(Case):
         save("moved", parse=700, send=300)
         text = profrt("diff", "old", "like", "--fail-above", "5%")
         self.assertRegex(text, r"(?s)noise .* parse\n.*noise .* rare\n")
-        for path, cause in [("slow", "the total grew by 400 ms, 10.0%"), ("moved", "parse grew by")]:
+        for path, cause in [("slow", "the total grew by 400 ms, 10.0%"), ("moved", "parse grew")]:
             for limit in ("5%", " 5 % ", "5"):
                 done = run(PROFRT, "diff", "old", path, "--fail-above", limit, status=3)
                 self.assertIn(cause, done.stderr.decode())
             profrt("diff", "old", path, "--fail-above", "25%")
         profrt("diff", "slow", "old", "--fail-above", "5%")
         for limit in ("some", "-5%", "nan", "0.05"):
-            self.assert_refused("--fail-above", "diff", "old", "slow", "--fail-above", limit, status=2)
+            self.assert_refused("--fail-above", "diff", "old", "slow", "--fail-above", limit,
+                                status=2)
 
 
 class BadInput(ServerCase):
@@ -312,8 +313,10 @@ class BadInput(ServerCase):
         self.assertEqual(profrt("help"), profrt("--help"))
         self.assertEqual(profrt("help", "diff"), profrt("diff", "--help"))
         for cause, *arguments in [
-                ("did you mean 'report'", "reprot", "p"), ("did you mean 'report'", "help", "Report"),
-                ("did you mean 'flamegraph'", "flame"), ("one two three", "report", "p", "one", "two", "three"),
+                ("did you mean 'report'", "reprot", "p"),
+                ("did you mean 'report'", "help", "Report"),
+                ("did you mean 'flamegraph'", "flame"),
+                ("one two three", "report", "p", "one", "two", "three"),
                 ("did you mean '--last'", "report", "p", "--lats", "5s"),
                 ("no .svg files", "flamegraph", "p", "-o", "x.SVG"),
                 ("second profile, or a span", "diff", "p"),

@@ -22,7 +22,8 @@ def large_profile():
     profile = Pprof(time_ns=1_800_000_000 * 10**9)
     for n in range(500):
         profile.add(START + chance.sample(names, 30), MS, process=f"shop{'abcdef'[n % 6]}: worker",
-                    pid=n % 40 + 1, tid=n + 1, thread=f"pool-{n % 9}", route=f"/{'page' * (n % 30)}")
+                    pid=n % 40 + 1, tid=n + 1, thread=f"pool-{n % 9}",
+                    route=f"/{'page' * (n % 30)}")
     return profile.add(START + names[:40] + ["Answer"], 500 * MS, process="shop", pid=99, tid=999)
 
 

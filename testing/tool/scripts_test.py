@@ -88,7 +88,8 @@ class Scripts(Case):
         view = [Frame("Shop#call", "[ruby]", "/srv/shop.rb", 1, 2)]
         profile = Pprof().interpreter("ruby", "3.4", "/ruby").add(view + [generated], 90 * MS)
         profile.add(view + [Frame("pcre2_match", "/libpcre2.so"), generated], MS).save("p")
-        self.assertEqual(folded("p"), {"Shop#call": 90, "Shop#call;pcre2_match;[generated code]": 1})
+        self.assertEqual(folded("p"),
+                         {"Shop#call": 90, "Shop#call;pcre2_match;[generated code]": 1})
         self.assertEqual(report("p")["hints"], [])
 
     def test_a_program_with_the_interpreter_linked_in_keeps_its_own_frames(self):

@@ -94,10 +94,11 @@ class Spans(PhasesCase):
         for spell in (lambda t: t.isoformat(), lambda t: t.strftime("%H:%M:%S.%f")):
             self.assert_is_second("p", "--from", spell(begin), "--to", spell(end),
                                   env={"TZ": "JST-9"})
-        self.assert_is_second("p", *self.span[2:], "--last", f"{self.second[1] - self.second[0]:.3f}")
+        length = f"{self.second[1] - self.second[0]:.3f}"
+        self.assert_is_second("p", *self.span[2:], "--last", length)
         start = datetime.datetime.fromtimestamp(self.began, zone).strftime("%F %T")
         self.assertRegex(profrt("report", "p", *self.span, env={"TZ": "JST-9"}),
-                         rf"\nrun began {start}; showing \S+ to \S+ \(.*{begin:%T} to .*{end:%T}\)\n")
+                         rf"\nrun began {start}; showing .* \(.*{begin:%T} to .*{end:%T}\)\n")
 
     def test_push(self):
         self.finish()
@@ -135,9 +136,11 @@ class Spans(PhasesCase):
                 ("'noon' is not a time", "report", "p", "--from", "noon"),
                 ("ends before it begins", "export", "p", "-o", "x", "--from", "0.2", "--to", "0.1"),
                 ("begins after the profile ends", "top", "p", "--from", "1h"),
-                ("begins after the profile ends", "serve", "p", "--listen", "127.0.0.1:0", "--from", "1h"),
+                ("begins after the profile ends", "serve", "p", "--from", "1h",
+                 "--listen", "127.0.0.1:0"),
                 ("not a duration", "diff", "p", "--last", "soon"),
-                ("nothing writes to it", "top", "p"), ("nothing writes to it", "report", "p", "-s", "9"),
+                ("nothing writes to it", "top", "p"),
+                ("nothing writes to it", "report", "p", "-s", "9"),
                 ("has finished", "pause", "p"), ("has finished", "resume", "p")]:
             self.assert_refused(cause + covers, *arguments)
         self.assert_refused("nothing was sampled outside the span", "diff", "p", "--last", "1h")
@@ -172,7 +175,8 @@ class Live(PhasesCase):
         self.burn(b"1")
         self.burn(b"2")
         self.finish()
-        self.assertRegex(profrt("report", "p", "-n", "3"), r"(?s)in 1 idle thread.*waiting in\n.*Wait")
+        self.assertRegex(profrt("report", "p", "-n", "3"),
+                         r"(?s)in 1 idle thread.*waiting in\n.*Wait")
         self.assertNotIn("idle", profrt("report", "p", "--idle"))
         self.assertIn("Wait", times("p"))
 

@@ -178,7 +178,7 @@ absl::Status RunTop(const Query& query, const TopOptions& options, const ReportO
   const std::unique_ptr<Screen> screen = options.count == 0 ? Screen::Open() : nullptr;
   if (screen) display.emplace(*screen, query.paths.front(), report);
 
-  for (size_t shown = 0; options.count == 0 || shown < options.count; ++shown, frame.reset()) {
+  for (size_t shown = 0; options.count == 0 || shown < options.count; ++shown) {
     if (!frame) {
       PROFRT_RETURN_IF_ERROR(display ? display->Wait(feed) : Wait(feed));
       PROFRT_ASSIGN_OR_RETURN(next, feed.Next(pipeline, report));
@@ -190,6 +190,7 @@ absl::Status RunTop(const Query& query, const TopOptions& options, const ReportO
       PROFRT_RETURN_IF_ERROR(Print(Render(*frame, report) + "\n"));
       if (frame->is_last) break;
     }
+    frame = std::nullopt;
   }
   return absl::OkStatus();
 }

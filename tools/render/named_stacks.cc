@@ -15,10 +15,11 @@ constexpr uint32_t kUnknownName = 0;
 // Not of the standard library, an installed package or a launcher such as bin/gunicorn. Nor is it
 // the code that starts the framework, which would have to answer for all that the framework does.
 bool IsApplications(const Profile& profile, const Function& function) {
-  static const LazyRE2 kLibrary = {
-      R"(^<|/(site-packages|dist-packages|lib(64)?/(python3[^/]*|ruby)|gems|vendor|bin)/)"
-      R"(|^/usr/share/(php|pear|ruby)|^phar:)"};
-  static const LazyRE2 kStart = {R"((<module>|<main>|\{main\}|<top \(required\)>|main)($| \())"};
+  static const auto* const kLibrary =
+      new RE2(R"(^<|/(site-packages|dist-packages|lib(64)?/(python3[^/]*|ruby)|gems|vendor|bin)/)"
+              R"(|^/usr/share/(php|pear|ruby)|^phar:)");
+  static const auto* const kStart =
+      new RE2(R"((<module>|<main>|\{main\}|<top \(required\)>|main)($| \())");
   re2::StringPiece name = profile.strings[function.name];
   return !RE2::Consume(&name, *kStart) &&
          !RE2::PartialMatch(profile.strings[function.file], *kLibrary);
