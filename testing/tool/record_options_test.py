@@ -45,7 +45,8 @@ class Command(Case):
 
         show = ["/usr/bin/python3", "-c", "import signal; print(signal.pthread_sigmask(0, []))"]
         for _ in range(2):
-            self.assertIn(b"SIGBUS", run(PROFRT, "record", "-o", "p", *show, preexec_fn=block).stdout)
+            self.assertIn(b"SIGBUS", run(PROFRT, "record", "-o", "p", *show,
+                                         preexec_fn=block).stdout)
 
     def test_a_static_pie_is_one(self):
         run("gcc", "-static-pie", "-xc", "-", "-o", "app", input=self.SOURCE)
