@@ -81,9 +81,7 @@ if ((${#javascript[@]})); then
   # A Node.js that is not Debian's does not look there for the linter's modules.
   export NODE_PATH=/usr/share/nodejs
   check eslint --config scripts/eslint.json --format unix --max-warnings 0 "${javascript[@]}"
-  for file in "${javascript[@]}"; do
-    check tsc --noEmit --allowJs --checkJs --target es2020 --moduleResolution node "$file"
-  done
+  check tsc --noEmit --allowJs --checkJs --target es2020 --moduleResolution node "${javascript[@]}"
 fi
 if ((${#python[@]})); then
   install_packages "${PYTHON_LINT_PACKAGES[@]}"

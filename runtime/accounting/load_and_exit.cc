@@ -105,7 +105,7 @@ void CountExitTime(const Session& session, pid_t child, int64_t nanoseconds) {
   const bool has_stack = entry == Entry(child, Left::kStack, place);
   const bool has_title = entry == Entry(child, Left::kTitle, place);
   if (has_stack || has_title) EntryOf(session.store, child) = 0;
-  if (nanoseconds <= 0 || !HasEdges(session)) return;
+  if (nanoseconds <= 0 || !HasEdges(session) || session.store.IsPaused()) return;
   const int64_t rounded_ns = RoundAtRandom(nanoseconds, session.store.period_ns());
   // The host's predicate is there to judge each thread, and this one is gone.
   if (rounded_ns == 0 || (!has_stack && session.predicate.accepts != nullptr)) return;

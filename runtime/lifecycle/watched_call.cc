@@ -16,8 +16,14 @@ Thread* SampledThread() {
 }
 
 void Leave(const CallWatch& watch) {
-  if (Thread* const thread = SampledThread()) {
-    for (const EventSource* source : current_mode.sources) source->LeaveCall(*thread, watch);
+  Thread* const thread = SampledThread();
+  if (thread == nullptr) return;
+  for (const EventSource* source : current_mode.sources) source->LeaveCall(*thread, watch);
+  // Where signals cut waits, the timer runs while the thread waits.
+  if (SamplingTimer::Of(*thread).is_paused() && !SignalMayCutWaits()) [[unlikely]] {
+    calls_until_watched = 0;
+    // A scheduling point may have no stack to spare.
+    if (watch.kind != CallKind::kSchedulingPoint) LookForResume(*thread);
   }
 }
 

@@ -68,7 +68,6 @@ uint64_t CountOf(const Store& store, int64_t nanoseconds) {
 }
 
 bool RepeatSample(const Store& store, SamplePlace place, int64_t nanoseconds, Ids ids) {
-  if (store.IsPaused()) return true;
   const Generation generation = store.Current();
   if (generation.salt() != place.salt) return false;
   const uint64_t count = CountOf(store, nanoseconds);

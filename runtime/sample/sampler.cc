@@ -30,7 +30,8 @@ void CountFirstSample(const Store& store, SampleState& state) {
                                       format::FixedString state, Origin origin) {
   const Store& store = session.store;
   SampleState& own = SampleState::Of(thread);
-  if (store.IsPaused()) [[unlikely]]
+  // Wall mode takes the pause out of a wait itself, since the rest of that wait still counts.
+  if (session.counts_cpu_time && store.IsPaused()) [[unlikely]]
     return {};
   cpu_reporter.NoteSampled(store, nanoseconds, thread_registry.size());
   const SamplePredicate predicate = session.predicate;

@@ -5,6 +5,7 @@
 #include "runtime/base/placement.h"
 #include "runtime/session/file_use.h"
 #include "runtime/signals/host_signals.h"
+#include "runtime/sources/hooked_call.h"
 
 namespace profrt {
 namespace {
@@ -59,6 +60,18 @@ PROFRT_FORK_PATH void SamplingTimer::Arm(Thread& thread, TimerSetting::Clock clo
 PROFRT_FORK_PATH int64_t SamplingTimer::Slowed(int64_t period_ns) const {
   constexpr int64_t kPausedPeriodNs = 200'000'000;
   return is_paused() ? std::max(period_ns, kPausedPeriodNs) : period_ns;
+}
+
+bool SamplingTimer::IsPausedLookDue(int64_t now_ns) {
+  constexpr uint32_t kBetweenLooksMs = 100;
+  constexpr int kMaxCalls = 63;
+  const auto now_ms = static_cast<uint32_t>(now_ns / 1'000'000);
+  const bool is_due = now_ms - last_look_ms_ >= kBetweenLooksMs;
+  if (is_due) last_look_ms_ = now_ms;
+  // A busy thread reads the clock at few of its calls.
+  paused_calls_ = is_due ? 0 : std::min(2 * paused_calls_ + 1, kMaxCalls);
+  calls_until_watched = paused_calls_;
+  return is_due;
 }
 
 bool SamplingTimer::Surrender() {

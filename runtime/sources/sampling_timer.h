@@ -38,6 +38,9 @@ class SamplingTimer {
   // Whether the thread has found the run paused, and has yet to find it resumed.
   bool is_paused() const { return is_paused_.load(std::memory_order_relaxed); }
   void set_paused(bool is_paused) { is_paused_.store(is_paused, std::memory_order_relaxed); }
+  // For a paused thread at a watched call: whether to look at the file. It also says which call is
+  // watched next.
+  bool IsPausedLookDue(int64_t now_ns);
   // `period_ns`, or longer while it is paused.
   int64_t Slowed(int64_t period_ns) const;
 
@@ -51,6 +54,8 @@ class SamplingTimer {
   ThreadTimer timer_;
   std::atomic<bool> is_refused_;
   std::atomic<bool> is_paused_;
+  uint16_t paused_calls_;  // To forward before the next that is watched.
+  uint32_t last_look_ms_;
 };
 
 }  // namespace profrt

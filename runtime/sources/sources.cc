@@ -6,6 +6,8 @@
 #include "runtime/base/placement.h"
 #include "runtime/clock/signal_quota.h"
 #include "runtime/sample/sampler.h"
+#include "runtime/sample/time_of_day.h"
+#include "runtime/session/file_use.h"
 #include "runtime/sources/cpu_timer.h"
 #include "runtime/sources/perf_event.h"
 #include "runtime/sources/sampling_timer.h"
@@ -36,6 +38,7 @@ void SpareSignalsOf(Thread& thread) {
   const bool is_paused = session.store.IsPaused();
   if (is_paused == timer.is_paused()) return;
   timer.set_paused(is_paused);
+  calls_until_watched = 0;
   // Nothing is owed for the pause.
   BalanceOf(thread).Stop();
   TrackOwedTime(thread, false);
@@ -79,9 +82,18 @@ void ArmAllThreads() {
   source.Sample(session, thread, info, context);
 }
 
+void LookForResume(Thread& thread) {
+  if (!SamplingTimer::Of(thread).IsPausedLookDue(TimeOfDayNs()) || !IsCallingThread(thread)) return;
+  WithFileOnOurStack([&](const Session& session) {
+    if (!session.store.IsPaused() && SamplingTimer::Of(thread).is_paused())
+      FollowPause(session, thread);
+  });
+}
+
 PROFRT_FORK_PATH void SettleSources(Thread& thread, pid_t tid, Ending ending) {
-  if (!IsProfiling() || SamplingTimer::Of(thread).is_paused()) return;
+  if (!IsProfiling()) return;
   for (const EventSource* source : current_mode.sources) source->Settle(thread);
+  if (SamplingTimer::Of(thread).is_paused()) return;
   SettleOwedTime(thread, tid, ending, SamplingTimer::Of(thread).refusal());
 }
 

@@ -41,6 +41,9 @@ const EventSource* ClaimingSource(Thread& thread, int signo, const siginfo_t& in
 // Gives a signal to the source that has claimed it, unless the run is paused. It needs UseFile().
 void SampleOrStayPaused(const EventSource& source, const Session& session, Thread& thread,
                         const siginfo_t& info, const ucontext_t& context);
+// For a paused thread that has come back from a wait. One that works little would otherwise take
+// minutes to use the CPU time after which its timer fires.
+void LookForResume(Thread& thread);
 void SettleSources(Thread& thread, pid_t tid, Ending ending);
 // `ending` is the calling thread's. Sampling just stops for the others.
 void SettleAllThreads(Ending ending);

@@ -39,10 +39,32 @@ struct State {
   ThreadTimer run_timer;  // On the CPU clock, so it fires once the thread runs again.
   int64_t skip_cpu_ns;    // That clock when the skip began; 0 for any other skip.
   SleepBalance sleeps;
+  int64_t paused_ns;  // PausedNs() when samples were last taken.
 };
 
 bool IsWait(Interrupted what) {
   return what == Interrupted::kFailedCall || what == Interrupted::kRestartingCall;
+}
+
+// For how long the run has been paused, in all.
+int64_t PausedNs(const Session& session) {
+  format::Header& header = session.store.header();
+  const auto ended_ns = static_cast<int64_t>(Shared(header.paused_ns).load());
+  const auto since_ns = static_cast<int64_t>(Shared(header.paused_since_ns).load());
+  return ended_ns +
+         (since_ns != 0 ? std::max<int64_t>(ReadClock(CLOCK_REALTIME) - since_ns, 0) : 0);
+}
+
+// A wait that gets no signal may have begun before a pause, and may end after it.
+Due TakeUnpausedDue(const Session& session, State& wall, int64_t now_ns) {
+  Due due = wall.schedule.TakeDue(now_ns);
+  const int64_t paused_ns = PausedNs(session) - wall.paused_ns;
+  if (paused_ns <= 0) [[likely]]
+    return due;
+  wall.paused_ns += paused_ns;
+  wall.sleeps.Explain(paused_ns);
+  due.samples -= std::min((paused_ns + wall.interval_ns() - 1) / wall.interval_ns(), due.samples);
+  return due;
 }
 
 void Rearm(Thread& thread, Plan plan) {
@@ -135,6 +157,7 @@ void StartSchedule(const Session& session, Thread& thread) {
   const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
   wall.place = {};
   wall.skip_cpu_ns = 0;
+  WithFile([&](const Session& in_use) { wall.paused_ns = PausedNs(in_use); });
   wall.sleeps.Start({now_ns, BalanceOf(thread).since_ns(), 0});
   wall.schedule.Start(now_ns, SamplingTimer::Of(thread).Slowed(session.store.period_ns()),
                       Mix(thread.tid, now_ns));
@@ -147,12 +170,12 @@ void StartSchedule(const Session& session, Thread& thread) {
   if ((wall.schedule.SamplesDue(now_ns) != 0 || !wall.is_timer_stopped) &&
       IsCallingThread(thread)) {
     WithFileOnOurStack([&](const Session& session) {
-      Due due = wall.schedule.TakeDue(now_ns);
+      Due due = TakeUnpausedDue(session, wall, now_ns);
       SetAsideWork(thread, due);
       const bool was_stopped = wall.is_timer_stopped.exchange(false);
       SetRunTimer(thread, false);
       Rearm(thread, {wall.interval_ns(), 0});
-      if (due.samples == 0 || SamplingTimer::Of(thread).is_paused()) return;
+      if (due.samples == 0) return;
       if (!was_stopped && RepeatWait(session, thread, due.samples)) return;
       const int64_t blocked = TakeSleeps(wall, now_ns, due.samples);
       Record(session, thread, call.context(), (due.samples - blocked) * wall.interval_ns(),
@@ -201,7 +224,7 @@ void WallSource::Sample(const Session& session, Thread& thread, const siginfo_t&
   State& wall = State::Of(thread);
   if (wall.is_timer_stopped) return;
   const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
-  Due due = wall.schedule.TakeDue(now_ns);
+  Due due = TakeUnpausedDue(session, wall, now_ns);
   const Plan plan = wall.schedule.plan();
   if (due.samples == 0 && plan.skipped == 0) return;
   const ucontext_t& interrupted = signals::BelowUnstartedHandlers(context);
@@ -229,6 +252,7 @@ void WallSource::Sample(const Session& session, Thread& thread, const siginfo_t&
 }
 
 void WallSource::ChangePace(const Session&, Thread& thread) const {
+  if (SamplingTimer::Of(thread).is_paused()) Settle(thread);
   State::Of(thread).schedule.Stop();
   Arm(thread);
 }
@@ -241,7 +265,7 @@ void WallSource::Settle(Thread& thread) const {
     const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
     // A signal that is only just due is on its way.
     if (!wall.is_skipping() && wall.schedule.SamplesDue(now_ns) < 2) return;
-    Due due = wall.schedule.TakeDue(now_ns);
+    Due due = TakeUnpausedDue(session, wall, now_ns);
     SetAsideWork(thread, due);
     const int64_t nanoseconds = due.samples * wall.interval_ns();
     if (nanoseconds == 0) return;

@@ -73,5 +73,31 @@ TEST(PausedFromTheStart, ImputesNoPausedTimeAfterAResume) {
               SamplingTolerance(unpaused, run.recording.period_seconds()));
 }
 
+ProfiledRun ProfileLight(std::vector<std::string> argv, Environment environment) {
+  argv.insert(argv.begin(), DataPath("testing/pause/light"));
+  environment["TOOL"] = DataPath("tools/cli/profrt");
+  return Profile(argv, environment);
+}
+
+TEST(AResume, ReachesThreadsThatWorkLittle) {
+  const ProfiledRun run =
+      ProfileLight({"pool", "$TOOL resume $PROFRT_OUT"}, {{"PROFRT_PAUSED", "1"}});
+  const double truth = std::stod(run.outcome.out);
+  EXPECT_NEAR(run.recording.SecondsIn("Last"), truth,
+              SamplingTolerance(truth, run.recording.period_seconds()));
+}
+
+TEST(AWaitThatGetsNoSignal, CountsAllButItsPausedPart) {
+  const std::string pause = "0.5=$TOOL pause $PROFRT_OUT";
+  const std::string resume = "0.5=$TOOL resume $PROFRT_OUT";
+  const ProfiledRun run =
+      ProfileLight({"wait", pause, resume, pause, "0.5=:"}, {{"PROFRT_MODE", "wall"}});
+  const double paused = static_cast<double>(run.recording.header.paused_ns) / 1e9;
+  const double truth = std::stod(run.outcome.out) - paused;
+  EXPECT_GT(paused, 1);
+  EXPECT_NEAR(run.recording.SecondsIn("Receives"), truth,
+              SamplingTolerance(truth, run.recording.period_seconds()));
+}
+
 }  // namespace
 }  // namespace profrt::testing
