@@ -89,6 +89,23 @@ class Timeline : public ::testing::Test {
   tools::Profile Read(int64_t from_ms, int64_t to_ms) const {
     return Part(Read(), Between(from_ms, to_ms), tools::SelectSpan);
   }
+  // As `profrt pause` and `resume` do.
+  void Pause(int64_t from_ms, int64_t to_ms) const {
+    const format::Extent table = store_.layout().pauses;
+    const Span span = Between(from_ms, to_ms);
+    auto* const pauses = reinterpret_cast<format::Pause*>(store_.mapping().data() + table.begin);
+    pauses[store_.header().pauses++ % (table.size() / sizeof *pauses)] = {
+        static_cast<uint64_t>(span.begin_ns), static_cast<uint64_t>(span.end_ns)};
+    store_.header().paused_ns += span.length_ns();
+  }
+  // From `ms` on, works for 10 ms and pauses for 10 ms, `count` times. Returns the time after that.
+  int64_t WorkByFits(int64_t ms, int count) const {
+    for (int i = 0; i < count; ++i, ms += 20) {
+      for (int step = 0; step < 10; ++step) Count(ms + step, "worker");
+      Pause(ms + 10, ms + 20);
+    }
+    return ms;
+  }
   int64_t Capacity() const { return format::Rings(store_.layout().timeline).capacity(); }
 
   std::string path_ = FreshPath("profile");
@@ -302,6 +319,57 @@ TEST_F(Timeline, APauseIsTimeApart) {
   EXPECT_GE(after.paused_ns, during.paused_ns);
   EXPECT_EQ(after.known_cpu_ns, 70 * kMs);
   EXPECT_EQ(profile.timeline.SampledNs(), profile.timeline.extent.length_ns() - after.paused_ns);
+}
+
+TEST_F(Timeline, PausesThatTheFileHasForgottenStayOutOfRates) {
+  Create(1 << 20);
+  for (int ms = 0; ms < 1000; ++ms) Count(ms, "worker");
+  Pause(1000, 4000);
+  const int64_t end_ms = WorkByFits(4000, 40);
+  for (const tools::Profile& whole :
+       {Read(), tools::ParseProfile(tools::ExportPprof(Read())).value()}) {
+    EXPECT_EQ(whole.timeline.SampledNs(), 1400 * kMs);
+    const tools::Profile paused = Part(whole, Between(1500, 3500), tools::SelectSpan);
+    EXPECT_EQ(paused.timeline.SampledNs(), 0);
+    EXPECT_THAT(paused.timeline.notes,
+                ElementsAre(HasSubstr("paused for 2s"),
+                            HasSubstr("times of the pauses before 4.2s are unknown")));
+    const Span recent = Between(end_ms - 200, end_ms);
+    EXPECT_EQ(Part(whole, recent, tools::SelectRest).timeline.SampledNs(), 1300 * kMs);
+    EXPECT_THAT(Part(whole, recent, tools::SelectSpan).timeline.notes,
+                ElementsAre(HasSubstr("paused for 100ms")));
+  }
+}
+
+TEST_F(Timeline, ThousandsOfPausesKeepTheirLengthAlsoInAnExport) {
+  Create(1 << 20);
+  WorkByFits(0, 5000);
+  EXPECT_EQ(tools::ParseProfile(tools::ExportPprof(Read()))->timeline.SampledNs(), 50'000 * kMs);
+}
+
+TEST_F(Timeline, AKilledRunSaysThatItsEndIsOnlyItsLastSample) {
+  Create(1 << 20);
+  store_.header().awaits_final_reading = 1;
+  for (int ms = 0; ms < 1000; ++ms) Count(ms, "worker");
+  const auto says_so = HasSubstr("the end is only the last sample");
+  const auto error = [](const tools::Profile& profile) {
+    return std::string(tools::ResolveSpan({"3s", "", ""}, profile).status().message());
+  };
+  for (const tools::Profile& whole :
+       {Read(), tools::ParseProfile(tools::ExportPprof(Read())).value()}) {
+    for (const char* last : {"100ms", "2s"}) {
+      const Span span = tools::ResolveSpan({"", "", last}, whole).value();
+      EXPECT_THAT(Part(whole, span, tools::SelectSpan).timeline.notes, ElementsAre(says_so));
+    }
+    EXPECT_THAT(Part(whole, Between(100, 200), tools::SelectSpan).timeline.notes, IsEmpty());
+    EXPECT_THAT(error(whole), says_so);
+  }
+  store_.header().awaits_final_reading = 0;
+  store_.header().end_time_ns = kStartNs + 2000 * kMs;
+  EXPECT_THAT(Read(900, 2000).timeline.notes, IsEmpty());
+  EXPECT_THAT(error(Read()), ::testing::Not(says_so));
+  Count(3500, "daemon");
+  EXPECT_THAT(Read(900, 4000).timeline.notes, ElementsAre(says_so));
 }
 
 TEST_F(Timeline, AFinishedRunCannotBePaused) {

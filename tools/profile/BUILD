@@ -2,11 +2,13 @@ load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 PARTS = [
     "bookmark",
+    "caveats",
     "coverage",
     "decode",
     "encode",
     "facts",
     "file_view",
+    "forgotten_pauses",
     "gzip",
     "merge",
     "pause",
@@ -19,6 +21,7 @@ PARTS = [
     "select",
     "snapshot",
     "span",
+    "span_set",
     "time_text",
     "timeline",
     "timeline_codec",

@@ -7,6 +7,7 @@
 #include "tools/base/status.h"
 #include "tools/profile/decode.h"
 #include "tools/profile/facts.h"
+#include "tools/profile/forgotten_pauses.h"
 #include "tools/profile/merge.h"
 
 namespace profrt::tools {
@@ -16,7 +17,7 @@ namespace {
 constexpr uint32_t kCollectedLocation = format::kCollected - format::kTruncated;
 
 // All but its samples.
-Timeline TimelineOf(const Snapshot& snapshot) {
+Timeline TimelineOf(const Snapshot& snapshot, const format::Header& seen) {
   const format::Header& header = snapshot.header;
   Timeline timeline;
   if (header.version == 1) return timeline;
@@ -29,10 +30,14 @@ Timeline TimelineOf(const Snapshot& snapshot) {
       std::max({snapshot.live_at_ns, ClampTime(header.end_time_ns), paused_since_ns,
                 snapshot.rings.latest_ns, timeline.run_start_ns + 1});
   timeline.gaps = snapshot.rings.gaps;
+  const Span run = {timeline.run_start_ns, end_ns};
+  for (const Gap& gap : GuessForgottenPauses(header, seen, snapshot.rings, run)) {
+    timeline.gaps.push_back(gap);
+  }
   if (paused_since_ns != 0)
     timeline.gaps.push_back({{paused_since_ns, end_ns}, Gap::Kind::kPaused});
   std::ranges::sort(timeline.gaps, {}, [](const Gap& gap) { return gap.span.begin_ns; });
-  Narrow(timeline, {timeline.run_start_ns, end_ns});
+  Narrow(timeline, run);
   return timeline;
 }
 
@@ -134,7 +139,7 @@ absl::StatusOr<Profile> RunProgress::Advance(const Snapshot& snapshot) {
     news.AddSample({&kCollectedLocation, 1}, missed, news.label_sets.size() - 1);
     for (const TimedSample& timed : collected) news.AddTimed(news.samples.back(), timed);
   }
-  const Timeline timeline = TimelineOf(snapshot);
+  const Timeline timeline = TimelineOf(snapshot, seen_.facts);
   if (timeline.has_times) AddExtent(news.timeline, timeline);
   if (previous && !previous->profile.samples.empty()) {
     if (timeline.has_times) AddExtent(previous->profile.timeline, timeline);

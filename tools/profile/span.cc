@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "tools/base/status.h"
+#include "tools/profile/caveats.h"
 #include "tools/profile/facts.h"
 #include "tools/profile/time_text.h"
 
@@ -23,7 +24,8 @@ class Resolver {
       : has_times_(profile.timeline.has_times),
         start_ns_(profile.RunStartNs()),
         extent_(has_times_ ? profile.timeline.extent
-                           : Span{profile.time_ns, profile.time_ns + profile.duration_ns}) {}
+                           : Span{profile.time_ns, profile.time_ns + profile.duration_ns}),
+        caveat_on_end_(CaveatOnEnd(profile)) {}
 
   absl::StatusOr<Span> Resolve(const SpanQuery& query) const {
     if (!query.last.empty() && !query.from.empty()) {
@@ -54,8 +56,9 @@ class Resolver {
     // When such a run ended is not known.
     if (!has_times_ && extent_.empty()) return span;
     if (span.Within(extent_).empty()) {
-      return Refuse(span.begin_ns >= extent_.end_ns ? "the span begins after the profile ends"
-                                                    : "the span ends before the profile begins");
+      if (span.begin_ns < extent_.end_ns) return Refuse("the span ends before the profile begins");
+      return Refuse("the span begins after the profile ends" +
+                    (caveat_on_end_ ? " (" + *caveat_on_end_ + ")" : ""));
     }
     return span.Within(extent_);
   }
@@ -96,6 +99,7 @@ class Resolver {
   bool has_times_;
   int64_t start_ns_;
   Span extent_;
+  std::optional<std::string> caveat_on_end_;
 };
 
 // One or two spans that do not overlap.
@@ -273,6 +277,10 @@ void NoteDoubts(const std::vector<Gap>& doubts, Timeline& timeline) {
   }
 }
 
+void Note(const std::optional<std::string>& caveat, Timeline& timeline) {
+  if (caveat && std::ranges::count(timeline.notes, *caveat) == 0) timeline.notes.push_back(*caveat);
+}
+
 void NotePauses(const Parts& parts, Timeline& timeline) {
   int64_t paused_ns = 0;
   for (const Gap& gap : timeline.gaps) {
@@ -315,6 +323,7 @@ void Keep(const Parts& kept, const Parts& others, Profile& profile) {
     NoteDoubts(doubts, timeline);
   }
   NotePauses(kept, timeline);
+  Note(CaveatOnPauses(kept, timeline), timeline);
   NoteCollected(profile);
   if (profile.header) profile.header = SettingsOf(*profile.header);
 }
@@ -356,11 +365,17 @@ void SelectSpan(Span span, Profile& profile) {
   if (!CheckReach(span, profile)) return;
   const Span extent = profile.timeline.extent;
   span = span.Within(extent);
-  if (span == extent) return;
-  Keep({span}, Outside(span, extent), profile);
-  Narrow(profile.timeline, span);
-  profile.time_ns = span.begin_ns;
-  profile.duration_ns = span.length_ns();
+  // First, as it is read from the header's figures.
+  const std::optional<std::string> caveat_on_end = CaveatOnEnd(profile);
+  if (span == extent) {
+    Note(CaveatOnPauses({&span, 1}, profile.timeline), profile.timeline);
+  } else {
+    Keep({span}, Outside(span, extent), profile);
+    Narrow(profile.timeline, span);
+    profile.time_ns = span.begin_ns;
+    profile.duration_ns = span.length_ns();
+  }
+  if (span.end_ns == extent.end_ns) Note(caveat_on_end, profile.timeline);
 }
 
 void SelectRest(Span span, Profile& profile) {

@@ -112,6 +112,28 @@ TEST_F(SpanTest, AProfileWithNoTimesStaysWholeAndSaysWhy) {
               ElementsAre(HasSubstr("whole profile: it has format version 1")));
 }
 
+TEST(AddExtent, TimeIsUnsampledJustWhereNoInputWasSampling) {
+  const auto run = [](Span extent, Span pause) {
+    Timeline timeline;
+    timeline.has_times = true;
+    timeline.extent = extent;
+    timeline.gaps = {{pause, Gap::Kind::kPaused}};
+    return timeline;
+  };
+  const std::array runs = {run({0, 100}, {10, 60}), run({20, 80}, {40, 70}),
+                           run({200, 300}, {250, 260})};
+  std::array order = {0, 1, 2};
+  do {
+    Timeline sum;
+    for (const int index : order) AddExtent(sum, runs[index]);
+    EXPECT_THAT(
+        sum.gaps,
+        ElementsAre(Gap{{10, 20}, Gap::Kind::kPaused}, Gap{{40, 60}, Gap::Kind::kPaused},
+                    Gap{{100, 200}, Gap::Kind::kPaused}, Gap{{250, 260}, Gap::Kind::kPaused}));
+    EXPECT_EQ(sum.SampledNs(), 160);
+  } while (std::ranges::next_permutation(order).found);
+}
+
 TEST(TimeText, AnOffsetReadsBack) {
   for (const int64_t ms : {0, 7, 999, 1500, 90'000, 3'600'100, 200'000'000}) {
     EXPECT_EQ(ParseDurationNs(FormatOffset(ms * 1'000'000)), ms * 1'000'000);

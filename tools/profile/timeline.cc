@@ -1,6 +1,43 @@
 #include "tools/profile/timeline.h"
 
+#include <utility>
+
+#include "tools/profile/span_set.h"
+
 namespace profrt::tools {
+namespace {
+
+bool IsUnsampled(const Gap& gap) {
+  return gap.kind == Gap::Kind::kPaused || gap.kind == Gap::Kind::kLeftOut;
+}
+
+std::vector<Span> SampledSpans(const Timeline& timeline) {
+  std::vector<Span> unsampled;
+  for (const Gap& gap : timeline.gaps) {
+    if (IsUnsampled(gap)) unsampled.push_back(gap.span);
+  }
+  return Without({timeline.extent}, std::move(unsampled));
+}
+
+// Makes a gap of just the time that is not in `sampled`. Unless it was left out, that is a pause,
+// also between two runs.
+void SetSampled(std::vector<Span> sampled, Timeline& timeline) {
+  std::vector<Span> left_out;
+  for (const Gap& gap : timeline.gaps) {
+    if (gap.kind == Gap::Kind::kLeftOut) left_out.push_back(gap.span);
+  }
+  std::erase_if(timeline.gaps, IsUnsampled);
+  for (const Span span : Without(std::move(left_out), sampled)) {
+    timeline.gaps.push_back({span, Gap::Kind::kLeftOut});
+    sampled.push_back(span);
+  }
+  for (const Span span : Without({timeline.extent}, std::move(sampled))) {
+    timeline.gaps.push_back({span, Gap::Kind::kPaused});
+  }
+  std::ranges::stable_sort(timeline.gaps, {}, [](const Gap& gap) { return gap.span.begin_ns; });
+}
+
+}  // namespace
 
 double TimedSample::ShareIn(Span other) const {
   return static_cast<double>(when.Within(other).length_ns()) /
@@ -8,17 +45,8 @@ double TimedSample::ShareIn(Span other) const {
 }
 
 int64_t Timeline::SampledNs() const {
-  std::vector<Span> idle;
-  for (const Gap& gap : gaps) {
-    if (gap.kind == Gap::Kind::kPaused || gap.kind == Gap::Kind::kLeftOut) idle.push_back(gap.span);
-  }
-  std::ranges::sort(idle, {}, &Span::begin_ns);
-  int64_t sampled_ns = extent.length_ns();
-  Span rest = extent;
-  for (const Span span : idle) {
-    sampled_ns -= span.Within(rest).length_ns();
-    rest.begin_ns = std::max(rest.begin_ns, span.end_ns);
-  }
+  int64_t sampled_ns = 0;
+  for (const Span span : SampledSpans(*this)) sampled_ns += span.length_ns();
   return sampled_ns;
 }
 
@@ -39,7 +67,10 @@ void AddToBuckets(const TimedSample& timed, Span axis, std::span<double> buckets
 }
 
 void AddExtent(Timeline& sum, const Timeline& more) {
-  if (!sum.has_times) {
+  std::vector<Span> sampled = SampledSpans(more);
+  if (sum.has_times) {
+    for (const Span span : SampledSpans(sum)) sampled.push_back(span);
+  } else {
     sum.has_times = true;
     sum.run_start_ns = more.run_start_ns;
     sum.extent = more.extent;
@@ -49,7 +80,8 @@ void AddExtent(Timeline& sum, const Timeline& more) {
   sum.extent = {std::min(sum.extent.begin_ns, more.extent.begin_ns),
                 std::max(sum.extent.end_ns, more.extent.end_ns)};
   for (const Gap& gap : more.gaps) {
-    // A long pause is in each of many windows.
+    if (gap.kind == Gap::Kind::kPaused) continue;
+    // A long gap is in each of many windows.
     const auto same = std::ranges::find_if(sum.gaps, [&](const Gap& known) {
       return known.kind == gap.kind && known.thinning == gap.thinning &&
              known.span.begin_ns <= gap.span.begin_ns && gap.span.begin_ns <= known.span.end_ns;
@@ -60,6 +92,7 @@ void AddExtent(Timeline& sum, const Timeline& more) {
       sum.gaps.push_back(gap);
     }
   }
+  SetSampled(std::move(sampled), sum);
   for (const std::string& note : more.notes) {
     if (std::ranges::count(sum.notes, note) == 0) sum.notes.push_back(note);
   }
