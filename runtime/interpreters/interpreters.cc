@@ -65,6 +65,11 @@ constinit std::array<LoadedInterpreter, kLanguageCount> loaded = {};
   if (module) output.note(entry.language, interpreter.version(), *module, status);
 }
 
+AddressRange FunctionAt(uintptr_t pc) {
+  const std::optional<Module> module = Module::Containing(pc);
+  return module ? InterpreterModule(module->range()).FunctionAt(pc) : AddressRange{};
+}
+
 }  // namespace
 
 Languages LanguagesIn(const Module& module, SiteCache& cache) {
@@ -104,7 +109,7 @@ Languages LanguagesIn(const Module& module, SiteCache& cache) {
       if (walk.end == WalkEnd::kFailed) walk.end = WalkEnd::kWhole;
     }
     depth = stack.Interleave({thread.native_frames, thread.is_walk_whole, interpreter.range(),
-                              entry.reader.is_evaluator},
+                              entry.reader.is_evaluator, FunctionAt},
                              ids, native_index, depth);
   }
   if (depth == thread.native_frames.size()) return std::nullopt;

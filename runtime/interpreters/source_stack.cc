@@ -61,6 +61,13 @@ bool SourceStack::AddUnreadable() {
   return (size_ != 0 && ids_[size_ - 1] == format::kUnreadable) || Push(format::kUnreadable);
 }
 
+[[gnu::hot]] void SourceStack::NoteNativeFunction(uintptr_t function) {
+  size_t next = EndOfRuns();
+  if (method_count_ != 0) next = std::max<size_t>(next, methods_[method_count_ - 1].frame + 1);
+  if (size_ != next + 1 || method_count_ == methods_.size()) return;
+  methods_[method_count_++] = {function, static_cast<uint16_t>(next), 0, false};
+}
+
 [[gnu::hot]] void SourceStack::EndRun(uintptr_t record) {
   if (record != 0 && size_ == EndOfRuns()) return;
   // The last run takes in those that there is no room for. Each has a native frame and one of its
@@ -110,6 +117,60 @@ void SourceStack::PlaceFromRoot(const NativeStack& native) {
   }
 }
 
+// A size that is stale, because a library was unloaded, can only misplace a frame.
+AddressRange SourceStack::CodeOf(const NativeStack& native, uintptr_t function) {
+  const uint64_t key = Salted(Mix(kCached, function));
+  uint64_t size = cache_.Find(key);
+  if (size == 0) {
+    AddressRange code;
+    if (!Guarded([&] { code = native.function_at(function); })) return {};
+    size = kCached | (code.Contains(function) ? code.end - function : 0);
+    cache_.Add(key, size);
+  }
+  return {function, function + static_cast<uint32_t>(size)};
+}
+
+void SourceStack::PlaceNested(const NativeStack& native, std::span<Method> methods, size_t begin,
+                              size_t end) {
+  // From the root, so that each call of a recursive method takes the next frame.
+  size_t limit = end;
+  for (size_t left = methods.size(); left-- > 0;) {
+    Method& method = methods[left];
+    const AddressRange code = CodeOf(native, method.function);
+    size_t place = limit;
+    while (place > begin && !code.Contains(native.frames[place - 1].pc)) --place;
+    method.is_found = place > begin;
+    method.place = static_cast<uint16_t>(method.is_found ? place : limit);
+    if (method.is_found) limit = place - 1;
+  }
+  // A function that ends in a jump leaves no frame. One of the interpreter's own is then taken to
+  // have run the innermost stretch of the interpreter's code.
+  for (Method& method : methods) {
+    if (!method.is_found && native.interpreter.Contains(method.function)) {
+      size_t place = FindInterpreterCode(native, begin);
+      while (place < method.place && native.interpreter.Contains(native.frames[place].pc)) ++place;
+      method.place = static_cast<uint16_t>(std::min<size_t>(place, method.place));
+    }
+    begin = method.place;
+  }
+  methods.back().place = static_cast<uint16_t>(end);
+}
+
+[[gnu::hot]] void SourceStack::PlaceMethods(const NativeStack& native) {
+  std::span<Method> rest = std::span(methods_).first(method_count_);
+  size_t begin = 0;
+  for (const Run& run : runs()) {
+    size_t count = 0;
+    for (; count < rest.size() && rest[count].frame < run.end; ++count)
+      rest[count].place = run.place;
+    // A run beyond the end of the native stack may belong to another one.
+    if (count > 1 && run.place < native.frames.size())
+      PlaceNested(native, rest.first(count), begin, run.place);
+    rest = rest.subspan(count);
+    begin = run.place;
+  }
+}
+
 [[gnu::hot]] size_t SourceStack::Interleave(const NativeStack& native, std::span<uint32_t> ids,
                                             std::span<uint16_t> native_index, size_t depth) {
   if (has_root_ && native.is_whole &&
@@ -118,6 +179,7 @@ void SourceStack::PlaceFromRoot(const NativeStack& native) {
   } else {
     PlaceFromLeaf(native);
   }
+  PlaceMethods(native);
   // From the root, so that nothing is overwritten before it has moved.
   size_t to = depth + size_;
   const auto put = [&](uint32_t id, uint16_t index) {
@@ -126,12 +188,22 @@ void SourceStack::PlaceFromRoot(const NativeStack& native) {
     native_index[to] = index;
   };
   size_t from = depth;
-  for (size_t run = run_count_; run-- > 0;) {
-    const uint16_t place = runs_[run].place;
+  const auto put_native_from = [&](uint16_t place) {
     for (; from != 0 && native_index[from - 1] >= place; --from)
       put(ids[from - 1], native_index[from - 1]);
+  };
+  size_t method = method_count_;
+  for (size_t run = run_count_; run-- > 0;) {
+    uint16_t place = runs_[run].place;
+    put_native_from(place);
     const size_t begin = run != 0 ? runs_[run - 1].end : 0;
-    for (size_t frame = runs_[run].end; frame-- > begin;) put(ids_[frame], place);
+    for (size_t frame = runs_[run].end; frame-- > begin;) {
+      if (method != 0 && methods_[method - 1].frame == frame) {
+        place = methods_[--method].place;
+        put_native_from(place);
+      }
+      put(ids_[frame], place);
+    }
   }
   return depth + size_;
 }

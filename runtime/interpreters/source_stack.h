@@ -6,6 +6,9 @@
 // the root if both stacks are whole, since they disagree only near the leaf, and otherwise from the
 // leaf. Runs beyond the end of a native walk that failed, or of a coroutine's stack, go at its end.
 //
+// A run may start, at its leaf, with C methods that have called each other. All but the outermost
+// go just on the root's side of their own function's native frame.
+//
 // Signal safety: every method may be called in a handler.
 #ifndef PROFRT_RUNTIME_INTERPRETERS_SOURCE_STACK_H_
 #define PROFRT_RUNTIME_INTERPRETERS_SOURCE_STACK_H_
@@ -16,6 +19,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "runtime/base/address_range.h"
@@ -26,6 +30,9 @@
 #include "runtime/unwind/unwinder.h"
 
 namespace profrt::interpreters {
+
+// For code that was compiled with an empty file name. A frame with no file is a C method.
+inline constexpr std::string_view kUnknownFile = "<unknown>";
 
 // A copy of what the interpreter knows of a frame. Longer texts are cut.
 struct SourceLine {
@@ -62,6 +69,8 @@ class SourceStack {
   void Prefetch(uint64_t key) const { cache_.Prefetch(Salted(key)); }
   // Stands for frames that cannot be read. Several in a row count as one.
   bool AddUnreadable();
+  // Says that the last frame is a C method, and where its native function starts.
+  void NoteNativeFunction(uintptr_t function);
   // Ends a run, even an empty one. `record` is an address within the evaluator's native frame, or 0
   // to place the run by count. The last run need not be ended.
   void EndRun(uintptr_t record = 0);
@@ -81,6 +90,7 @@ class SourceStack {
     bool is_whole;
     AddressRange interpreter;
     bool (*is_evaluator)(uintptr_t pc);
+    AddressRange (*function_at)(uintptr_t pc);  // Empty if it is not known. It may fault.
   };
   // Runs a reader under the guard.
   void Read(absl::FunctionRef<void()> reader);
@@ -97,6 +107,13 @@ class SourceStack {
     uint16_t place;  // The native frame that it goes before.
   };
 
+  struct Method {
+    uintptr_t function;
+    uint16_t frame;  // In ids_.
+    uint16_t place;
+    bool is_found;
+  };
+
   uint64_t Salted(uint64_t key) const { return Mix(salt_, key); }
   bool Push(uint32_t id) {
     if (size_ == kCapacity) return has_root_ = false;
@@ -109,6 +126,10 @@ class SourceStack {
   size_t EndOfRuns() const { return run_count_ != 0 ? runs_[run_count_ - 1].end : 0; }
   void PlaceFromRoot(const NativeStack& native);
   void PlaceFromLeaf(const NativeStack& native);
+  void PlaceMethods(const NativeStack& native);
+  // Those of one run, among the native frames from `begin` up to the run's place.
+  void PlaceNested(const NativeStack& native, std::span<Method> methods, size_t begin, size_t end);
+  AddressRange CodeOf(const NativeStack& native, uintptr_t function);
 
   SiteCache::View cache_;
   uint64_t salt_;
@@ -116,11 +137,13 @@ class SourceStack {
   uintptr_t outer_recovery_point_;
   size_t size_ = 0;
   size_t run_count_ = 0;
+  size_t method_count_ = 0;
   bool has_root_ = true;
   std::optional<size_t> native_root_;
   // Left uninitialized, so that a shallow stack touches little of them.
   std::array<uint32_t, kCapacity> ids_;
   std::array<Run, kCapacity / 2> runs_;
+  std::array<Method, kCapacity / 8> methods_;  // Any more stay with their runs.
 };
 
 }  // namespace profrt::interpreters

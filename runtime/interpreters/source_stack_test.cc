@@ -40,6 +40,17 @@ class SourceStackTest : public ::testing::Test {
     };
   }
 
+  // One run: C methods, each of which is followed by its function, and then "z".
+  static auto Methods(std::string_view pairs) {
+    return [pairs](SourceStack& stack) {
+      for (size_t at = 0; at < pairs.size(); at += 2) {
+        Add(stack, pairs.substr(at, 1));
+        stack.NoteNativeFunction(pairs[at + 1]);
+      }
+      Add(stack, "z");
+    };
+  }
+
   template <typename Reader>
   std::string Merge(std::string_view native, bool is_whole, Reader reader, uint64_t salt = 1) {
     const auto namer = [&](const SourceLine& line) -> uint32_t {
@@ -57,8 +68,11 @@ class SourceStackTest : public ::testing::Test {
     std::vector<uint16_t> native_index(ids.size());
     std::iota(native_index.begin(), native_index.end(), 0);
     depth_ = stack.Interleave(
-        {frames, is_whole, kInterpreter, [](uintptr_t pc) { return pc == 'E' || pc == 'J'; }}, ids,
-        native_index, native.size());
+        {frames, is_whole, kInterpreter, [](uintptr_t pc) { return pc == 'E' || pc == 'J'; },
+         [](uintptr_t pc) {
+           return AddressRange{pc, pc + 1};
+         }},
+        ids, native_index, native.size());
     ids.resize(std::min(depth_, ids.size()));
     std::ranges::replace(ids, uint32_t{format::kUnreadable}, uint32_t{'?'});
     return {ids.begin(), ids.end()};
@@ -127,6 +141,16 @@ TEST_F(SourceStackTest, AFailedWalkPairsFromTheLeafAndLosesNoFrame) {
   EXPECT_EQ(Merge("N", false, ByCount("a b")), "Nab");
 }
 
+TEST_F(SourceStackTest, ANestedMethodGoesAtItsFunction) {
+  EXPECT_EQ(Merge("NPINQIEN", true, Methods("aPbQ")), "NPaINQIbzEN");
+  EXPECT_EQ(Merge("PIPIPIEN", true, Methods("aPbPcP")), "PaIPbIPIczEN");
+}
+
+TEST_F(SourceStackTest, ANestedMethodThatLeftNoFrameGoesInsideItsCaller) {
+  EXPECT_EQ(Merge("NIINIQIEN", true, Methods("aFbQ")), "NIIaNIQIbzEN");
+  EXPECT_EQ(Merge("NINIQIEN", true, Methods("aPbQ")), "NINIaQIbzEN");
+}
+
 TEST_F(SourceStackTest, AFaultKeepsWhatWasRead) {
   EXPECT_EQ(Merge("NEIEN", true,
                   [](SourceStack& stack) {
@@ -164,7 +188,10 @@ TEST_F(SourceStackTest, AnyRunsKeepTheOrderOfBothStacks) {
       for (size_t run = random() % limit; run > 0; --run) {
         const std::string letters(random() % 3, 'a' + run % 26);
         source += letters;
-        Add(stack, letters);
+        for (const char& letter : letters) {
+          if (Add(stack, {&letter, 1}) && trial % 2 == 0 && random() % 4 != 0)
+            stack.NoteNativeFunction("FINP"[random() % 4]);
+        }
         stack.EndRun(trial % 3 == 0 ? 0 : random() % 2 * InFrame(random() % limit));
       }
     });

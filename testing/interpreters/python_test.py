@@ -89,6 +89,18 @@ class Python(InterpreterCase):
         self.assert_most(raw.with_native_names().under(callback), lambda s: any(
             frame.function == "lfind" for frame in s.between(callback, "c_callback")))
 
+    def test_reloaded_code_has_its_own_lines(self):
+        for origin in ["compiled", "unmarshalled"]:
+            with self.subTest(origin):
+                output, raw = self.profile(PYTHON, HERE / "python/reload.py", origin)
+                self.assertEqual({s.source[0].line for s in raw.under("reloaded")} - {*range(42)},
+                                 set(map(int, output.split())))
+
+    def test_code_with_an_empty_file_name_is_no_builtin(self):
+        raw = self.profile(PYTHON, "-c", "exec(compile('def nameless(): sum(range(10**7))', '', "
+                                         "'exec')); nameless()")[1]
+        self.assert_most(raw.under("nameless"), lambda s: s.source[0].file == "<unknown>", 1)
+
     def test_libunwind_gives_the_same(self):
         self.assert_shapes("generators", "c_callback", "greenlets", PROFRT_UNWINDER="libunwind")
 

@@ -96,6 +96,32 @@ class Ruby(InterpreterCase):
         self.require_yjit()
         self.assert_shapes(options=["--yjit", "--yjit-call-threshold=1"])
 
+    def test_reloaded_code_has_its_own_lines(self):
+        raw = self.profile(RUBY, "-e", r"""
+            [0, 10, 20].each do |gap|
+              eval("def reloaded\n" + "\n" * gap + "i = 0; i += 1 while i < 4_000_000\n" +
+                   "\n" * (20 - gap) + "end", binding, "template.rb", 1)
+              reloaded
+            end""")[1]
+        self.assertLessEqual({2, 12, 22}, {s.source[0].line for s in raw.under("Object#reloaded")})
+
+    def test_code_with_an_empty_file_name_is_no_c_method(self):
+        raw = self.profile(RUBY, "-e", """
+            eval("def nameless; i = 0; i += 1 while i < 4_000_000; end", binding, "")
+            nameless""")[1]
+        self.assert_most(raw.under("Object#nameless"), lambda s: s.source[0].file == "<unknown>", 1)
+
+    def test_a_c_method_goes_inside_the_c_method_that_calls_it(self):
+        raw = self.profile(RUBY, "-rjson", "-e", """
+            times = [Time.now] * 1000
+            100.times { JSON.generate(times) }""")[1]
+
+        def is_inside_generator(sample):
+            places = [n for n, f in enumerate(sample.frames) if f.module.endswith("/generator.so")]
+            return places and sample.functions.index("Time#to_s") < places[0]
+
+        self.assert_most(raw.under("Time#to_s"), is_inside_generator)
+
     def test_each_parallel_worker_has_its_own_frames(self):
         for kind, shares_threads in [("threads", "0"), ("threads", "1"), ("ractors", "0")]:
             with self.subTest(kind=kind, shares_threads=shares_threads):

@@ -107,7 +107,9 @@ class Walker {
       stack_.NoteMissingRoot();
       return true;
     }
-    return Add(function, Text{}, 0, 0);
+    if (!Add(function, Text{}, 0, 0)) return false;
+    stack_.NoteNativeFunction(Load(function, layout_.function_handler));
+    return true;
   }
 
   bool AddUserFunction(uintptr_t frame, uintptr_t function, uintptr_t op_register) {

@@ -30,6 +30,7 @@ struct Layout {
   uint16_t function_flags;  // 32 bits.
   uint16_t function_name;
   uint16_t function_class;
+  uint16_t function_handler;  // Only an internal function has it.
   // An internal function lacks these four.
   uint16_t function_ops;
   uint16_t function_op_count;  // 32 bits.

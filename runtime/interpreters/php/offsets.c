@@ -29,6 +29,7 @@ int main(void) {
   ROW_OFFSET(function_flags, zend_function, common.fn_flags);
   ROW_OFFSET(function_name, zend_function, common.function_name);
   ROW_OFFSET(function_class, zend_function, common.scope);
+  ROW_OFFSET(function_handler, zend_function, internal_function.handler);
   ROW_OFFSET(function_ops, zend_function, op_array.opcodes);
   ROW_OFFSET(function_op_count, zend_function, op_array.last);
   ROW_OFFSET(function_file, zend_function, op_array.filename);

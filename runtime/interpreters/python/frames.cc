@@ -15,6 +15,8 @@ namespace {
 // Each frame that is kept may come with an entry frame and a shim.
 constexpr size_t kMaxSteps = 3 * SourceStack::kCapacity;
 constexpr size_t kMaxPrefetched = 96;
+constexpr size_t kPrefetchedTableLines = 3;
+constexpr size_t kCacheLine = 64;
 constexpr size_t kInstructionSize = 2;
 constexpr size_t kMaxLineTableSize = 4 << 20;
 
@@ -96,13 +98,17 @@ std::span<const uint8_t> LineTable(const Layout& layout, const Position& positio
           std::min(Load<size_t>(position.line_table, layout.object_size), kMaxLineTableSize)};
 }
 
-// Generated or reloaded code may differ from other code in its lines alone. Hashing a whole table
-// would double the cost of a frame, so the address stands in for all but its start.
+// Generated or reloaded code may differ from other code in its lines alone, and have its address.
+// The compiler leaves a hash in the table. One that comes from a .pyc file has none.
 uint64_t HashLineTable(const Layout& layout, const Position& position) {
-  constexpr size_t kHashed = 32;
-  const std::span<const std::byte> table = std::as_bytes(LineTable(layout, position));
-  if (table.size() <= kHashed) return HashBytes(0, table);
-  return HashBytes(position.line_table ^ table.size() << 40, table.first(kHashed));
+  uint64_t hash = Load(position.line_table, layout.bytes_hash);
+  if (hash != kNotHashed) return hash;
+  // The pieces do not wait for each other.
+  constexpr size_t kPiece = 32;
+  std::span<const std::byte> rest = std::as_bytes(LineTable(layout, position));
+  for (; rest.size() > kPiece; rest = rest.subspan(kPiece))
+    hash = Mix(hash, HashBytes(0, rest.first(kPiece)));
+  return HashBytes(hash, rest);
 }
 
 uint64_t KeyOf(const Runtime& runtime, const Position& position) {
@@ -118,6 +124,7 @@ bool Describe(const Runtime& runtime, const Position& position, SourceLine& line
   if (!name || !file) return false;
   name->AppendTo(line.function);
   file->AppendTo(line.file);
+  if (line.file.view().empty()) line.file.Assign(kUnknownFile);
   line.first_line = position.first_line;
   line.line = FindLine(LineTable(runtime.layout, position), position.first_line, position.index);
   return true;
@@ -153,7 +160,9 @@ bool Describe(const Runtime& runtime, const Position& position, SourceLine& line
   for (const uintptr_t code : std::span(codes).first(count)) {
     prefetch(Load(code, layout.code_name) + layout.string_hash);
     prefetch(Load(code, layout.code_file) + layout.string_hash);
-    prefetch(Load(code, layout.code_line_table) + layout.bytes_data);
+    const uintptr_t line_table = Load(code, layout.code_line_table);
+    for (size_t line = 0; line < kPrefetchedTableLines; ++line)
+      prefetch(line_table + layout.bytes_hash + line * kCacheLine);
   }
 }
 

@@ -52,6 +52,7 @@ struct Layout {
   uint16_t code_line_table = 0;
   uint16_t code_first_traceable = 0;
   uint16_t code_instructions = 0;
+  uint16_t bytes_hash = 0;
   uint16_t bytes_data = 0;
 
   uint16_t string_type_bit = 0;  // In a type's flags.

@@ -79,6 +79,7 @@ static void PrintObjects(void) {
   ROW_OFFSET(code_line_table, PyCodeObject, co_linetable);
   ROW_OFFSET(code_first_traceable, PyCodeObject, _co_firsttraceable);
   ROW_OFFSET(code_instructions, PyCodeObject, co_code_adaptive);
+  ROW_OFFSET(bytes_hash, PyBytesObject, ob_shash);
   ROW_OFFSET(bytes_data, PyBytesObject, ob_sval);
   ROW_VALUE(string_type_bit, __builtin_ctzl(Py_TPFLAGS_UNICODE_SUBCLASS));
   ROW_OFFSET(string_length, PyASCIIObject, length);

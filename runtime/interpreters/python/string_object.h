@@ -13,6 +13,9 @@
 
 namespace profrt::interpreters::python {
 
+// What a str or a bytes object holds until its hash is first needed.
+inline constexpr uint64_t kNotHashed = ~uint64_t{0};
+
 class String {
  public:
   // Empty if `object` is not one.
@@ -20,7 +23,6 @@ class String {
 
   // Of the content of `object`, which is not checked if it carries a hash already, as most do.
   static uint64_t Hash(const Runtime& runtime, uintptr_t object) {
-    constexpr uint64_t kNotHashed = ~uint64_t{0};
     const uint64_t hash = Load(object, runtime.layout.string_hash);
     return hash != kNotHashed ? hash : HashCharacters(runtime, object);
   }

@@ -143,13 +143,16 @@ class Walker {
   Outcome AddCMethod(Scope scope) {
     const uintptr_t method = MethodOf(scope);
     if (method == 0) return Outcome::kJunk;
-    const uintptr_t id = Load(Load(method, layout_.method_definition), layout_.definition_name);
+    const uintptr_t definition = Load(method, layout_.method_definition);
     Spelling spelling;
-    spelling.name = names_.OfId(heap_, id);
+    spelling.name = names_.OfId(heap_, Load(definition, layout_.definition_name));
     if (spelling.name.empty()) return Outcome::kJunk;
     spelling.qualifier = Qualify(method);
     const uint64_t hash = HashSpelling(spelling, qualifier_hash_, HashText(0, {}));
-    return Add(hash, [&](SourceLine& line) { return Copy(spelling, hash, line); });
+    const uintptr_t function = Load(definition, layout_.definition_function);
+    const Outcome outcome = Add(hash, [&](SourceLine& line) { return Copy(spelling, hash, line); });
+    if (outcome == Outcome::kDone) stack_.NoteNativeFunction(function);
+    return outcome;
   }
 
   Outcome AddCode(uintptr_t frame, Scope scope) {
@@ -172,15 +175,12 @@ class Walker {
     const uintptr_t position =
         (Load(frame, layout_.frame_pc) - Load(body, layout_.body_instructions)) / sizeof(uintptr_t);
     const bool has_position = position != 0 && position <= words;
-    // Looking the line up would cost more cache misses than the rest of the frame.
-    const uint64_t extent = uint64_t{Load<uint32_t>(body, layout_.body_last_line)} << 32 |
-                            static_cast<uint32_t>(first_line);
-    const uint64_t place = uint64_t{words} << 32 | (has_position ? position : 0);
-    return Add(Mix(Mix(hash, extent), place), [&](SourceLine& line) {
+    // Reloaded code may differ from other code in its lines alone, so the line is in the key.
+    const uint32_t number = ToLine(
+        has_position ? static_cast<int32_t>(find_line_(code.address, position - 1)) : first_line);
+    return Add(Mix(hash, uint64_t{ToLine(first_line)} << 32 | number), [&](SourceLine& line) {
       line.first_line = ToLine(first_line);
-      line.line = has_position
-                      ? ToLine(static_cast<int32_t>(find_line_(code.address, position - 1)))
-                      : line.first_line;
+      line.line = number;
       return Copy(spelling, hash, line);
     });
   }
@@ -235,7 +235,8 @@ class Walker {
   std::string_view FileOf(uintptr_t body) {
     const uintptr_t value = Load(body, layout_.body_paths);
     if (value == paths_) return file_;
-    const std::string_view file = heap_.Path(value);
+    std::string_view file = heap_.Path(value);
+    if (file.empty()) file = kUnknownFile;
     file_hash_ = HashText(0, file);
     file_ = file;
     paths_ = value;

@@ -49,7 +49,8 @@ struct Layout {
   uint16_t body_label;       // "block in settle"
   uint16_t body_first_line;  // 32 bits.
   uint8_t first_line_shift;
-  uint16_t body_last_line;  // 32 bits.
+  uint16_t body_lines;  // Only to be prefetched, as is the next.
+  uint16_t body_line_index;
   uint8_t given_path_index;
   uint8_t real_path_index;
 
@@ -57,7 +58,8 @@ struct Layout {
   uint16_t method_class;
   uint16_t method_definition;
   uint16_t definition_code;
-  uint16_t definition_name;  // An id.
+  uint16_t definition_function;  // Of a C method.
+  uint16_t definition_name;      // An id.
   uint32_t last_operator_id;
   uint8_t id_shift;
 

@@ -63,7 +63,8 @@ static void PrintCode(void) {
   ROW_OFFSET(body_label, struct rb_iseq_constant_body, location.label);
   ROW_OFFSET(body_first_line, struct rb_iseq_constant_body, location.first_lineno);
   ROW_VALUE(first_line_shift, sizeof(((rb_iseq_location_t*)0)->first_lineno) == sizeof(VALUE));
-  ROW_OFFSET(body_last_line, struct rb_iseq_constant_body, location.code_location.end_pos.lineno);
+  ROW_OFFSET(body_lines, struct rb_iseq_constant_body, insns_info.body);
+  ROW_OFFSET(body_line_index, struct rb_iseq_constant_body, insns_info.succ_index_table);
   ROW_VALUE(given_path_index, PATHOBJ_PATH);
   ROW_VALUE(real_path_index, PATHOBJ_REALPATH);
 
@@ -71,6 +72,7 @@ static void PrintCode(void) {
   ROW_OFFSET(method_class, rb_callable_method_entry_t, defined_class);
   ROW_OFFSET(method_definition, rb_callable_method_entry_t, def);
   ROW_OFFSET(definition_code, rb_method_definition_t, body.iseq.iseqptr);
+  ROW_OFFSET(definition_function, rb_method_definition_t, body.cfunc.func);
   ROW_OFFSET(definition_name, rb_method_definition_t, original_id);
   ROW_VALUE(last_operator_id, tLAST_OP_ID);
   ROW_VALUE(id_shift, RUBY_ID_SCOPE_SHIFT);

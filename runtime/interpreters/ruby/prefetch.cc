@@ -12,6 +12,7 @@ namespace profrt::interpreters::ruby {
 namespace {
 
 constexpr size_t kMaxPrefetched = 128;
+constexpr size_t kCacheLine = 64;
 
 struct Leads {
   uintptr_t code;  // Then its body, and 0 if it has none.
@@ -42,7 +43,7 @@ struct Leads {
   for (auto& [code, method] : all) {
     const Object object = heap.Find(code);
     code = heap.IsInternal(object, layout.code_type) ? Load(object.address, layout.code_body) : 0;
-    for (const uint16_t field : {layout.body_words, layout.body_paths, layout.body_last_line})
+    for (const uint16_t field : {layout.body_words, layout.body_paths, layout.body_line_index})
       Prefetch(code + field);
     if (!heap.IsInternal(heap.Find(method), layout.method_type)) continue;
     const uintptr_t holder = Load(method, layout.method_class);
@@ -54,6 +55,10 @@ struct Leads {
     if (body == 0) continue;
     Prefetch(Load(body, layout.body_base_label));
     Prefetch(Load(body, layout.body_paths));
+    Prefetch(Load(body, layout.body_line_index));
+    const uintptr_t lines = Load(body, layout.body_lines);
+    Prefetch(lines);
+    Prefetch(lines + kCacheLine);
   }
   for (const auto& [body, method] : all) {
     if (body == 0) continue;
