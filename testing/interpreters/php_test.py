@@ -7,7 +7,7 @@ import subprocess
 import unittest
 
 from interpreter_case import (DRILL, HERE, MARKERS, SHARES_SECONDS, TORTURE_SECONDS,
-                              InterpreterCase, count, interpreter, names)
+                              InterpreterCase, count, interpreter, names, recipe)
 
 PHP = interpreter("/usr/bin/php8.2")
 WORK = (HERE / "php/work.php").resolve()
@@ -79,6 +79,23 @@ class Php(InterpreterCase):
                 self.assertLessEqual({r"Shop\Billing\Account::audit", r"Shop\Billing\Ledger::open",
                                       "Fiber::resume", "array_map", "class@anonymous::__destruct"},
                                      {name for truth in truths for name, _, _ in truth})
+
+    def test_an_internal_function_goes_inside_the_one_that_calls_it(self):
+        raw = self.profile(PHP, "-r", "array_map('gzcompress', [random_bytes(1 << 22)]);")[1]
+        named = raw.with_native_names()
+        self.assert_between(named, "gzcompress", "array_map", lambda frames: any(
+            frame.function == "zend_call_function" for frame in frames))
+        self.assert_between(named, "deflate", "gzcompress", lambda frames: all(
+            frame.function != "zend_call_function" for frame in frames))
+
+    def test_the_recipe_for_labels_does_nothing_where_it_cannot_work(self):
+        [code] = recipe("Labels in PHP", "php")
+        (self.dir / "page.php").write_text(code + "echo 'served';")
+        for options in [["-n"], ["-dffi.enable=false"], []]:
+            with self.subTest(options):
+                self.assertEqual(subprocess.check_output([PHP, *options, self.dir / "page.php"],
+                                                         env={"REQUEST_URI": "/"}),
+                                 b"served")
 
     def test_a_stack_too_deep_keeps_its_leaf(self):
         raw = self.profile(PHP, "-r", """
