@@ -2,10 +2,12 @@
 # Tests the versions of Python, PHP and Ruby that Debian 12 lacks. micromamba installs each from
 # conda-forge into ~/.cache/profrt/interpreters, or $INTERPRETERS.
 #
-#   scripts/test_interpreters.sh [--torture] [NAME...] [-- BAZEL_OPTION...]
+#   scripts/test_interpreters.sh [--torture] [--cpython-tests] [NAME...] [-- BAZEL_OPTION...]
 #
 # A NAME is a language, such as python, or a row below, such as python-3.14t. --torture takes a
 # million samples of each at 10 kHz, which needs about two minutes of CPU time a row.
+# --cpython-tests also runs CPython's own tests with profrt preloaded, where a Python has them:
+# those of signals, threads, faulthandler and multiprocessing, or those in $CPYTHON_TESTS.
 set -euo pipefail
 
 # Name; the test, in testing/interpreters; the program, in the prefix; packages. A row with no
@@ -35,14 +37,17 @@ prefixes=$(realpath -m "${INTERPRETERS:-${XDG_CACHE_HOME:-$HOME/.cache}/profrt/i
 source "$(dirname "$0")/workspace.sh"
 
 # Enough samples to hold each share within 2 points.
-names=() options=(--test_env=SHARES_SECONDS=3.5)
+names=() cpython_tests=() options=(--test_env=SHARES_SECONDS=3.5)
 while (($#)) && [[ $1 != -- ]]; do
   if [[ $1 == --torture ]]; then
     options+=(--test_env=TORTURE_SECONDS=60 --test_timeout=3600)
+  elif [[ $1 == --cpython-tests ]]; then
+    read -ra cpython_tests <<<"${CPYTHON_TESTS:-test_signal test_threadsignals test_threading \
+      test_faulthandler test_multiprocessing_fork}"
   elif printf '%s\n' "${ROWS[@]}" | grep -qE -- "^${1,,}[- ]"; then
     names+=("${1,,}")
   else
-    echo "$0: '$1' is not --torture, a language or one of: ${ROWS[*]%% *}" >&2
+    echo "$0: '$1' is not --torture, --cpython-tests, a language or one of: ${ROWS[*]%% *}" >&2
     exit 2
   fi
   shift
@@ -57,6 +62,20 @@ is_chosen() {
   ((${#names[@]} == 0))
 }
 
+run_cpython_tests() {
+  local python=$1 folder status=0
+  if ! "$python" -c "import test.${cpython_tests[0]}" 2>/dev/null; then
+    echo "skipped: $python has no test.${cpython_tests[0]}"
+    return
+  fi
+  bazel build "${options[@]}" //:libprofrt.so || return
+  folder=$(mktemp -d)
+  LD_PRELOAD=$(realpath bazel-bin/libprofrt.so) PROFRT_OUT=$folder/cpu.prof \
+    "$python" -m test "${cpython_tests[@]}" || status=$?
+  rm -rf "$folder"
+  return "$status"
+}
+
 run_row() {
   local name=$1 test=$2 program=$3 packages=("${@:4}")
   if ((${#packages[@]})); then
@@ -65,7 +84,8 @@ run_row() {
       micromamba create -q -y -p "$prefixes/$name" -c conda-forge "${packages[@]}" || return
   fi
   bazel test --nocache_test_results --test_env=INTERPRETER="$program" "${options[@]}" \
-    "//testing/interpreters:$test"
+    "//testing/interpreters:$test" || return
+  if [[ $test == python_test ]] && ((${#cpython_tests[@]})); then run_cpython_tests "$program"; fi
 }
 
 if ! command -v micromamba >/dev/null; then
