@@ -6,7 +6,7 @@
 #define PROFRT_RUNTIME_BASE_PLACEMENT_H_
 
 // For a function that a fork, or the exit of a brief child, runs.
-#define PROFRT_FORK_PATH [[gnu::section(".text.fork_path")]]
+#define PROFRT_FORK_PATH __attribute__((section(".text.fork_path")))
 
 // For a variable that a fresh child writes, or that every sample uses. All of them share one page.
 #define PROFRT_CHILD_PAGE [[gnu::section(".data.child_page")]]

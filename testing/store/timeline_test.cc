@@ -185,7 +185,7 @@ TEST_F(Timeline, OldSpansAreThinnedWithoutBiasAndSaySo) {
     const Span inner = {gap.span.begin_ns + kMs, gap.span.end_ns - 1000 * kMs};
     const tools::Profile part = Part(whole, inner, tools::SelectSpan);
     const auto length_ms = static_cast<double>(inner.length_ns()) / kMs;
-    EXPECT_NEAR(part.Total() / kMs, length_ms, 2 * gap.thinning);
+    EXPECT_NEAR(static_cast<double>(part.Total()) / kMs, length_ms, 2 * gap.thinning);
     EXPECT_NEAR(SumsOf(part)["eighth"], length_ms / 8, 5 * std::sqrt(length_ms / 8 * gap.thinning));
     EXPECT_THAT(part.timeline.notes,
                 ElementsAre(HasSubstr("thinned to 1 sample in " + std::to_string(gap.thinning))));
@@ -206,7 +206,7 @@ TEST_F(Timeline, ASpanPastTheLastRingSaysSoAndGivesWhatCanBeHad) {
   EXPECT_THAT(lost.timeline.notes,
               ElementsAre(HasSubstr("out of reach, so this is the whole profile")));
   const tools::Profile partly = Read(reach / 2, reach * 3 / 2);
-  EXPECT_NEAR(partly.Total(), reach / 2 * kMs, 1024 * kMs);
+  EXPECT_NEAR(partly.Total(), static_cast<double>(reach) / 2 * kMs, 1024 * kMs);
   EXPECT_NEAR(partly.timeline.SampledNs(), partly.Total(), 1024 * kMs);
   EXPECT_THAT(partly.timeline.notes, Contains(HasSubstr("is out of reach, and left out")));
 }
@@ -295,7 +295,7 @@ TEST_F(Timeline, SpansSumToTheWholeWithWritersKilledAtRandom) {
   const double tolerance = 5 * std::sqrt(variance) + kTeams * kWritersPerTeam;
   ASSERT_EQ(sums.size(), 2);
   for (const auto& [name, ms] : SumsOf(whole)) EXPECT_NEAR(sums[name], ms, tolerance) << name;
-  EXPECT_LT(tolerance, static_cast<double>(whole.Total() / kMs) / 5) << "the test proves little";
+  EXPECT_LT(tolerance, static_cast<double>(whole.Total()) / kMs / 5) << "the test proves little";
 }
 
 TEST_F(Timeline, APauseIsTimeApart) {
