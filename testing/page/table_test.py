@@ -94,6 +94,11 @@ class Table(PageCase):
         first = report("p")["functions"][0]
         self.assertEqual((first["name"], first["self_with_libraries"]), ("search", 900 * MS))
 
+    def test_the_application_wins_a_tie_with_its_library(self):
+        encode = ("encode", "/usr/lib/python3.11/json/encoder.py", 1, 2)
+        self.show(Run().sample([("slow", "/srv/app.py", 4, 6), encode], 50))
+        self.assertRegex(self.names()[0], "^slow")
+
     def test_choosing_a_function_brings_its_box_into_sight(self):
         self.show(Pprof().add([f"framework{i}" for i in range(80)] + ["view"], MS))
         self.browser.click("#function-rows button")

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """The page's chart over time and its spans, in Chromium."""
+import json
 import os
 import re
 import subprocess
@@ -125,6 +126,16 @@ class Time(PageCase):
         colours = [self.pixel(2, across) for across in (0.25, 0.75)]
         self.assertEqual(sorted(red > blue for red, _, blue, _ in colours), [False, True])
         self.assertRegex(self.status(), r"^all: 1.01 s \u2192 3.00 s \(\+196.9%\)")
+
+    def test_agrees_with_diff_on_a_thinned_spike(self):
+        run = Run(60, [(0, 60, THINNED, 20)]).steady("serve", 0, 30, 100, 20)
+        run.steady("spike", 30, 32, 100, 20).steady("serve", 32, 60, 100, 20)
+        self.show(run.steady("rare", 31, 32, 20, 20), at="#from=30&to=32&compare=rest")
+        text = profrt("diff", "p", "--from", "30s", "--to", "32s", "--json")
+        rows = json.loads(text)["functions"]
+        expected = {"serve": False, "spike": False, "rare": True}
+        self.assertEqual({row["name"]: row["is_noise"] for row in rows}, expected)
+        self.assertEqual({row[4]: row[2] == "noise" for row in self.table()}, expected)
 
     def test_the_diff_of_one_file_names_its_sides(self):
         profrt("diff", spike_profile().save("p"), "--from", "40s", "--to", "42s", "-o", "page.html")

@@ -250,6 +250,29 @@ class Diff(Case):
                           for f in scaled["functions"]},
                          {"a": 400 * MS, "b": -200 * MS, "c": -200 * MS, "main": 0})
 
+    def test_fail_above_refuses_what_cannot_be_compared(self):
+        Pprof().add("main a", 100 * MS).save("old")
+        Pprof().save("empty")
+        for sides in (["old", "empty"], ["empty", "old"]):
+            self.assert_refused("empty: it has no samples", "diff", *sides, "--fail-above", "5%")
+        span = ["diff", "old", "old", "--last", "1s"]
+        self.assert_refused("out of reach", *span, "--fail-above", "5%")
+        result = json.loads(profrt(*span, "--json"))
+        self.assertIn("after: the span is out of reach", result["spans"][-1])
+        self.assertEqual(result["notes"], [])
+
+    def test_a_narrow_table_has_no_rows_of_zeros(self):
+        Pprof().add("main " + "a" * 30, 100 * MS).save("old")
+        Pprof().add("main " + "a" * 30, 600 * MS).save("new")
+        self.assertIn("main", profrt("diff", "old", "new"))
+        self.assertNotIn("main", profrt("diff", "old", "new", env={"COLUMNS": "60"}))
+
+    def test_options_that_miss(self):
+        Pprof().add("main a", 100 * MS).save("p")
+        done = run(PROFRT, "diff", "p", "p", "--hide", "main", "--hide", "mian")
+        self.assertRegex(done.stderr.decode(), r"^[^\n]*--hide mian matches no function.*\n$")
+        self.assert_refused("profrt flamegraph", "export", "p", "-o", "x.HTML")
+
     def test_fail_above(self):
         def save(path, **samples):
             profile = Pprof()

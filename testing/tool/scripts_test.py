@@ -121,6 +121,29 @@ class Scripts(Case):
         self.assertEqual([f["name"] for f in rows if f["self"]["before"] != f["self"]["after"]],
                          ["read (y.py)"])
 
+    def test_namesakes_whose_lines_have_moved(self):
+        def save(path, shift, slow_ms=100):
+            profile = Pprof()
+            for line, time in ((4 + shift, 900), (5 + shift, slow_ms)):
+                file = f"/{path}/index.php"
+                profile.add([python("<lambda>", f"/{path}/x.py", line)], time * MS)
+                profile.add([Frame(f"{{closure:{file}:{line}}}", "[php]", file, line)], time * MS)
+            return profile.save(path)
+
+        profrt("diff", save("old", 0), save("commented", 1), "--fail-above", "5%")
+        rows = json.loads(profrt("diff", "old", save("slow", 0, 300), "--json"))["functions"]
+        self.assertCountEqual([f["name"] for f in rows if f["self"]["after"] == 300 * MS],
+                              ["<lambda> (x.py:5)", "{closure} (index.php:5)"])
+
+    def test_the_application_wins_a_tie_with_its_library(self):
+        def save(path, time):
+            stack = [python("slow"), python("encode", "/usr/lib/python3.11/json/encoder.py")]
+            return Pprof().add(stack, time * MS).add(stack + [libc("read")], time * MS).save(path)
+
+        self.assertEqual(report(save("p", 100))["functions"][0]["name"], "slow")
+        changes = json.loads(profrt("diff", "p", save("q", 200), "--json"))
+        self.assertEqual(changes["functions"][0]["name"], "slow")
+
     def test_an_unknown_version(self):
         profile = Pprof()
         for binary in (PYTHON, "/usr/lib/libpython3.so"):

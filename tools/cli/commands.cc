@@ -7,6 +7,7 @@
 #include "tools/base/output.h"
 #include "tools/base/status.h"
 #include "tools/base/text.h"
+#include "tools/profile/caveats.h"
 #include "tools/profile/encode.h"
 #include "tools/profile/merge.h"
 #include "tools/profile/pause.h"
@@ -66,6 +67,14 @@ void SayWhatTracksLack(const Timeline& timeline) {
   }
 }
 
+// A build must not pass, or fail, on a side that does not show what was asked for.
+absl::Status CheckCanJudge(const View& view, const std::string& path) {
+  std::optional<std::string> cause = CaveatOnReach(view.profile.timeline);
+  if (!cause && view.coverage.total == 0) cause = "it has no samples";
+  if (!cause) return absl::OkStatus();
+  return absl::FailedPreconditionError("--fail-above cannot compare " + path + ": " + *cause);
+}
+
 }  // namespace
 
 absl::Status RunReport(const Query& query, const CommandOptions& options) {
@@ -93,6 +102,9 @@ absl::StatusOr<bool> RunDiff(const Query& query, const CommandOptions& options) 
   const bool is_one_run = query.paths.size() == 1;
   Pipeline pipeline(query);
   PROFRT_ASSIGN_OR_RETURN(views, is_one_run ? pipeline.LoadRestAndSpan() : pipeline.Load());
+  for (size_t i = 0; i < views.size() && options.fail_above && !is_one_run; ++i) {
+    PROFRT_RETURN_IF_ERROR(CheckCanJudge(views[i], query.paths[i]));
+  }
   // A loss on one side would pass for a change.
   for (size_t i = 0; i < views.size(); ++i) {
     const std::string side = (!is_one_run ? query.paths[i]
@@ -131,6 +143,12 @@ absl::Status RunPause(const std::string& path, bool paused) {
 
 absl::Status RunExport(const Query& query, const CommandOptions& options) {
   const std::string path = options.output.empty() ? kStandardOutput : options.output;
+  for (const char* ending : {".html", ".htm", ".svg"}) {
+    if (!options.format && absl::EndsWithIgnoreCase(path, ending)) {
+      return absl::InvalidArgumentError(
+          path + ": no export has that ending; profrt flamegraph writes a page");
+    }
+  }
   const ExportFormat format = options.format.value_or(FormatFor(path));
   if (format == ExportFormat::kPprof && path == kStandardOutput && isatty(STDOUT_FILENO) != 0) {
     return absl::InvalidArgumentError("pprof is binary, so not for a terminal: give -o FILE");

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "tools/profile/forgotten_pauses.h"
 #include "tools/profile/time_text.h"
 
 namespace profrt::tools {
@@ -27,7 +27,7 @@ std::optional<std::string> CaveatOnEnd(const Profile& profile) {
 std::optional<std::string> CaveatOnPauses(std::span<const Span> parts, const Timeline& timeline) {
   int64_t until_ns = 0;
   for (const Gap& gap : timeline.gaps) {
-    if (gap.kind != kPausesGuessed) continue;
+    if (gap.kind != Gap::Kind::kPausesGuessed) continue;
     for (const Span part : parts) {
       if (!gap.span.Within(part).empty()) until_ns = std::max(until_ns, gap.span.end_ns);
     }
@@ -36,6 +36,20 @@ std::optional<std::string> CaveatOnPauses(std::span<const Span> parts, const Tim
   return absl::StrCat("the times of the pauses before ",
                       FormatOffset(until_ns - timeline.run_start_ns),
                       " are unknown, so their total length is put where samples are fewest");
+}
+
+// These two go by the notes, as those are what an export of a span keeps.
+bool IsEstimate(const Timeline& timeline) {
+  return std::ranges::any_of(timeline.notes, [](const std::string& note) {
+    return absl::StrContains(note, " is thinned ");
+  });
+}
+
+std::optional<std::string> CaveatOnReach(const Timeline& timeline) {
+  for (const std::string& note : timeline.notes) {
+    if (absl::StrContains(note, " out of reach")) return note;
+  }
+  return std::nullopt;
 }
 
 }  // namespace profrt::tools

@@ -16,6 +16,12 @@ std::optional<std::string> CaveatOnEnd(const Profile& profile);
 // If the times of the pauses in any of `parts` are guesses.
 std::optional<std::string> CaveatOnPauses(std::span<const Span> parts, const Timeline& timeline);
 
+// Whether the values are sums of thinned samples, as a span's may be. A whole run's are counted.
+bool IsEstimate(const Timeline& timeline);
+
+// The note that says that some or all of the selected span is out of reach, if there is one.
+std::optional<std::string> CaveatOnReach(const Timeline& timeline);
+
 }  // namespace profrt::tools
 
 #endif  // PROFRT_TOOLS_PROFILE_CAVEATS_H_

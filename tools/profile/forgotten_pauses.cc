@@ -74,7 +74,7 @@ std::vector<Gap> GuessForgottenPauses(const format::Header& header, const format
     left_ns -= length_ns;
   }
   if (left_ns != 0) Spread(left_ns, part, pauses);
-  std::vector<Gap> gaps = {{part, kPausesGuessed}};
+  std::vector<Gap> gaps = {{part, Gap::Kind::kPausesGuessed}};
   for (const Span pause : pauses) {
     if (!pause.empty()) gaps.push_back({pause, Gap::Kind::kPaused});
   }

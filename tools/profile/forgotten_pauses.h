@@ -11,9 +11,6 @@
 
 namespace profrt::tools {
 
-// Marks the part of a run in which the times of the kPaused gaps are guesses. Exports hold it.
-inline constexpr Gap::Kind kPausesGuessed{4};
-
 // The gaps for the pauses that `header` counts and `rings` lacks: kPaused ones of the right total
 // length, in the longest stretches with no samples, and one kPausesGuessed. `seen` has the figures
 // of what the reader has had before, and `run` is the run so far.

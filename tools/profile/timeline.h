@@ -52,7 +52,8 @@ struct Gap {
     kThinned,
     kUntimed,  // Its samples are in the profile, but when they were taken is no longer known.
     kPaused,
-    kLeftOut,  // By SelectRest().
+    kLeftOut,        // By SelectRest().
+    kPausesGuessed,  // The times of the kPaused gaps in it are guesses.
   };
   bool operator==(const Gap&) const = default;
 

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -21,10 +23,17 @@ using Places = std::map<std::string, std::set<uint32_t>>;
 // function keeps its name in a release that lies in another folder, or whose lines have moved.
 struct Detail {
   size_t path_parts = 1;
-  bool has_line = false;
+  // In the first profile that has the file.
+  std::set<uint32_t> lines;
+  bool has_namesakes_in_file = false;
+  // Then a line may be another function's in another profile. Their order is no guide either, as a
+  // profile knows only those that it sampled. So they count as one.
+  bool have_lines_moved = false;
 };
-// By the file's name. Empty if the function has no namesake.
-using Qualifier = std::map<std::string, Detail>;
+struct Qualifier {
+  bool is_needed = false;  // Whether the function has a namesake.
+  std::map<std::string, Detail> by_file_name;
+};
 
 bool DifferIn(const std::vector<std::string>& paths, size_t parts) {
   std::set<std::string> endings;
@@ -34,15 +43,21 @@ bool DifferIn(const std::vector<std::string>& paths, size_t parts) {
 
 void Widen(Qualifier& qualifier, const Places& places) {
   constexpr size_t kMaxParts = 64;
-  if (places.size() == 1 && places.begin()->second.size() == 1) return;
+  qualifier.is_needed |= places.size() > 1 || places.begin()->second.size() > 1;
   std::map<std::string, std::vector<std::string>> by_file_name;
-  for (const auto& [path, lines] : places) {
-    by_file_name[FileName(path)].push_back(path);
-    qualifier[FileName(path)].has_line |= lines.size() > 1;
-  }
+  for (const auto& [path, lines] : places) by_file_name[FileName(path)].push_back(path);
   for (const auto& [file_name, paths] : by_file_name) {
-    size_t& parts = qualifier[file_name].path_parts;
-    while (parts < kMaxParts && !DifferIn(paths, parts)) ++parts;
+    Detail& detail = qualifier.by_file_name[file_name];
+    std::set<uint32_t> lines;
+    for (const std::string& path : paths) {
+      const std::set<uint32_t>& in_file = places.at(path);
+      lines.insert(in_file.begin(), in_file.end());
+      detail.has_namesakes_in_file |= in_file.size() > 1;
+    }
+    if (detail.lines.empty()) detail.lines = lines;
+    detail.have_lines_moved |= detail.lines != lines;
+    while (detail.path_parts < kMaxParts && !DifferIn(paths, detail.path_parts))
+      ++detail.path_parts;
   }
 }
 
@@ -66,14 +81,15 @@ std::string Place(const Profile& profile, const Location& location, const Functi
                ? ""
                : FileName(profile.strings[profile.mappings[location.mapping].path]);
   }
-  if (qualifier.empty()) return "";
+  if (!qualifier.is_needed) return "";
   const std::string& file = profile.strings[function.file];
-  const auto found = qualifier.find(FileName(file));
-  const Detail detail = found != qualifier.end() ? found->second : Detail();
+  const auto found = qualifier.by_file_name.find(FileName(file));
+  const Detail detail = found != qualifier.by_file_name.end() ? found->second : Detail();
   std::string place = LastPartsOfPath(file, detail.path_parts);
   // As of Ruby's "<internal:/usr/lib/ruby/kernel_require.rb>".
   if (place.ends_with('>') && !place.starts_with('<')) place.pop_back();
-  return detail.has_line ? absl::StrCat(place, ":", function.start_line) : place;
+  const bool has_line = detail.has_namesakes_in_file && !detail.have_lines_moved;
+  return has_line ? absl::StrCat(place, ":", function.start_line) : place;
 }
 
 void Rename(const Qualifiers& qualifiers, Profile& profile) {
@@ -92,9 +108,33 @@ void Rename(const Qualifiers& qualifiers, Profile& profile) {
   }
 }
 
+// From PHP 8.4 a closure is named by its place, as in "{closure:/srv/v1/index.php:10}". Unless all
+// profiles have the same ones, they get the plain name of earlier versions.
+void TakePlacesOutOfClosures(std::span<Profile* const> profiles) {
+  constexpr std::string_view kPlaced = "{closure:";
+  std::set<std::set<std::string>> name_sets;
+  for (const Profile* profile : profiles) {
+    std::set<std::string> names;
+    for (const Function& function : profile->functions) {
+      const std::string& name = profile->strings[function.name];
+      if (name.starts_with(kPlaced)) names.insert(name);
+    }
+    name_sets.insert(std::move(names));
+  }
+  if (name_sets.size() <= 1) return;
+  for (Profile* profile : profiles) {
+    for (Function& function : profile->functions) {
+      if (profile->strings[function.name].starts_with(kPlaced)) {
+        function.name = profile->strings.Intern("{closure}");
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void TellNamesakesApart(std::span<Profile* const> profiles) {
+  TakePlacesOutOfClosures(profiles);
   Qualifiers qualifiers;
   for (const Profile* profile : profiles) Survey(*profile, qualifiers);
   if (qualifiers.empty()) return;

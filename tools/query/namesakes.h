@@ -11,6 +11,7 @@ namespace profrt::tools {
 // Renames scripts' functions that share a name: `get (views.py)`, with as much of the path as it
 // takes, and `{closure} (index.php:12)` within one file. A native function with a script's name
 // becomes `main (python3)`. All of `profiles` get the same names, so that they can be compared.
+// Namesakes within a file stay one function if their lines differ between the profiles.
 void TellNamesakesApart(std::span<Profile* const> profiles);
 
 }  // namespace profrt::tools

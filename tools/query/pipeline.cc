@@ -1,6 +1,7 @@
 #include "tools/query/pipeline.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/str_join.h"
 #include "tools/base/input_file.h"
@@ -119,11 +120,18 @@ absl::StatusOr<std::vector<View>> Pipeline::Refine(std::vector<Profile> profiles
     for (View& view : views) all.push_back(&view.profile);
     TellNamesakesApart(all);
   }
+  std::map<std::string, size_t> misses;  // By pattern, the views in which it hides nothing.
   for (View& view : views) {
     // First, so that a stack can be selected by a frame that is not shown.
     SelectByFunctions(query_.selectors, view.profile);
     if (audience == Audience::kPerson && !query_.native) LeaveOutInterpreters(view.profile);
-    HideFrames(query_.hidden, view.profile);
+    for (const std::string& pattern : HideFrames(query_.hidden, view.profile)) ++misses[pattern];
+  }
+  const bool has_samples =
+      std::ranges::any_of(views, [](const View& view) { return !view.profile.samples.empty(); });
+  for (const auto& [pattern, count] : misses) {
+    const std::string line = "--hide " + ForShell(pattern) + " matches no function, file or binary";
+    if (has_samples && count >= views.size() && told_.insert(line).second) tell_(line);
   }
   return views;
 }

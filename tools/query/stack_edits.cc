@@ -1,5 +1,7 @@
 #include "tools/query/stack_edits.h"
 
+#include <algorithm>
+
 #include "absl/container/flat_hash_map.h"
 #include "tools/profile/frames.h"
 #include "tools/profile/select.h"
@@ -26,9 +28,10 @@ uint32_t AddStandIn(Profile& profile, const std::string& name) {
   return profile.locations.size() - 1;
 }
 
-void HideFrames(const std::vector<std::string>& patterns, Profile& profile) {
-  if (patterns.empty()) return;
+std::vector<std::string> HideFrames(const std::vector<std::string>& patterns, Profile& profile) {
+  if (patterns.empty()) return {};
   const Patterns hidden(patterns);
+  std::vector<std::string> unmatched = patterns;
   absl::flat_hash_map<StringId, bool> known;
   const auto matches = [&](StringId text) {
     const auto [entry, is_new] = known.try_emplace(text);
@@ -52,6 +55,13 @@ void HideFrames(const std::vector<std::string>& patterns, Profile& profile) {
         std::erase_if(stack, [&](uint32_t at) { return profile.locations[at].lines.empty(); });
     if (removed != 0 && stack.empty()) stack.push_back(stand_in);
   });
+  std::erase_if(unmatched, [&](const std::string& pattern) {
+    const Patterns one(std::vector<std::string>{pattern});
+    return std::ranges::any_of(known, [&](const auto& entry) {
+      return entry.second && one.Match(profile.strings[entry.first]);
+    });
+  });
+  return unmatched;
 }
 
 }  // namespace profrt::tools

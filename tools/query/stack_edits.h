@@ -18,8 +18,8 @@ void EditStacks(Profile& profile, absl::FunctionRef<void(std::vector<uint32_t>& 
 uint32_t AddStandIn(Profile& profile, const std::string& name);
 
 // Takes out the frames whose function, source file or binary matches one of `patterns`. A stack
-// that has no other frames becomes `[hidden]`.
-void HideFrames(const std::vector<std::string>& patterns, Profile& profile);
+// that has no other frames becomes `[hidden]`. Returns the patterns that matched nothing.
+std::vector<std::string> HideFrames(const std::vector<std::string>& patterns, Profile& profile);
 
 }  // namespace profrt::tools
 

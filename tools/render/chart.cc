@@ -58,9 +58,17 @@ std::vector<Bar> MeasureBars(const Profile& profile, size_t most) {
   const Timeline& timeline = profile.timeline;
   const Span known = TimedExtent(timeline);
   const int64_t period_ns = profile.period_type.unit == "nanoseconds" ? profile.period : 0;
+  int64_t thinning = 1;
+  for (const Gap& gap : timeline.gaps) {
+    if (gap.kind == Gap::Kind::kThinned && !gap.span.Within(known).empty()) {
+      thinning = std::max<int64_t>(thinning, gap.thinning);
+    }
+  }
+  const int64_t kept_every_ns =
+      std::min(std::clamp<int64_t>(period_ns, 0, kSecond) * thinning, kHour);
   // With few samples to a bar, the chart would show only chance.
-  const int64_t step = RoundStep(std::max(known.length_ns() / static_cast<int64_t>(most - 1),
-                                          25 * std::clamp<int64_t>(period_ns, 0, kSecond)));
+  const int64_t step =
+      RoundStep(std::max(known.length_ns() / static_cast<int64_t>(most - 1), 25 * kept_every_ns));
   const int64_t begin = known.begin_ns - std::abs(known.begin_ns - timeline.run_start_ns) % step;
   std::vector<double> sums(Span{begin, known.end_ns}.length_ns() / step + 1);
   const Span axis = {begin, begin + step * std::ssize(sums)};

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "tools/base/status.h"
 #include "tools/base/text.h"
+#include "tools/profile/caveats.h"
 #include "tools/profile/frames.h"
 #include "tools/profile/time_text.h"
 #include "tools/render/table.h"
@@ -313,7 +314,11 @@ std::vector<std::string> TimeLines(const Profile& profile) {
                                      FormatOffset(shown.end_ns - start_ns), " (",
                                      clock(shown.begin_ns), " to ", clock(shown.end_ns), ")")));
   }
-  for (const std::string& note : profile.timeline.notes) lines.push_back(Printable(note));
+  const std::vector<std::string>& notes = profile.timeline.notes;
+  for (const std::string& note : notes) lines.push_back(Printable(note));
+  for (const auto& caveat : {CaveatOnEnd(profile), CaveatOnPauses({&shown, 1}, profile.timeline)}) {
+    if (caveat && std::ranges::count(notes, *caveat) == 0) lines.push_back(*caveat);
+  }
   return lines;
 }
 

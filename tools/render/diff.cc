@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "tools/base/status.h"
@@ -82,25 +83,14 @@ void EstimateVariance(const Comparison& comparison, Measure& measure) {
   }
 }
 
-// A short span may have no sample at all of what is common in the rest, and then seems free of
-// noise. But if nothing had changed, it would have the noise of as much as the other side has.
-void AllowForFewSamples(const Comparison& comparison, Measure& measure) {
-  const auto [before, after] = comparison.sample_weights;
-  if (before == 0 || after == 0) return;
-  const size_t finer = before < after ? 0 : 1;
-  const double share = static_cast<double>(measure[finer]) /
-                       static_cast<double>(std::max<int64_t>(comparison.totals[finer], 1));
-  measure.variance += std::max(static_cast<double>(measure.delta()) * (before - after), 0.0) *
-                      std::clamp(1 - share, 0.0, 1.0);
-}
-
 // What is beyond noise goes first.
 std::vector<Change> LargestFirst(std::vector<Change> changes, bool by_total) {
   std::ranges::stable_sort(changes, std::greater(), [&](const Change& change) {
     const Measure& first = by_total ? change.total : change.own;
     const Measure& second = by_total ? change.own : change.total;
     return std::tuple(first.delta() != 0 && !first.IsNoise(), std::abs(first.delta()),
-                      change.own.values != change.self.values, std::abs(second.delta()));
+                      change.origin, change.own.values != change.self.values,
+                      std::abs(second.delta()));
   });
   return changes;
 }
@@ -179,11 +169,24 @@ Ink InkFor(const Measure& measure) {
   return measure.delta() > 0 ? Ink::kRed : Ink::kBlue;
 }
 
+// Whether some function has more of the total than it had, beyond noise.
+bool HasAShareGrown(const Comparison& comparison) {
+  const double scale = static_cast<double>(comparison.totals[1]) /
+                       static_cast<double>(std::max<int64_t>(comparison.totals[0], 1));
+  return std::ranges::any_of(comparison.functions, [&](const Change& change) {
+    Measure scaled = change.own;
+    scaled.values[0] = std::llround(static_cast<double>(scaled[0]) * scale);
+    return scaled.delta() > 0 && !scaled.IsNoise();
+  });
+}
+
 }  // namespace
 
 bool Measure::IsNoise() const {
-  return delta() != 0 &&
-         std::abs(static_cast<double>(delta())) <= kNoiseDeviations * std::sqrt(variance);
+  if (delta() == 0 || variance == 0) return false;
+  const double ratio = VarianceRatioIfUnchanged(
+      {static_cast<double>(values[0]), static_cast<double>(values[1])}, sample_weights);
+  return std::abs(static_cast<double>(delta())) <= kNoiseDeviations * std::sqrt(variance * ratio);
 }
 
 absl::StatusOr<Comparison> Compare(Side before, Side after, Scaling scaling) {
@@ -216,16 +219,18 @@ absl::StatusOr<Comparison> Compare(Side before, Side after, Scaling scaling) {
     }
     for (const FunctionSum& sum : SumFunctions(stacks)) {
       Change& change = changes.functions[stacks.Name(sum.name)];
+      change.origin = stacks.OriginOf(sum.name);
       change.self.values[side] += sum.self;
       change.own.values[side] += sum.own;
       change.total.values[side] += sum.total;
     }
   }
-  for (auto& [name, change] : changes.roles) AllowForFewSamples(comparison, change.total);
+  comparison.totals.sample_weights = comparison.sample_weights;
+  for (auto& [name, change] : changes.roles)
+    change.total.sample_weights = comparison.sample_weights;
   for (auto& [name, change] : changes.functions) {
     EstimateVariance(comparison, change.total);
-    AllowForFewSamples(comparison, change.total);
-    AllowForFewSamples(comparison, change.own);
+    change.total.sample_weights = change.own.sample_weights = comparison.sample_weights;
   }
   comparison.roles = Listed(changes.roles, true);
   comparison.functions = Listed(changes.functions, false);
@@ -246,6 +251,9 @@ std::vector<std::string> Regressions(const Comparison& comparison, double share)
         base == 0 ? "" : ", " + FormatShare(measure.delta(), base) + " of the total before"));
   };
   check("the total", comparison.totals);
+  if (!lines.empty() && !comparison.per_second && !HasAShareGrown(comparison)) {
+    lines.back() += "; no function's share grew, so add --normalize if the machine's speed varies";
+  }
   for (const Change& change : comparison.functions) check(change.name, change.own);
   return lines;
 }
@@ -276,15 +284,25 @@ std::string TextDiff(const Comparison& comparison, const ReportOptions& options)
   };
   const std::string before = comparison.per_second ? "rest" : "before";
   const std::string after = comparison.per_second ? "span" : "after";
-  Table functions(5, {"self " + before, after, "change", "", "total change", "function"});
-  functions.DropIfNarrow({4, 0, 1});
-  for (const Change& change : shown(LargestFirst(comparison.functions, options.by_total),
-                                    std::clamp<size_t>(options.height / 2, 5, 20))) {
-    if (change.own.delta() == 0 && change.total.delta() == 0) continue;
-    std::vector<std::string> row = cells(change.own);
-    row.insert(row.end(), {Signed(comparison, change.total), change.name});
-    functions.Add(row, InkFor(options.by_total ? change.total : change.own));
-  }
+  const auto functions = [&](bool with_callers) {
+    Table table(5, {"self " + before, after, "change", "", "total change", "function"});
+    if (options.by_total) {
+      table.DropIfNarrow({0, 1});
+    } else {
+      table.DropIfNarrow({4, 0, 1});
+    }
+    for (const Change& change : shown(LargestFirst(comparison.functions, options.by_total),
+                                      std::clamp<size_t>(options.height / 2, 5, 20))) {
+      if (change.own.delta() == 0 && (!with_callers || change.total.delta() == 0)) continue;
+      std::vector<std::string> row = cells(change.own);
+      row.insert(row.end(), {Signed(comparison, change.total), change.name});
+      table.Add(row, InkFor(options.by_total ? change.total : change.own));
+    }
+    return table.Render(options.style);
+  };
+  std::string function_rows = functions(true);
+  // On a screen too narrow for that column, a mere caller would be a row of zeros.
+  if (!absl::StrContains(function_rows, "total change")) function_rows = functions(false);
   Table roles(4, {before, after, "change", "", "role"});
   roles.DropIfNarrow({0, 1});
   for (const Change& change :
@@ -295,7 +313,7 @@ std::string TextDiff(const Comparison& comparison, const ReportOptions& options)
   }
   std::string out = Paragraph(DiffLine(comparison), options.style, Ink::kBold);
   for (const std::string& line : comparison.spans) out += Paragraph(line, options.style);
-  return absl::StrCat(out, functions.Render(options.style), roles.Render(options.style));
+  return absl::StrCat(out, function_rows, roles.Render(options.style));
 }
 
 std::string JsonDiff(const Comparison& comparison) {
@@ -312,6 +330,8 @@ std::string JsonDiff(const Comparison& comparison) {
     json.Field("unit", comparison.profile.sample_types[0].unit);
     json.Field("scale", comparison.scale);
     json.Field("per_second", comparison.per_second);
+    json.Field("spans", [&] { json.Values(comparison.spans); });
+    json.Field("notes", [&] { json.Values(comparison.notes); });
     sides("total", comparison.totals);
     json.Field("is_noise", comparison.totals.IsNoise());
     json.Objects("roles", comparison.roles, [&](const Change& change) {

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "tools/profile/profile.h"
+#include "tools/render/named_stacks.h"
 #include "tools/render/report.h"
 
 namespace profrt::tools {
@@ -19,7 +20,8 @@ struct Measure {
   bool IsNoise() const;
 
   std::array<int64_t, 2> values = {};
-  double variance = 0;  // Of the difference. 0 if unknown.
+  double variance = 0;                        // Of the difference. 0 if unknown.
+  std::array<double, 2> sample_weights = {};  // As in Comparison.
 };
 
 // One function's or one role's values, before and after.
@@ -28,6 +30,7 @@ struct Change {
   Measure self;
   Measure own;  // See FunctionSum.
   Measure total;
+  NamedStacks::Origin origin = NamedStacks::Origin::kNative;
 };
 
 struct Comparison {

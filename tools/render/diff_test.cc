@@ -106,6 +106,48 @@ TEST(SpanAgainstRestTest, ComparesRatesAndPutsTheSpikeFirst) {
               testing::StartsWith("per second: the rest 501 ms, the span 750"));
 }
 
+TEST(ShortRuns, MayDifferByAFewSamples) {
+  Simulation simulation;
+  const Comparison comparison = Compared(simulation.Run({0.152}, 1), simulation.Run({0.172}, 1));
+  EXPECT_THAT(Regressions(comparison, 0.05), testing::IsEmpty());
+}
+
+TEST(ASlowerMachine, GetsAdvice) {
+  Simulation simulation;
+  const auto first_line = [&](const std::vector<double>& after) {
+    return Regressions(Compared(simulation.Run({2, 2}, 1), simulation.Run(after, 1)), 0.05).at(0);
+  };
+  EXPECT_THAT(first_line({2.4, 2.4}), testing::HasSubstr("--normalize"));
+  EXPECT_THAT(first_line({2, 5}), testing::Not(testing::HasSubstr("--normalize")));
+}
+
+TEST(SpanAgainstRestTest, FindsASpikeInAFewThinnedSamples) {
+  MadeUpRun run(60);
+  run.profile().timeline.gaps = {{MadeUpRun::Between(0, 60), Gap::Kind::kThinned, 64}};
+  for (int i = 0; i < 60 * 250; ++i) {
+    run.Add(i / 250.0, i / 500 == 15 ? "spike" : "serve", {1}, i % 64 == 0 ? 64 : 0);
+  }
+  run.Add(30.5, "rare", {1}, 64);
+  const Comparison comparison = SpanAgainstRest(run.profile(), MadeUpRun::Between(30, 32));
+  ASSERT_EQ(comparison.functions.size(), 3);
+  for (const Change& change : comparison.functions) {
+    // The span should have 7.8 samples of `serve`, and has none by chance once in 2,500 tries.
+    EXPECT_EQ(change.own.IsNoise(), change.name != "spike") << change.name;
+  }
+}
+
+TEST(WholeRuns, AreNoEstimatesForHavingANote) {
+  const auto variance = [](const std::vector<std::string>& notes) {
+    MadeUpRun run(4);
+    for (int i = 0; i < 1000; ++i) run.Add(i / 250.0, "f", {1}, i % 8 == 0 ? 8 : 0);
+    run.profile().timeline.notes = notes;
+    Profile copy = Compact(run.profile());
+    return Compared(std::move(copy), std::move(run.profile())).totals.variance;
+  };
+  EXPECT_EQ(variance({"sampling was paused for 1s of it"}), variance({}));
+  EXPECT_GT(variance({"0s to 4s is thinned to 1 sample in 8"}), variance({}));
+}
+
 TEST(SpanAgainstRestTest, AllowsForThinning) {
   constexpr int kTrials = 100;
   Simulation simulation;

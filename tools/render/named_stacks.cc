@@ -29,7 +29,7 @@ bool IsApplications(const Profile& profile, const Function& function) {
 
 NamedStacks::NamedStacks(const Profile& profile) : profile_(profile) {
   static const std::string unknown = kUnknown;
-  names_.push_back({&unknown, kNone, nullptr});
+  names_.push_back({&unknown, kNone, nullptr, Origin::kNative});
   std::vector<uint32_t> by_string(profile.strings.size(), kNone);
   by_string[0] = kUnknownName;
   for (const Location& location : profile.locations) {
@@ -48,7 +48,8 @@ NamedStacks::NamedStacks(const Profile& profile) : profile_(profile) {
       if (by_string[text] == kNone) {
         by_string[text] = names_.size();
         names_.push_back({&profile.strings[text], location.mapping,
-                          is_script ? &profile.functions[line.function] : nullptr});
+                          is_script ? &profile.functions[line.function] : nullptr,
+                          is_script ? origins_[starts_.size() - 1] : Origin::kNative});
       }
       at_locations_.push_back(by_string[text]);
     }

@@ -19,6 +19,8 @@ inline constexpr char kUnknown[] = "[unknown]";
 // As in pprof, functions of one name are one function.
 class NamedStacks {
  public:
+  enum class Origin : uint8_t { kNative, kLibrary, kApplication };
+
   // `profile` outlives this.
   explicit NamedStacks(const Profile& profile);
 
@@ -31,6 +33,8 @@ class NamedStacks {
   std::string Module(uint32_t name) const;
   // Null unless it is a function of a script, with a file.
   const Function* Script(uint32_t name) const;
+  // Of functions that answer for the same time, the one with the later origin is listed first.
+  Origin OriginOf(uint32_t name) const { return names_[name].origin; }
   // Where to look for it: a script's file and first line, or else the binary.
   std::string Place(uint32_t name) const;
 
@@ -49,11 +53,11 @@ class NamedStacks {
   uint32_t OwnerOf(const Sample& sample) const { return OwnersOf(sample).front().name; }
 
  private:
-  enum class Origin : uint8_t { kNative, kLibrary, kApplication };
   struct Entry {
     const std::string* text;
     uint32_t mapping;
     const Function* script;
+    Origin origin;
   };
 
   const Profile& profile_;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+
+#include "tools/profile/caveats.h"
 
 namespace profrt::tools {
 
@@ -15,7 +18,8 @@ Noise::Spread& Noise::Spread::operator+=(const Spread& more) {
 Noise::Noise(const Profile& profile, const Coverage& coverage)
     : profile_(profile),
       whole_(static_cast<double>(coverage.total)),
-      threads_(static_cast<double>(std::max<uint64_t>(coverage.threads, 1))) {
+      threads_(static_cast<double>(std::max<uint64_t>(coverage.threads, 1))),
+      is_estimate_(IsEstimate(profile.timeline)) {
   for (size_t type = 0; type < profile.sample_types.size(); ++type) {
     if (profile.sample_types[type] == ValueType{"samples", "count"}) count_type_ = type;
   }
@@ -44,18 +48,33 @@ Noise::Spread Noise::Of(const Sample& sample) const {
     estimate += static_cast<double>(timed.estimate());
     left_out += static_cast<double>(timed.estimate()) * (timed.thinning - 1);
   });
-  // A whole run's values are counted, however thin its timeline is. Only a span's are sums of it.
-  const bool is_estimate = !profile_.timeline.notes.empty() && estimate > 0;
-  return {value, spread, is_estimate ? spread * left_out / estimate : 0};
+  return {value, spread, is_estimate_ && estimate > 0 ? spread * left_out / estimate : 0};
 }
 
 double Noise::Variance(const Spread& sum) const {
   if (sum.value == 0) return 0;
   const double share = sum.value / std::max(whole_, sum.value);
   const double weight = sum.by_sampling / sum.value;
-  // At each end of its time, a thread is off by up to half a sample. It cannot do worse than lots.
-  const double of_total = std::min(threads_ * weight * weight / 2 * share, sum.by_sampling);
+  // At each end of its time, a thread is off by up to half a sample, and like runs differ by a few
+  // samples as they start and exit. It cannot do worse than lots.
+  constexpr double kLeastOfRun = 3;
+  const double of_total =
+      std::min(std::max(threads_ / 2, kLeastOfRun) * weight * weight * share, sum.by_sampling);
   return sum.by_sampling * (1 - share) + of_total * share + sum.by_thinning;
+}
+
+double VarianceRatioIfUnchanged(std::array<double, 2> sums, std::array<double, 2> weights) {
+  if (std::min(weights[0], weights[1]) <= 0 || std::min(sums[0], sums[1]) < 0) return 1;
+  // A G-test of the two counts, each moved by half a sample towards what is expected of it.
+  const double count = sums[0] / weights[0] + sums[1] / weights[1];
+  const double expected = count * weights[0] / (weights[0] + weights[1]);
+  const double excess = sums[1] / weights[1] - expected;
+  const double seen = expected + excess - std::copysign(0.5, excess);
+  if (std::abs(excess) <= 0.5) return std::numeric_limits<double>::infinity();
+  const double deviance = 2 * (seen * std::log(seen / expected) +
+                               (count - seen) * std::log((count - seen) / (count - expected)));
+  if (deviance <= 0) return std::numeric_limits<double>::infinity();  // By rounding.
+  return std::pow(sums[1] - sums[0], 2) / deviance / (sums[0] * weights[0] + sums[1] * weights[1]);
 }
 
 double SampleWeight(const Profile& profile) {

@@ -2,6 +2,7 @@
 #ifndef PROFRT_TOOLS_RENDER_NOISE_H_
 #define PROFRT_TOOLS_RENDER_NOISE_H_
 
+#include <array>
 #include <cstdint>
 
 #include "tools/profile/coverage.h"
@@ -14,8 +15,8 @@ namespace profrt::tools {
 inline constexpr double kNoiseDeviations = 3.5;
 
 // A thread's timer counts its time almost exactly, so a profile's total is good to about one sample
-// for each thread. Chance decides only how that total is split, as in drawing lots, and which
-// samples a thinned span has kept.
+// for each thread, and a few for the run. Chance decides only how that total is split, as in
+// drawing lots, and which samples a thinned span has kept.
 class Noise {
  public:
   // Of a sum of samples. Each is the sum of a sample's value times what one draw stands for.
@@ -41,7 +42,14 @@ class Noise {
   uint32_t count_type_ = kNone;
   double whole_;
   double threads_;
+  bool is_estimate_;
 };
+
+// The variance of a difference is taken from the samples that each side has. What matters is the
+// variance if nothing had changed, and with few samples on one side that is another: a dozen where
+// the other side predicts none are no chance, and none where it predicts one are. Returns the ratio
+// of the two, for `sums` of samples that each stand for `weights`.
+double VarianceRatioIfUnchanged(std::array<double, 2> sums, std::array<double, 2> weights);
 
 // What one sample stands for on average, before thinning. 0 if unknown.
 double SampleWeight(const Profile& profile);

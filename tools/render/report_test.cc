@@ -7,6 +7,7 @@
 #include <random>
 
 #include "tools/profile/span.h"
+#include "tools/render/coverage_text.h"
 #include "tools/render/made_up_run.h"
 
 namespace profrt::tools {
@@ -61,6 +62,26 @@ TEST(Chart, SaysWhatItLacks) {
   SelectSpan(MadeUpRun::Between(25, 35), run.profile());
   EXPECT_THAT(Text(run.profile()),
               AllOf(HasSubstr("showing 25s to 35s"), HasSubstr("25s to 30s is thinned")));
+}
+
+TEST(Chart, WidensItsBarsWhereSamplesAreThinned) {
+  MadeUpRun run(10);
+  run.profile().timeline.gaps = {{MadeUpRun::Between(0, 10), Gap::Kind::kThinned, 20}};
+  for (int i = 0; i < 125; ++i) run.Add(i * 0.08 + 0.01, "f", {1}, 20);
+  EXPECT_THAT(Text(run.profile()), HasSubstr(" 1.0 CPUs "));
+}
+
+TEST(WholeReport, SaysOnceWhatTimesAreUnknown) {
+  MadeUpRun run(10);
+  run.Fill(0, 10, 0.5, "f", {1});
+  Profile& profile = run.profile();
+  profile.timeline.gaps = {{MadeUpRun::Between(0, 5), Gap::Kind::kPausesGuessed}};
+  profile.header.emplace().awaits_final_reading = 1;
+  const auto lines = ElementsAre(HasSubstr("run began"), HasSubstr("the run was killed"),
+                                 HasSubstr("pauses before 5s are unknown"));
+  EXPECT_THAT(TimeLines(profile), lines);
+  SelectSpan(profile.timeline.extent, profile);
+  EXPECT_EQ(TimeLines(profile).size(), 3);
 }
 
 TEST(IdleThreads, AreThoseThatNeverWake) {

@@ -203,7 +203,7 @@ std::vector<FunctionSum> SumFunctions(NamedStacks& stacks) {
   std::erase_if(sums, [](const FunctionSum& sum) { return sum.total == 0 && sum.self == 0; });
   std::ranges::sort(sums, [&](const FunctionSum& a, const FunctionSum& b) {
     const auto size = [&](const FunctionSum& sum) {
-      return std::tuple(std::abs(sum.own), stacks.Script(sum.name) != nullptr, std::abs(sum.total));
+      return std::tuple(std::abs(sum.own), stacks.OriginOf(sum.name), std::abs(sum.total));
     };
     return size(a) != size(b) ? size(a) > size(b) : stacks.Name(a.name) < stacks.Name(b.name);
   });

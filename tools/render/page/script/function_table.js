@@ -69,7 +69,11 @@ function sortSums(sums, {rank}) {
   const byName = (a, b) => functions[a.func].name < functions[b.func].name ? -1 : 1;
   if (!rank) return [...sums].sort(byName);
   const ranked = sums.map((sum) => ({sum, rank: rank(sum), total: sum.total.after}));
-  ranked.sort((a, b) => b.rank - a.rank || b.total - a.total || byName(a.sum, b.sum));
+  // On a tie, the application's function comes before the library's that it calls.
+  ranked.sort((a, b) => {
+    const byOwner = Number(b.sum.isOwner) - Number(a.sum.isOwner);
+    return b.rank - a.rank || byOwner || b.total - a.total || byName(a.sum, b.sum);
+  });
   return ranked.map(({sum}) => sum);
 }
 

@@ -21,19 +21,39 @@ import {formatShare, formatValue} from './words.js';
  */
 export function noiseOfSide(total, scale, thinning) {
   const weight = about.noise.after * scale;
-  const byTimers = Math.min(Math.max(1, about.noise.threads) * weight / 2, total) * weight;
+  const byTimers = Math.min(Math.max(3, about.noise.threads / 2) * weight, total) * weight;
   return {total, weight: weight * thinning, variance: byTimers + total * weight * (thinning - 1)};
 }
 
+/**
+ * As VarianceRatioIfUnchanged() in render/noise.h.
+ * @type {(sum: Sum, weights: Sum) => number}
+ */
+function varianceRatioIfUnchanged({before, after}, weights) {
+  if (Math.min(weights.before, weights.after) <= 0 || Math.min(before, after) < 0) return 1;
+  const count = before / weights.before + after / weights.after;
+  const expected = count * weights.before / (weights.before + weights.after);
+  const excess = after / weights.after - expected;
+  if (Math.abs(excess) <= 0.5) return Infinity;
+  const seen = expected + excess - Math.sign(excess) / 2;
+  const others = count - seen;
+  const deviance =
+      2 * (seen * Math.log(seen / expected) + others * Math.log(others / (count - expected)));
+  if (deviance <= 0) return Infinity;
+  return (after - before) ** 2 / deviance / (before * weights.before + after * weights.after);
+}
+
 /** @type {(sum: Sum, selection: Selection) => boolean} */
-export function isNoise({before, after}, {noise: {weights, totals, ofTotal}}) {
-  const drawn = before * (1 - before / totals.before || 0) * weights.before +
-      after * (1 - after / totals.after || 0) * weights.after;
-  const share = (before + after) / (totals.before + totals.after);
-  // A short span that has no sample of a function does not show that the function stopped.
-  const ifUnchanged = (before * weights.after + after * weights.before) * (1 - share);
-  const variance = Math.max(drawn, ifUnchanged) + ofTotal * share ** 2;
-  return (after - before) ** 2 < about.noise.deviations ** 2 * variance;
+export function isNoise(sum, {noise: {weights, totals, ofTotal}}) {
+  const spreadOfAll = totals.before * weights.before + totals.after * weights.after;
+  /** @type {(side: 'before'|'after') => number} */
+  const varianceOf = (side) => {
+    const share = sum[side] / totals[side] || 0;
+    return sum[side] * weights[side] * (1 - share + share * (ofTotal / spreadOfAll || 0));
+  };
+  const ratio = varianceRatioIfUnchanged(sum, weights);
+  const variance = (varianceOf('before') + varianceOf('after')) * ratio;
+  return (sum.after - sum.before) ** 2 < about.noise.deviations ** 2 * variance;
 }
 
 /**
