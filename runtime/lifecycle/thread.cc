@@ -220,9 +220,17 @@ void LeaveCurrentThread() {
 
 void AdoptRunningThreads() {
   ForgetEndedThreads();
-  // Where the kernel will not tell threads apart, nothing later could find these.
-  const auto is_fit = [](pid_t tid) { return libc::IsStartedThread(tid).value_or(true); };
-  AwaitBriefly([&] { return AdoptThose(is_fit); });
+  AwaitBriefly([] {
+    // One that the host has only just made may be the only one that ever works, so it is waited
+    // for.
+    bool is_any_unstarted = false;
+    const auto is_fit = [&](pid_t tid) {
+      is_any_unstarted = is_any_unstarted || libc::IsUnstartedThread(tid);
+      // Where the kernel will not tell threads apart, nothing later could find these.
+      return libc::IsStartedThread(tid).value_or(true);
+    };
+    return AdoptThose(is_fit) && !is_any_unstarted;
+  });
 }
 
 void AdoptUnseenThreads(Unstarted unstarted) {

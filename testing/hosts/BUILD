@@ -92,6 +92,9 @@ cc_test(
         "//testing/faults:libprofrt_drill.so",
         "//testing/support:burn.h",
     ],
+    # With the library loaded late, no hook sees a thread that a crowded machine's ticks miss: see
+    # docs/limits.md.
+    tags = ["exclusive"],
     deps = ["//testing/support"],
 )
 

@@ -208,6 +208,9 @@ std::string ReportTables::Threads(size_t rows) {
                       })
                .DropIfNarrow({4, 5})
                .Render(options_.style);
+    // Where room is short, both tables together would be left out.
+    constexpr size_t kFewRows = 3;
+    if (rows <= kFewRows && !options_.rows) return out;
   }
   if (has_named_threads ||
       std::ranges::any_of(groups_.threads, [](const Group& g) { return g.tid != g.pid; })) {
