@@ -31,7 +31,6 @@ constexpr Pattern kPushHigh = {0x5041, 0xf8ff};  // Of r8 to r15.
 constexpr Pattern kMakeRoom = {0xec8348, 0xffffff};
 constexpr Pattern kMakeMuchRoom = {0xec8148, 0xffffff};
 constexpr Pattern kDirectCall = {0xe8, 0xff};
-constexpr uint8_t kRexW = 0x48;  // With which each of these starts.
 constexpr std::array<Pattern, 2> kFrameSetups = {{{0xe58948, 0xffffff}, {0xec8b48, 0xffffff}}};
 constexpr std::array<Pattern, 8> kBetweenFunctions = {{
     {0x90, 0xff},  // Each length of nop.
@@ -46,6 +45,12 @@ constexpr std::array<Pattern, 8> kBetweenFunctions = {{
 
 bool MatchesAny(std::span<const Pattern> patterns, uint64_t code) {
   return std::ranges::any_of(patterns, [&](Pattern pattern) { return pattern.Matches(code); });
+}
+
+bool HasByte(uint64_t word, uint8_t byte) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  const uint64_t others = word ^ kOnes * byte;
+  return ((others - kOnes) & ~others & kOnes << 7) != 0;
 }
 
 }  // namespace
@@ -109,10 +114,15 @@ bool CodeReader::IsAfterClone(uintptr_t pc) {
 }
 
 std::optional<uintptr_t> CodeReader::FindFrameSetup(uintptr_t pc) {
-  for (uintptr_t address = pc - 1; pc - address < 2 * PageSize() && CanRead(address); --address) {
-    if (static_cast<uint8_t>(Memory::At(address & -kWord) >> address % kWord * 8) != kRexW)
-      continue;
-    if (MatchesAny(kFrameSetups, Word(address))) return address;
+  // Few words hold the last byte of either form.
+  constexpr uintptr_t kLast = 2;
+  for (uintptr_t word = (pc + kLast - 1) & -kWord;
+       pc + kWord - word < 2 * PageSize() && CanRead(word); word -= kWord) {
+    const uint64_t code = Memory::At(word);
+    if (!HasByte(code, 0xe5) && !HasByte(code, 0xec)) continue;
+    for (uintptr_t end = std::min(word + kWord - kLast, pc); end > word - kLast; --end) {
+      if (MatchesAny(kFrameSetups, Word(end - 1))) return end - 1;
+    }
   }
   return std::nullopt;
 }

@@ -71,7 +71,8 @@ std::span<const Elf64_Phdr> HeadersOf(const link_map& map) {
   return {loaded.headers, loaded.count};
 }
 
-bool IsPermanent(const link_map& map) { return Precedes(&map, loader); }
+// The program is the farthest from the loader in the list, and the most often asked about.
+bool IsPermanent(const link_map& map) { return &map == ProgramMap() || Precedes(&map, loader); }
 
 bool HooksPrecedeLibc() { return Precedes(MapContaining(&loader), LibcMap()); }
 
