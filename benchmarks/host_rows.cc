@@ -65,7 +65,7 @@ Row HookedCalls(const Rig& rig) {
       [profilers](const Results& results) {
         std::vector<Comparison> comparisons;
         for (const std::string call : {"sigprocmask pair", "sigprocmask pair, all signals",
-                                       "sigaction", "syscall", "poll"}) {
+                                       "sigaction", "clock_gettime", "syscall", "poll"}) {
           for (const Profiler& profiler : profilers) {
             comparisons.push_back({absl::StrCat("added to ", call, ", ", profiler.name, ", %"),
                                    PercentAdded(results.Of(profiler.name, call + ", ns"),

@@ -69,7 +69,7 @@ struct alignas(64) Thread {
 struct ThreadPages {
   static constexpr size_t kSize = 128 << 10;
 
-  std::array<std::byte, (96 << 10) - 64> signal_stack;
+  std::array<std::byte, (95 << 10) - 64> signal_stack;
   // Leaf first, so that most stacks end in the page of the signal stack's top.
   std::array<uint32_t, format::kMaxFrames + 1> last_stack;
   Constructors::Storage constructors;
