@@ -57,7 +57,10 @@ TEST(Overwriting, LeavesTheNewContentsAlone) {
     const std::string path = FreshPath("profile");
     Environment environment = Profiled(path);
     environment["OTHER"] = other;
-    ExpectOneLine(Execute({Victim(), "plain", command}, environment), path);
+    // A sample that is under way at the first copy may still end there. The parent takes none until
+    // after the second, and only then can find out.
+    const std::string twice = command + "; sleep 0.3; " + command;
+    ExpectOneLine(Execute({Victim(), "plain", twice}, environment), path);
     EXPECT_TRUE(Contents(path) == Contents(other));
   }
 }
