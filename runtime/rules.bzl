@@ -49,7 +49,12 @@ def profrt_shared_library(name, deps = [], linkopts = [], **kwargs):
             # It needs only libc.
             "-Wl,--as-needed",
             "-static-libgcc",
-        ] + linkopts,
+        ] + select({
+            # musl takes any "libc.*" for itself. Under this name glibc's loader also accepts the
+            # library, which can then say that it is the wrong one, and let the host run on.
+            "//runtime:musl": ["-l:libc.so.6"],
+            "//conditions:default": [],
+        }) + linkopts,
         linkshared = True,
         deps = [
             "//hooks",

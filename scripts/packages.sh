@@ -3,13 +3,8 @@
 # Sourced by the other scripts.
 # shellcheck disable=SC2034
 
-# To build the library, the tool and the examples.
-BUILD_PACKAGES=(
-  bazel-bootstrap
-  bazel-platforms
-  bazel-rules-cc
-  bazel-skylib
-  g++
+# What the library and the tool are built against. A sysroot has them for another processor.
+LIBRARY_PACKAGES=(
   libabsl-dev
   libcli11-dev
   libbrotli-dev
@@ -29,6 +24,34 @@ BUILD_PACKAGES=(
   libzstd-dev
   rapidjson-dev
   zlib1g-dev
+)
+
+TEST_LIBRARY_PACKAGES=(
+  libgmock-dev
+  libgtest-dev
+)
+
+# What the tool loads only when it is needed. The archives bring it along.
+BUNDLED_PACKAGES=(
+  libdebuginfod1
+)
+
+# To build the library, the tool and the examples.
+BUILD_PACKAGES=(
+  bazel-bootstrap
+  bazel-platforms
+  bazel-rules-cc
+  bazel-skylib
+  g++
+  pkgconf
+  "${LIBRARY_PACKAGES[@]}"
+)
+
+# To build for the other processor and for musl.
+CROSS_PACKAGES=(
+  g++-aarch64-linux-gnu
+  g++-x86-64-linux-gnu
+  patchelf
 )
 
 DEMO_PACKAGES=(
@@ -54,9 +77,7 @@ TEST_PACKAGES=(
   libclang-rt-dev
   libdebuginfod1
   libfcgi-bin
-  libgmock-dev
   libgoogle-perftools-dev
-  libgtest-dev
   libjemalloc2
   libxml2-utils
   lld
@@ -82,6 +103,7 @@ TEST_PACKAGES=(
   wrk
   xfsprogs
   xz-utils
+  "${TEST_LIBRARY_PACKAGES[@]}"
 )
 
 BENCHMARK_PACKAGES=(
@@ -109,7 +131,6 @@ DEB_PACKAGES=(
 INSTALL_TEST_PACKAGES=(
   cmake
   make
-  pkgconf
 )
 
 LINT_PACKAGES=(
@@ -133,6 +154,9 @@ PYTHON_LINT_PACKAGES=(
   flake8
   mypy
 )
+
+# debian_architecture PROCESSOR: prints Debian's name for x86_64 or aarch64.
+debian_architecture() { if [[ $1 == x86_64 ]]; then echo amd64; else echo arm64; fi; }
 
 # Runs as root. Tests start their own servers, so a server installed here is neither started nor
 # enabled at boot.
