@@ -23,6 +23,7 @@ runtime_library(
         "gate.h",
         "guard.h",
         "hash.h",
+        "kept_text.h",
         "result.h",
         "sandbox.h",
         "syscall.h",

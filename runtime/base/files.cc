@@ -98,11 +98,13 @@ void ForEachProcEntry(const char* directory, absl::FunctionRef<void(pid_t)> visi
 int MakeAbsolute(std::string_view path, Path& out) {
   out.Assign("");
   if (!path.starts_with('/')) {
-    std::array<char, 4096> directory = {};
-    const int64_t result = Syscall(SYS_getcwd, directory.data(), directory.size());
+    int64_t result = 0;
+    out.AssignBy([&](char* buffer, size_t size) {
+      result = Syscall(SYS_getcwd, buffer, size);
+      return std::max<int64_t>(result - 1, 0);  // It counts the NUL.
+    });
     if (result < 0) return ErrorOf(result);
-    if (directory[0] != '/') return ENOENT;  // Outside the root, after a chroot.
-    out.Append(directory.data());
+    if (!out.view().starts_with('/')) return ENOENT;  // Outside the root, after a chroot.
     if (!out.view().ends_with('/')) out.Append("/");
     while (path.starts_with("./")) path.remove_prefix(2);
   }

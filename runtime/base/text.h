@@ -52,6 +52,16 @@ class FixedText {
     return Append(text);
   }
 
+  // For a system call: `write(buffer, size)` returns how many bytes of text it has put there.
+  template <typename Write>
+  FixedText& AssignBy(const Write& write) {
+    size_ = write(bytes_.data(), bytes_.size());
+    was_cut_ = size_ > kCapacity;
+    size_ = std::min(size_, kCapacity);
+    bytes_[size_] = 0;
+    return *this;
+  }
+
   std::string_view view() const { return {bytes_.data(), size_}; }
   const char* c_str() const { return bytes_.data(); }
   bool empty() const { return size_ == 0; }

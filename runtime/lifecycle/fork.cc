@@ -28,8 +28,7 @@ constinit std::atomic<bool> before_initialization = false;
 constinit std::atomic<bool> is_initializing = false;
 constinit std::atomic<bool> unwiped = false;  // Stands in where the kernel will not wipe a page.
 
-constinit std::array<Constructors::Storage, 3> storage = {};
-constinit Constructors runtime_constructors(&storage[0]);
+PROFRT_LARGE constinit std::array<Constructors::Storage, 3> storage = {};
 constinit Constructors process_constructors(&storage[1]);
 constinit Constructors final_constructors(&storage[2]);
 constinit ForkSafeLock registration_lock;
@@ -37,21 +36,6 @@ constinit ForkSafeLock registration_lock;
 constinit thread_local bool defers_constructors = false;
 constinit thread_local bool shares_for_good = false;
 constinit thread_local bool has_shared_child_run = false;
-
-pid_t CurrentPid() { return static_cast<pid_t>(Syscall(SYS_getpid)); }
-
-PROFRT_FORK_PATH Constructors* ListFor(Stage stage) {
-  switch (stage) {
-    case Stage::kRuntime:
-      return &runtime_constructors;
-    case Stage::kProcess:
-      return &process_constructors;
-    case Stage::kFinal:
-      return &final_constructors;
-    default:
-      return current_thread != nullptr ? &current_thread->constructors : nullptr;
-  }
-}
 
 PROFRT_FORK_PATH void AfterLibcFork() {
   EnterChild();
@@ -85,16 +69,33 @@ PROFRT_FORK_PATH void RenewSurvivor(void*) {
 }
 
 // In order. State that is stamped with ForkEpoch() needs no entry, and costs the child no page.
-constexpr std::array<void (*)(void*), 6> kChildResets = {
-    ForgetOtherThreads, ForgetWhatTheyHeld,        ResetSamplesInChild,
-    TakeNewIdentity,    signals::EndPausesInChild, RenewSurvivor,
-};
+constexpr std::array<Constructor, 6> kChildResets = {{
+    {ForgetOtherThreads, nullptr},
+    {ForgetWhatTheyHeld, nullptr},
+    {ResetSamplesInChild, nullptr},
+    {TakeNewIdentity, nullptr},
+    {signals::EndPausesInChild, nullptr},
+    {RenewSurvivor, nullptr},
+}};
+constinit Constructors runtime_constructors(&storage[0], kChildResets);
+
+PROFRT_FORK_PATH Constructors* ListFor(Stage stage) {
+  switch (stage) {
+    case Stage::kRuntime:
+      return &runtime_constructors;
+    case Stage::kProcess:
+      return &process_constructors;
+    case Stage::kFinal:
+      return &final_constructors;
+    default:
+      return current_thread != nullptr ? &current_thread->constructors : nullptr;
+  }
+}
 
 // Runs before any second thread of ours exists, or under the loader's lock.
 void SetUpProcess() {
   ReadOwnPid();
   hooking.is_hooked = libc::HooksPrecedeLibc();
-  for (const auto reset : kChildResets) runtime_constructors.Add({reset, nullptr});
   auto* word = static_cast<std::atomic<bool>*>(MapPages(PageSize(), MAP_PRIVATE));
   if (word == nullptr || Syscall(SYS_madvise, word, PageSize(), MADV_WIPEONFORK) != 0)
     word = &unwiped;
@@ -129,9 +130,11 @@ PROFRT_FORK_PATH void EnterChild() {
 int AddConstructor(Stage stage, Constructor constructor) {
   if (constructor.run == nullptr) return EINVAL;
   EnsureSetUp();
-  if (stage == Stage::kThread && EnterCurrentThread() == nullptr) return ENOMEM;
+  if (stage == Stage::kThread) EnterCurrentThread();
+  Constructors* const list = ListFor(stage);
+  if (list == nullptr) return ENOMEM;
   const std::scoped_lock lock(registration_lock);
-  return ListFor(stage)->Add(constructor);
+  return list->Add(constructor);
 }
 
 PROFRT_FORK_PATH void RunConstructors(Stage stage) {

@@ -6,6 +6,8 @@
 #include "runtime/accounting/load_and_exit.h"
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
+#include "runtime/base/kept_text.h"
+#include "runtime/base/placement.h"
 #include "runtime/clock/signal_quota.h"
 #include "runtime/clock/thread_timer.h"
 #include "runtime/lifecycle/fork.h"
@@ -28,7 +30,8 @@ constinit ForkSafeLock control_lock;
 constinit uint64_t tree_token = 0;
 constinit uint16_t files_started = 0;
 constinit bool is_prepared = false;
-constinit Path session_path{absl::kConstInit};
+PROFRT_LARGE constinit Path long_session_path{absl::kConstInit};
+constinit KeptText<long_session_path> session_path;
 constinit int64_t session_start_ns = 0;
 constinit uint64_t first_filters = 0;  // Of the process that made the file.
 
@@ -137,7 +140,8 @@ Result Begin(Store store, std::string_view path, const StartOptions& options) {
     ReleaseFile();
     return result;
   }
-  ExpectFileTrouble(session_path.Assign(path).view());
+  session_path.Assign(path);
+  ExpectFileTrouble(session_path.view());
   session_start_ns = ReadClock(CLOCK_REALTIME);
   ClearCommittedSamples();
   ReadSignalQuota();
@@ -284,7 +288,7 @@ SessionState CurrentSessionState() {
   EnsureSetUp();
   const std::scoped_lock lock(control_lock);
   if (!IsProfiling()) return {};
-  return {true, session_start_ns, CommittedSamples(), session_path};
+  return {true, session_start_ns, CommittedSamples(), {session_path.view()}};
 }
 
 }  // namespace profrt

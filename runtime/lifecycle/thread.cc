@@ -72,7 +72,7 @@ Thread* NewRecord() {
   thread.entry = nullptr;
   new (&thread.labels) Labels(&pages.labels);
   static constexpr Constructor kRenew = {RenewThread, nullptr};
-  new (&thread.constructors) Constructors(&pages.constructors, &kRenew);
+  new (&thread.constructors) Constructors(&pages.constructors, {&kRenew, 1});
   return &thread;
 }
 

@@ -26,17 +26,17 @@ class Constructors {
   // Apart from the list, so that it can lie in pages that are touched only when used.
   using Storage = std::array<Constructor, kCapacity>;
 
-  constexpr explicit Constructors(Storage* storage = nullptr) : storage_(storage) {}
-  // Starts with `first`, which must last. `storage` is not touched until there is a second.
-  Constructors(Storage* storage, const Constructor* first)
-      : storage_(storage), first_(first), size_(1) {}
+  // Starts with `first`, which must last. `storage` is not touched until there is another.
+  constexpr explicit Constructors(Storage* storage = nullptr,
+                                  std::span<const Constructor> first = {})
+      : storage_(storage), first_(first), size_(first.size()) {}
 
   // A repeat does nothing. Returns 0, or ENOSPC if the list is full.
   int Add(Constructor constructor) {
     const std::span<const Constructor> present = all();
     if (std::ranges::find(present, constructor) != present.end()) return 0;
     if (present.size() == kCapacity) return ENOSPC;
-    if (present.size() == 1) (*storage_)[0] = present[0];
+    if (present.size() == first_.size()) std::ranges::copy(first_, storage_->begin());
     (*storage_)[present.size()] = constructor;
     size_.store(present.size() + 1, std::memory_order_release);
     return 0;
@@ -44,13 +44,13 @@ class Constructors {
 
   std::span<const Constructor> all() const {
     const size_t size = size_.load(std::memory_order_acquire);
-    return {size == 1 && first_ != nullptr ? first_ : storage_->data(), size};
+    return size == first_.size() ? first_ : std::span(storage_->data(), size);
   }
 
  private:
   Storage* storage_;
-  const Constructor* first_ = nullptr;
-  std::atomic<size_t> size_ = 0;
+  std::span<const Constructor> first_;
+  std::atomic<size_t> size_;
 };
 
 inline void Run(std::span<const Constructor> constructors) {

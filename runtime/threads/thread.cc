@@ -14,6 +14,6 @@ constinit thread_local Thread* current_thread = nullptr;
 
 [[gnu::hot]] pid_t OwnPid() { return own_pid; }
 
-PROFRT_FORK_PATH void ReadOwnPid() { own_pid = static_cast<pid_t>(Syscall(SYS_getpid)); }
+PROFRT_FORK_PATH void ReadOwnPid() { own_pid = CurrentPid(); }
 
 }  // namespace profrt

@@ -88,6 +88,7 @@ inline ThreadPages& PagesOf(uint32_t slot) {
 // in a child with no need of a reset.
 inline uint32_t ForkEpoch() { return thread_registry.fork_epoch(); }
 
+inline pid_t CurrentPid() { return static_cast<pid_t>(Syscall(SYS_getpid)); }
 // As of the last ReadOwnPid(), which is for a process that is new.
 pid_t OwnPid();
 void ReadOwnPid();
