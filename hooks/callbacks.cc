@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "hooks/signal.h"
+#include "runtime/base/placement.h"
 #include "runtime/lifecycle/fork.h"
 #include "runtime/lifecycle/thread.h"
 
@@ -18,7 +19,7 @@ struct Target {
   std::atomic<const sandbox::Filter*> filters;
 };
 constexpr size_t kStubCount = 64;
-constinit std::array<Target, kStubCount> targets = {};
+PROFRT_LARGE constinit std::array<Target, kStubCount> targets = {};
 
 [[gnu::noinline]] void Notify(sigval value, const Target& target) {
   sandbox::AdoptThreadFilters(target.filters);

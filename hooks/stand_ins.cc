@@ -15,6 +15,7 @@
 #include "hooks/thread.h"
 #include "hooks/waits.h"
 #include "runtime/arch/detour.h"
+#include "runtime/base/placement.h"
 #include "runtime/libc/copies.h"
 #include "runtime/libc/threads.h"
 #include "runtime/lifecycle/fork.h"
@@ -48,8 +49,8 @@ struct Libc {
   decltype(&pthread_key_delete) delete_key;
   bool ends_our_threads;  // Its threads run our exit handler.
 };
-constinit std::array<Libc, kMaxNamespaces> libcs = {};
-constinit Addresses shared_hooks = {};
+PROFRT_LARGE constinit std::array<Libc, kMaxNamespaces> libcs = {};
+PROFRT_LARGE constinit Addresses shared_hooks = {};
 
 uintptr_t StandIn(size_t number, size_t index) {
   return NumberedDetour(number * kFunctions.size() + index);

@@ -13,6 +13,7 @@
 
 #include "runtime/api/export.h"
 #include "runtime/base/files.h"
+#include "runtime/base/placement.h"
 #include "runtime/lifecycle/start_stop.h"
 #include "runtime/lifecycle/thread.h"
 #include "runtime/settings/own_config.h"
@@ -32,9 +33,9 @@ struct ProfilerState {
 struct Switch {
   int signo = 0;
   unsigned profiles = 0;
-  Path base{absl::kConstInit};
 };
 constinit Switch toggle;
+PROFRT_LARGE constinit Path toggle_base{absl::kConstInit};
 
 // While the profile is the one that PROFRT_OUT asked for, the program's own calls leave it running.
 constinit std::atomic<bool> is_overruled = false;
@@ -47,7 +48,7 @@ constinit bool owns_path = false;
 
 // `path` may be the present value.
 void SetPathVariable(std::string_view path, std::string_view ending) {
-  static constinit FixedText<4200> entry{absl::kConstInit};
+  PROFRT_LARGE static constinit FixedText<4200> entry{absl::kConstInit};
   entry = {"CPUPROFILE=", path, ending};
   PutVariable(entry.c_str());
 }
@@ -100,7 +101,7 @@ std::optional<uint64_t> Number(std::string_view text) {
 }
 
 void StartNextProfile() {
-  Path path = {toggle.base.view(), "."};
+  Path path = {toggle_base.view(), "."};
   path.AppendNumber(toggle.profiles++);
   const Result result = StartProfiling(path.view(), {.predicate = {}, .wait = Wait::kNever});
   if (result.error != 0) {
@@ -150,7 +151,7 @@ std::string_view ApplyVariables() {
   if (signal.empty()) return "CPUPROFILE";
   toggle.signo = static_cast<int>(std::min<uint64_t>(Number(signal).value_or(NSIG), NSIG));
   if (toggle.signo == 0) toggle.signo = NSIG;
-  if (MakeAbsolute(path, toggle.base) != 0) toggle.base.Assign(path);
+  if (MakeAbsolute(path, toggle_base) != 0) toggle_base.Assign(path);
   return {};
 }
 
@@ -160,7 +161,7 @@ void InstallSwitch() {
   // The handler cannot load a library, nor look one up.
   if (const Result prepared = PrepareProfiling(); prepared.error != 0) {
     return Complain(
-        {"cannot write ", toggle.base.view(), ": ", prepared.cause, ". Not profiling."});
+        {"cannot write ", toggle_base.view(), ": ", prepared.cause, ". Not profiling."});
   }
   if (Catch(toggle.signo)) return;
   Complain({"CPUPROFILESIGNAL=", Variable("CPUPROFILESIGNAL").value_or(""),

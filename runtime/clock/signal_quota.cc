@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "runtime/base/placement.h"
 #include "runtime/base/syscall.h"
 
 namespace profrt {
@@ -27,9 +28,11 @@ void ReadSignalQuota() {
   if (Syscall(SYS_prlimit64, 0, RLIMIT_SIGPENDING, nullptr, &now) == 0) limit = now.rlim_cur;
 }
 
-bool IsSignalQuotaSmall() { return limit.load(std::memory_order_relaxed) < kSmallLimit; }
+PROFRT_FORK_PATH bool IsSignalQuotaSmall() {
+  return limit.load(std::memory_order_relaxed) < kSmallLimit;
+}
 
-bool HasSignalsToSpare(size_t threads, size_t more) {
+PROFRT_FORK_PATH bool HasSignalsToSpare(size_t threads, size_t more) {
   if ((!IsSignalQuotaSmall() && threads < limit / 8) || !IsAllowed(SYS_timer_delete, 0))
     return true;
   // Only /proc tells how many are in use, and a child opens nothing. So take them, and give them

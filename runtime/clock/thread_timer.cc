@@ -36,7 +36,7 @@ int64_t FirstCpuExpiry(const TimerSetting& setting) {
   return phase - phase % setting.tick_ns + 1;
 }
 
-int Arm(int32_t id, const TimerSetting& setting) {
+PROFRT_FORK_PATH int Arm(int32_t id, const TimerSetting& setting) {
   if (setting.clock == TimerSetting::kElapsed) return IsAllowed(SYS_timer_settime, id) ? 0 : EPERM;
   const itimerspec times = {ToTimespec(setting.period_ns), ToTimespec(FirstCpuExpiry(setting))};
   return ErrorOf(Syscall(SYS_timer_settime, id, 0, &times, nullptr));

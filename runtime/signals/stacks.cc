@@ -170,11 +170,15 @@ void RunAloneOnOurStack(absl::FunctionRef<void()> work) {
   if (has_blocked) Syscall(SYS_rt_sigprocmask, SIG_SETMASK, &old, nullptr, sizeof old);
 }
 
+void RunOnStack(std::span<std::byte> stack, absl::FunctionRef<void()> work) {
+  CallOnStack(reinterpret_cast<uintptr_t>(stack.data() + stack.size()), work);
+}
+
 void RunOnSpareStack(absl::FunctionRef<void()> work) {
   constexpr size_t kSize = 64 << 10;
   void* const spare = MapPages(kSize, MAP_PRIVATE);
   if (spare == nullptr) return work();
-  CallOnStack(reinterpret_cast<uintptr_t>(spare) + kSize, work);
+  RunOnStack({static_cast<std::byte*>(spare), kSize}, work);
   Syscall(SYS_munmap, spare, kSize);
 }
 

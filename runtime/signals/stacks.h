@@ -40,8 +40,8 @@ bool IsOnOurStack();
 void RunOnOurStack(absl::FunctionRef<void()> work);
 // The same with signals blocked, so that no handler of the host's finds itself on that stack.
 void RunAloneOnOurStack(absl::FunctionRef<void()> work);
-// The first before the thread has a stack of ours. It makes only system calls that the dynamic
-// loader makes too.
+// For a thread that has no stack of ours, or may not use it: on the given one, or on a new one.
+void RunOnStack(std::span<std::byte> stack, absl::FunctionRef<void()> work);
 void RunOnSpareStack(absl::FunctionRef<void()> work);
 
 }  // namespace profrt::signals

@@ -85,7 +85,7 @@ bool IsUnstartedThread(pid_t tid) {
 // Whatever the layout of glibc's control block, one with every bit set is alive and already
 // cancelled.
 void CancelNobody(decltype(&pthread_cancel) cancel) {
-  alignas(64) static constinit std::array<uint64_t, 512> descriptor = {};
+  PROFRT_LARGE alignas(64) static constinit std::array<uint64_t, 512> descriptor = {};
   descriptor.fill(~uint64_t{0});
   cancel(reinterpret_cast<pthread_t>(descriptor.data()));
 }
