@@ -3,6 +3,7 @@ load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 runtime_library(
     name = "clock",
     srcs = [
+        "perf_events.cc",
         "signal_quota.cc",
         "task_clock_event.cc",
         "thread_timer.cc",
@@ -10,6 +11,7 @@ runtime_library(
         "wall_schedule.cc",
     ],
     hdrs = [
+        "perf_events.h",
         "signal_quota.h",
         "sleep_balance.h",
         "task_clock_event.h",

@@ -1,7 +1,7 @@
 // Samples a thread between the kernel's ticks, with a perf event beside its CPU timer.
 //
-// The event fires in user code only: in the kernel it would cut calls short and could kill an exec.
-// The CPU timer goes on firing at each tick, and takes the time that the event has left uncounted.
+// The event fires in user code only. The CPU timer goes on firing at each tick, and takes the time
+// that the event has left uncounted.
 //
 // Signal safety: every method may be called in a handler. Only Close() is for other threads.
 // Fork: the event is not inherited. Call Reset().
@@ -10,9 +10,10 @@
 
 #include <sys/types.h>
 
-#include <atomic>
 #include <csignal>
 #include <cstdint>
+
+#include "runtime/clock/perf_events.h"
 
 namespace profrt {
 
@@ -25,11 +26,11 @@ class TaskClockEvent {
 
   // Counting resumes `prepaid_ns` of CPU time from now. Returns 0 or an errno value.
   [[nodiscard]] int Open(pid_t tid, int signo, int64_t period_ns, int64_t prepaid_ns);
-  void Close();
+  void Close() { page_.Close(); }
   // Closes, for the rest of the thread's life.
   void GiveUp();
 
-  bool is_open() const { return page_.load(std::memory_order_relaxed) != 0; }
+  bool is_open() const { return page_.address() != 0; }
   bool was_opened() const { return signo_ != 0; }
   bool has_given_up() const { return has_given_up_; }
   bool Sends(int signo) const { return signo == signo_; }
@@ -45,7 +46,7 @@ class TaskClockEvent {
   int64_t Owed(int64_t guess_ns) const;
 
  private:
-  std::atomic<uintptr_t> page_ = 0;  // Keeps the event alive with no descriptor.
+  EventMapping<1> page_;
   int64_t counted_until_ns_ = 0;
   int64_t period_ns_ = 0;
   int fd_ = -1;
