@@ -9,13 +9,17 @@
 #include <optional>
 
 #include "runtime/base/files.h"
+#include "runtime/base/kept_text.h"
+#include "runtime/base/placement.h"
 #include "runtime/format/thresholds.h"
 
 namespace profrt {
 namespace {
 
-constinit Path program_path{absl::kConstInit};
-constinit Path first_directory{absl::kConstInit};
+PROFRT_LARGE constinit Path long_program_path{absl::kConstInit};
+constinit KeptText<long_program_path> program_path;
+PROFRT_LARGE constinit Path long_first_directory{absl::kConstInit};
+constinit KeptText<long_first_directory> first_directory;
 constinit AddressRange own_code;
 
 Mapping MappingOf(const Module& module, const Module::Segment& segment, Path& buffer) {
@@ -37,18 +41,15 @@ uint32_t WithCodeAt(uintptr_t address, const Use& use) {
 std::string_view PrepareCodeLocations() {
   const std::optional<Module> library = Module::Containing(reinterpret_cast<uintptr_t>(&own_code));
   if (library) own_code = library->range();
-  static_cast<void>(MakeAbsolute("", first_directory));
-  std::array<char, 4096> path;
-  // Where the loader was run as a command, the kernel takes it for the program.
-  const int64_t size = getauxval(AT_BASE) == 0 ? 0
-                                               : Syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe",
-                                                         path.data(), path.size());
-  if (size > 0) {
-    program_path.Assign({path.data(), static_cast<size_t>(size)});
-  } else {
-    static_cast<void>(
-        MakeAbsolute(reinterpret_cast<const char*>(getauxval(AT_EXECFN)), program_path));
-  }
+  Path path;
+  first_directory.Assign(MakeAbsolute("", path) == 0 ? path.view() : "");
+  path.AssignBy([](char* buffer, size_t size) -> size_t {
+    // Where the loader was run as a command, the kernel takes it for the program.
+    if (getauxval(AT_BASE) == 0) return 0;
+    return std::max<int64_t>(Syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", buffer, size), 0);
+  });
+  const auto* const executed = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  if (!path.empty() || MakeAbsolute(executed, path) == 0) program_path.Assign(path.view());
   return program_path.view();
 }
 

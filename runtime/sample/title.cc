@@ -9,6 +9,8 @@
 
 #include "runtime/base/files.h"
 #include "runtime/base/guard.h"
+#include "runtime/base/kept_text.h"
+#include "runtime/base/placement.h"
 #include "runtime/base/text.h"
 #include "runtime/sample/script_name.h"
 #include "runtime/threads/thread.h"
@@ -26,6 +28,8 @@ struct Title : FixedText<kMaxTitleSize> {
   constexpr Title() : FixedText(absl::kConstInit) {}
 };
 
+PROFRT_LARGE constinit Path long_argument{absl::kConstInit};
+
 // Constant after the load.
 struct Start {
   const char* first_argument = nullptr;  // In the host's memory.
@@ -34,7 +38,7 @@ struct Start {
   uint32_t fork_epoch = 0;
   Title title;
   std::array<Title, std::size(kLineage)> forked_titles;  // Empty unless it runs a script.
-  Path original{absl::kConstInit};                       // A copy of the first argument.
+  KeptText<long_argument> original;                      // A copy of the first argument.
 };
 constinit Start start;
 constinit std::atomic<bool> is_argument_gone = false;

@@ -1,9 +1,11 @@
 #include "runtime/settings/own_config.h"
 
+#include "runtime/base/placement.h"
+
 namespace profrt {
 namespace {
 
-constinit Labels::Storage config_labels = {};
+PROFRT_LARGE constinit Labels::Storage config_labels = {};
 
 }  // namespace
 

@@ -9,6 +9,8 @@
 
 #include "runtime/base/files.h"
 #include "runtime/base/hash.h"
+#include "runtime/base/kept_text.h"
+#include "runtime/base/placement.h"
 #include "runtime/base/syscall.h"
 #include "runtime/format/header.h"
 #include "runtime/settings/config.h"
@@ -27,7 +29,7 @@ constexpr std::string_view kOutVariable = "PROFRT_OUT";
 constinit std::string_view asked_variable;
 constinit uint64_t asked_hash = 0;
 constinit size_t asked_size = 0;
-constinit std::atomic<const RunEntry*> current_entry = nullptr;
+constinit std::atomic<const char*> current_entry = nullptr;
 
 void NoteAskedPath(std::string_view path) {
   asked_hash = HashText(0, path);
@@ -85,7 +87,7 @@ std::optional<InheritedRun> FindInheritedRun(char** environment, std::string_vie
 uint64_t LauncherMark() { return asked_hash | 1; }
 
 std::optional<InheritedRun> RecoverRun(std::string_view asked_path) {
-  static constinit RunEntry entry{absl::kConstInit};
+  PROFRT_LARGE static constinit RunEntry entry{absl::kConstInit};
   const std::optional<int> fd = kept_descriptor::Find();
   format::Header header = {};
   if (!fd || Syscall(SYS_pread64, *fd, &header, sizeof header, 0) != sizeof header ||
@@ -98,7 +100,7 @@ std::optional<InheritedRun> RecoverRun(std::string_view asked_path) {
 }
 
 void PinAskedPath(std::string_view variable, std::string_view asked_path) {
-  static constinit RunEntry entry{absl::kConstInit};
+  PROFRT_LARGE static constinit RunEntry entry{absl::kConstInit};
   Path absolute;
   // An entry that is already right stays, for servers that reuse its memory for their title.
   if (asked_path.starts_with('/') || MakeAbsolute(asked_path, absolute) != 0) return;
@@ -110,22 +112,28 @@ void AnnounceRun(const InheritedRun& run) {
   // It would be that of an earlier file.
   kept_descriptor::Close();
   RememberRun(run);
-  PutVariable(current_entry.load()->c_str());
+  PutVariable(current_entry);
 }
 
 void RememberRun(const InheritedRun& run) {
   // Another thread may be copying the one in use into a new program.
-  static constinit std::array<RunEntry, 2> entries = {RunEntry(absl::kConstInit),
-                                                      RunEntry(absl::kConstInit)};
-  RunEntry& entry = entries[current_entry == entries.data() ? 1 : 0];
+  PROFRT_LARGE static constinit RunEntry long_first{absl::kConstInit};
+  PROFRT_LARGE static constinit RunEntry second{absl::kConstInit};
+  static constinit KeptText<long_first> first;
+  RunEntry entry;
   FormatRun(run, entry);
-  current_entry = &entry;
+  if (current_entry == first.c_str()) {
+    current_entry = second.Assign(entry.view()).c_str();
+  } else {
+    first.Assign(entry.view());
+    current_entry = first.c_str();
+  }
 }
 
 std::optional<InheritedRun> CurrentRun() {
-  const RunEntry* const entry = current_entry;
+  const char* const entry = current_entry;
   if (entry == nullptr) return std::nullopt;
-  std::string_view text = entry->view();
+  std::string_view text = entry;
   ConsumeUntil(text, '=');
   const std::optional<InheritedRun> run = ParseRun(text);
   return run && !run->path.empty() ? run : std::nullopt;
@@ -151,7 +159,7 @@ void FormatRun(const InheritedRun& run, RunEntry& entry) {
 }
 
 void QuietenRun() {
-  static constinit RunEntry entry{absl::kConstInit};
+  PROFRT_LARGE static constinit RunEntry entry{absl::kConstInit};
   static constinit std::atomic<bool> is_done = false;
   std::optional<InheritedRun> run = CurrentRun();
   if (!run || is_done.exchange(true)) return;

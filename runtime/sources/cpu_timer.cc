@@ -7,6 +7,9 @@
 
 namespace profrt {
 
+// Not in its header, where it could not be placed.
+PROFRT_FORK_PATH void EventSource::Settle(Thread&) const {}
+
 PROFRT_FORK_PATH void CpuTimerSource::Reset(Thread& thread) const {
   SamplingTimer::Of(thread).Reset(thread.tid);
 }

@@ -57,7 +57,7 @@ class EventSource {
   virtual void ChangePace(const Session& session, Thread& thread) const = 0;
 
   // Counts what is due and has had no signal, as the thread may get no more. For any thread.
-  virtual void Settle(Thread&) const {}
+  virtual void Settle(Thread&) const;
 
   // Releases all that it holds for a thread that has left the registry.
   virtual void Retire(Thread& thread) const = 0;

@@ -222,11 +222,16 @@ void CpuReporter::ResumeAfterFailedExec(const Store& store) {
   Publish(store, 0, 0);
 }
 
-PROFRT_FORK_PATH bool CpuReporter::SettleAtExit(const Store& store) {
+PROFRT_FORK_PATH bool CpuReporter::LeavesExitToParent() {
+  if (!has_brief_siblings_ || reported_ns_ != 0 || ReapedChildrenNs() != 0) return false;
+  state_ = State::kExited;
+  return true;
+}
+
+bool CpuReporter::SettleAtExit(const Store& store) {
   SettleChildren(store);
   state_ = State::kExited;
-  // Touching the file costs a brief child page faults, and its parent will add its time anyway.
-  if ((has_brief_siblings_ && reported_ns_ == 0) || !Settle(store, 0)) return false;
+  if (!Settle(store, 0)) return false;
   const CpuReports table = TableOf(store);
   RaiseTotal(store);
   if (!std::exchange(was_executed_, false) || is_unmatched_ || !HasUnprofiledParent(table)) {

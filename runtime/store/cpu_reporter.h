@@ -71,7 +71,10 @@ class CpuReporter {
   // program then counts it with its own load.
   void LeaveToNextProgram(int64_t nanoseconds) { left_ns_ = is_forked_ ? nanoseconds : 0; }
   void ResumeAfterFailedExec(const Store& store);
-  // Returns whether the parent will find an entry that is up to date.
+  // Whether this is a brief child with nothing to report. Touching the file would cost it page
+  // faults, and its parent will add its time anyway.
+  bool LeavesExitToParent();
+  // Otherwise. Returns whether the parent will find an entry that is up to date.
   bool SettleAtExit(const Store& store);
 
   // For a child that runs none of our code before it executes a program that may not join.

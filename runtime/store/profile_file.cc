@@ -15,6 +15,7 @@
 #include <optional>
 
 #include "runtime/base/files.h"
+#include "runtime/base/placement.h"
 #include "runtime/base/syscall.h"
 #include "runtime/base/text.h"
 #include "runtime/format/blank.h"
@@ -130,7 +131,7 @@ int Allocate(const File& file, format::Header& header) {
     header.fully_allocated = error == 0 ? 1 : 0;
     if (error != EOPNOTSUPP || !can_defer) return error;
   }
-  static constinit std::array<uint8_t, 64 << 10> zeros = {};
+  PROFRT_LARGE static constinit std::array<uint8_t, 64 << 10> zeros = {};
   const uint32_t fixed_size = format::Layout(header.file_size).banks[0].overflow;
   int error = ErrorOf(Syscall(SYS_ftruncate, file.fd(), header.file_size));
   for (uint32_t at = 0; error == 0 && at < fixed_size; at += zeros.size()) {
