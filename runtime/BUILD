@@ -14,5 +14,5 @@ config_setting(
 # Anything else is glibc.
 config_setting(
     name = "musl",
-    constraint_values = ["//third_party/toolchains:libc_musl"],
+    constraint_values = ["//third_party:libc_musl"],
 )

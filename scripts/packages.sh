@@ -16,7 +16,6 @@ LIBRARY_PACKAGES=(
   libiberty-dev
   liblzma-dev
   libncurses-dev
-  libprotobuf-dev
   libprotozero-dev
   libre2-dev
   libssl-dev
@@ -29,10 +28,13 @@ LIBRARY_PACKAGES=(
 TEST_LIBRARY_PACKAGES=(
   libgmock-dev
   libgtest-dev
+  libprotobuf-dev
 )
 
-# What the tool loads only when it is needed. The archives bring it along.
+# What the tool loads only when it is needed: a UTF-8 locale, and debuginfod's client.
+# The archives bring it along.
 BUNDLED_PACKAGES=(
+  libc-bin
   libdebuginfod1
 )
 
@@ -73,7 +75,7 @@ TEST_PACKAGES=(
   gosu
   gunicorn
   jq
-  libapache2-mod-php8.2
+  libapache2-mod-php
   libclang-rt-dev
   libdebuginfod1
   libfcgi-bin
@@ -87,8 +89,8 @@ TEST_PACKAGES=(
   nodejs
   openssl
   php-cli
-  php8.2-dev
-  php8.2-fpm
+  php-dev
+  php-fpm
   postgresql
   protobuf-compiler
   puma
