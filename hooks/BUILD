@@ -1,10 +1,16 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//runtime:rules.bzl", "RUNTIME_COPTS", "runtime_library")
 
-exports_files([
-    "exports.lds",
-    "placement.lds",
-])
+exports_files(["placement.lds"])
+
+alias(
+    name = "exports.lds",
+    actual = select({
+        "//runtime:musl": "//runtime/libc:musl/exports.lds",
+        "//conditions:default": "//runtime/libc:glibc/exports.lds",
+    }),
+    visibility = ["//visibility:public"],
+)
 
 cc_library(
     name = "string_functions",
@@ -36,6 +42,7 @@ runtime_library(
         "//runtime/clock",
         "//runtime/exec",
         "//runtime/libc",
+        "//runtime/libc:imports",
         "//runtime/lifecycle",
         "//runtime/load",
         "//runtime/restrictions",

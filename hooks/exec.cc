@@ -7,7 +7,9 @@
 
 #include <cstdarg>
 
+#include "hooks/lookup.h"
 #include "hooks/next.h"
+#include "runtime/base/files.h"
 #include "runtime/exec/handover.h"
 #include "runtime/signals/host_signals.h"
 
@@ -56,20 +58,35 @@ int ExecInOwnEnvironment(const char* file, bool is_searched, char* const* argv) 
   });
 }
 
-int Spawn(decltype(&::posix_spawn) next, ProgramName name, pid_t* pid,
-          const posix_spawn_file_actions_t* files, const posix_spawnattr_t* attributes,
-          char* const* argv, char* const* envp) {
+using Spawner = decltype(&::posix_spawn);
+
+// `child` gets what `next` gives for the child, and `pid_of` makes a pid of that.
+int Spawn(
+    Spawner next, ProgramName name, int* child, const posix_spawn_file_actions_t* files,
+    const posix_spawnattr_t* attributes, char* const* argv, char* const* envp,
+    pid_t (*pid_of)(int) = [](int pid) { return pid; }) {
   name.argv = argv;
-  pid_t own_pid = 0;
-  if (pid == nullptr) pid = &own_pid;
   int error = 0;
   HandOverBySpawn(name, envp, [&](char* const* env) {
     signals::RevealMask();
-    error = next(pid, name.path, files, attributes, argv, env);
+    error = next(child, name.path, files, attributes, argv, env);
     signals::ConcealMask();
-    return error == 0 ? *pid : 0;
+    return error == 0 && child != nullptr ? pid_of(*child) : 0;
   });
   return error;
+}
+
+pid_t PidOfDescriptor(int fd) {
+  FixedText<48> path = {"/proc/self/fdinfo/"};
+  return static_cast<pid_t>(ReadStatusField(path.AppendNumber(fd).c_str(), "Pid", 10).value_or(0));
+}
+
+// These are new in glibc 2.39, and found only now, which spares other programs the search. Their
+// callers are ready for ENOSYS, which an old kernel gives too.
+template <typename... Args>
+int SpawnForDescriptor(const char* function, Args... args) {
+  const auto next = reinterpret_cast<Spawner>(FindNext(function));
+  return next != nullptr ? Spawn(next, args..., PidOfDescriptor) : ENOSYS;
 }
 
 }  // namespace
@@ -90,15 +107,31 @@ int64_t Exec(SyscallForwarder forward, int64_t number, SyscallArgs args) {
 PROFRT_EXPORT int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* files,
                               const posix_spawnattr_t* attributes, char* const* argv,
                               char* const* envp) {
-  return Spawn(Next().posix_spawn, {path}, pid, files, attributes, argv, envp);
+  pid_t own_pid = 0;
+  return Spawn(Next().posix_spawn, {path}, pid != nullptr ? pid : &own_pid, files, attributes, argv,
+               envp);
 }
 
 PROFRT_EXPORT int posix_spawnp(pid_t* pid, const char* file,
                                const posix_spawn_file_actions_t* files,
                                const posix_spawnattr_t* attributes, char* const* argv,
                                char* const* envp) {
-  return Spawn(Next().posix_spawnp, {.path = file, .is_searched = true}, pid, files, attributes,
-               argv, envp);
+  pid_t own_pid = 0;
+  return Spawn(Next().posix_spawnp, {.path = file, .is_searched = true},
+               pid != nullptr ? pid : &own_pid, files, attributes, argv, envp);
+}
+
+PROFRT_EXPORT int pidfd_spawn(int* fd, const char* path, const posix_spawn_file_actions_t* files,
+                              const posix_spawnattr_t* attributes, char* const* argv,
+                              char* const* envp) {
+  return SpawnForDescriptor("pidfd_spawn", ProgramName{path}, fd, files, attributes, argv, envp);
+}
+
+PROFRT_EXPORT int pidfd_spawnp(int* fd, const char* file, const posix_spawn_file_actions_t* files,
+                               const posix_spawnattr_t* attributes, char* const* argv,
+                               char* const* envp) {
+  return SpawnForDescriptor("pidfd_spawnp", ProgramName{.path = file, .is_searched = true}, fd,
+                            files, attributes, argv, envp);
 }
 
 PROFRT_EXPORT int execve(const char* path, char* const* argv, char* const* envp) noexcept {

@@ -3,11 +3,17 @@
 #include <utility>
 
 #include "hooks/next.h"
+#include "hooks/withdrawal.h"
 #include "runtime/api/gperftools.h"
 #include "runtime/base/placement.h"
+#include "runtime/base/text.h"
 #include "runtime/libc/modules.h"
+#include "runtime/libc/program.h"
+#include "runtime/libc/symbols.h"
 #include "runtime/lifecycle/exit.h"
 #include "runtime/load/load.h"
+#include "runtime/settings/config.h"
+#include "runtime/settings/run_variable.h"
 
 namespace profrt::hooks {
 namespace {
@@ -18,22 +24,39 @@ PROFRT_FORK_PATH void OnExit(int, void*) { NoteExit({Next()._exit, __builtin_fra
 // sees libc's instead, which then stays null. Returns the copy, or null if there is no such case.
 char*** HiddenEnvironment() {
   if (environ != nullptr) return nullptr;
-  auto* const in_use = static_cast<char***>(dlsym(libc::ProgramMap(), "environ"));
+  const link_map& holder = *libc::FindDefiner(libc::ProgramMap(), "environ");
+  auto* const in_use = LoadedElf::SymbolsOf(holder).FindAs<char**>("environ");
   return in_use != &environ ? in_use : nullptr;
 }
 
-// glibc passes main's arguments to constructors.
-[[gnu::constructor]] void OnLoad(int, char** argv, char**) {
-  const int saved_errno = errno;
-  Next();
+// Only the first such program of a tree says so, and only if it was asked to profile. Programs with
+// another C library, which it may execute, still can.
+void StepAside(std::string_view reason) {
+  WithdrawAllHooks();
+  const auto is_set = [](std::string_view name) {
+    return !FindVariable(environ, name).value_or("").empty();
+  };
+  if (is_set("PROFRT_UNFIT") || (!is_set("PROFRT_OUT") && !is_set("CPUPROFILE"))) return;
+  Complain({reason, ". Not profiling."});
+  PutVariable("PROFRT_UNFIT=1");
+}
+
+void Start(char** argv) {
+  UnbindFromAbsentParts();
   char*** const hidden = HiddenEnvironment();
   if (hidden != nullptr) environ = *hidden;
   Load(argv, gperftools::ApplyVariables());
   gperftools::InstallSwitch();
   // Only lent, since the host may free it.
   if (hidden != nullptr) *hidden = std::exchange(environ, nullptr);
-  // Registered before main starts, this runs after every destructor.
-  on_exit(OnExit, nullptr);
+  libc::CallAtExit(OnExit);
+}
+
+[[gnu::constructor]] void OnLoad(int, char** argv, char**) {
+  const int saved_errno = errno;
+  Next();
+  const std::string_view unfit = libc::WhyUnfit();
+  unfit.empty() ? Start(libc::ProgramArguments(argv)) : StepAside(unfit);
   errno = saved_errno;
 }
 
@@ -44,6 +67,7 @@ char*** HiddenEnvironment() {
 // Every program refers to this, so linking with --as-needed keeps the library.
 PROFRT_EXPORT int __libc_start_main(void* main, int argc, char** argv, void* init, void* fini,
                                     void* loader_fini, void* stack_end) {
+  libc::NoteStartOfMain(argv);
   return Next().__libc_start_main(main, argc, argv, init, fini, loader_fini, stack_end);
 }
 

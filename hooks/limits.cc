@@ -17,11 +17,11 @@ PROFRT_EXPORT int mlockall(int flags) noexcept {
       LockAllMemory(flags, [](int real) { return Next().mlockall(real) == 0 ? 0 : errno; }));
 }
 
-PROFRT_EXPORT int setrlimit(__rlimit_resource_t resource, const rlimit* limit) noexcept {
+PROFRT_EXPORT int setrlimit(libc::ResourceOrInt resource, const rlimit* limit) noexcept {
   return AfterLimitChange(resource, Next().setrlimit(resource, limit));
 }
 
-PROFRT_EXPORT int prlimit(pid_t pid, __rlimit_resource resource, const rlimit* limit,
+PROFRT_EXPORT int prlimit(pid_t pid, libc::Resource resource, const rlimit* limit,
                           rlimit* old) noexcept {
   return AfterLimitChange(resource, Next().prlimit(pid, resource, limit, old));
 }

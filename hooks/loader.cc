@@ -23,9 +23,9 @@ void PrepareOpen(uint64_t path, uint64_t mode) {
 }
 
 // Found on first use, which spares most programs the lookup.
-Detour JumpToNext(std::atomic<void*>& next, const char* name) {
-  if (next == nullptr) next = FindNext(name);
-  return Detour::JumpTo(reinterpret_cast<uintptr_t>(next.load()));
+Detour JumpToNext(std::atomic<uintptr_t>& next, const char* name) {
+  if (next == 0) next = FindNext(name);
+  return Detour::JumpTo(next.load());
 }
 
 [[gnu::constructor]] void RedirectIfLoadedLate() { RedirectThreadsAfterLateLoad(); }
@@ -33,14 +33,14 @@ Detour JumpToNext(std::atomic<void*>& next, const char* name) {
 }  // namespace
 
 extern "C" Detour ProfrtDecideDlopen(const Arguments& arguments) {
-  static constinit std::atomic<void*> next = nullptr;
+  static constinit std::atomic<uintptr_t> next = 0;
   PrepareOpen(arguments[0], arguments[1]);
   return JumpToNext(next, "dlopen");
 }
 PROFRT_DETOUR(dlopen, ProfrtDecideDlopen);
 
 extern "C" Detour ProfrtDecideDlmopen(const Arguments& arguments) {
-  static constinit std::atomic<void*> next = nullptr;
+  static constinit std::atomic<uintptr_t> next = 0;
   if (arguments[0] == LM_ID_BASE) {
     PrepareOpen(arguments[1], arguments[2]);
   } else {

@@ -1,8 +1,8 @@
 // The functions that the hooks stand in front of: libc's, or those of another library that hooks
 // them.
 //
-// Signal safety: Next() may be called in a handler or a fresh child once the library's constructor
-// has run. That is why all are looked up together, and none lazily.
+// Signal safety: Next() may be called in a handler or a fresh child. An optional function that was
+// not there at load is looked for at its first call, on the condition of runtime/libc/symbols.h.
 #ifndef PROFRT_HOOKS_NEXT_H_
 #define PROFRT_HOOKS_NEXT_H_
 
@@ -45,20 +45,7 @@
 #include <ctime>
 
 #include "runtime/api/export.h"
-
-// NOLINTBEGIN(bugprone-reserved-identifier): glibc exports these but declares them only sometimes.
-extern "C" {
-int __libc_start_main(void*, int, char**, void*, void*, void*, void*);
-void __longjmp_chk(jmp_buf, int);
-int __poll_chk(pollfd*, nfds_t, int, size_t);
-int __ppoll_chk(pollfd*, nfds_t, const timespec*, const sigset_t*, size_t);
-ssize_t __read_chk(int, void*, size_t, size_t);
-ssize_t __pread_chk(int, void*, size_t, off_t, size_t);
-ssize_t __recv_chk(int, void*, size_t, size_t, int);
-ssize_t __recvfrom_chk(int, void*, size_t, size_t, int, sockaddr*, socklen_t*);
-int __xpg_sigpause(int);
-}
-// NOLINTEND(bugprone-reserved-identifier)
+#include "runtime/libc/functions.h"
 
 // Another of glibc's names for a hook in the same file.
 #define PROFRT_ALIAS(name, hook) \
@@ -69,30 +56,36 @@ int __xpg_sigpause(int);
 
 // clang-format off
 #define PROFRT_NEXT_FUNCTIONS(X)                                                                  \
-  X(__libc_start_main) X(_exit) X(dlclose) X(dl_iterate_phdr) X(syscall) X(prctl)                 \
-  X(fork) X(_Fork) X(vfork) X(clone) X(daemon) X(forkpty) X(wait4) X(waitid) X(system) X(pclose)  \
-  X(execve) X(execveat) X(execv) X(execvp) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp)   \
+  X(__libc_start_main) X(_exit) X(dl_iterate_phdr) X(syscall) X(prctl)                            \
+  X(fork) X(vfork) X(clone) X(daemon) X(wait4) X(waitid) X(system) X(pclose)                      \
+  X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp)               \
   X(popen) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns)                       \
+  X(sigaction) X(sigprocmask) X(sighold) X(signalfd) X(sigwait) X(siglongjmp)                     \
+  X(nanosleep) X(clock_nanosleep) X(sleep) X(usleep) X(pause)                                     \
+  X(poll) X(ppoll) X(select) X(pselect) X(epoll_wait) X(epoll_pwait)                              \
+  X(sigsuspend) X(sigtimedwait) X(semop) X(semtimedop) X(msgrcv) X(msgsnd)                        \
+  X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(recvmmsg) X(accept) X(accept4) X(connect)     \
+  X(write) X(writev) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(getrandom) X(tcdrain) \
+  X(pread) X(preadv) X(pwrite) X(pwritev)                                                         \
+  X(close) X(fclose) X(ioctl) X(splice) X(copy_file_range) X(fallocate) X(posix_fallocate)        \
+  X(sched_yield) X(pthread_cond_wait) X(pthread_cond_timedwait)                                   \
+  X(clock_gettime) X(clock) X(getrusage) X(mlockall) X(setrlimit) X(prlimit) X(sigqueue)          \
+  /* Only glibc has these, and only its programs call them. */                                    \
+  X(__longjmp_chk) X(__poll_chk) X(__ppoll_chk) X(__read_chk) X(__pread_chk) X(__recv_chk)        \
+  X(__recvfrom_chk) X(__xpg_sigpause) X(sigblock) X(sigsetmask) X(setcontext) X(swapcontext)      \
+  PROFRT_OPTIONAL_FUNCTIONS(X)
+
+// Those that some C library lacks, or keeps in a part that may not be loaded. None may have more
+// than five arguments.
+#define PROFRT_OPTIONAL_FUNCTIONS(X)                                                              \
+  X(dlclose) X(_Fork) X(forkpty) X(execveat)                                                      \
   X(close_range) X(closefrom) X(posix_spawn_file_actions_addclosefrom_np)                         \
   X(pthread_create) X(thrd_create) X(pthread_cancel) X(pthread_setname_np)                        \
   X(timer_create) X(mq_notify) X(getaddrinfo_a) X(lio_listio) X(aio_read) X(aio_write)            \
-  X(aio_fsync)                                                                                    \
-  X(sigaction) X(sigprocmask) X(pthread_sigmask) X(sighold) X(sigblock) X(sigsetmask)             \
-  X(pthread_attr_setsigmask_np) X(setcontext) X(swapcontext) X(signalfd) X(sigwait)               \
-  X(siglongjmp) X(__longjmp_chk)                                                                  \
-  X(nanosleep) X(clock_nanosleep) X(sleep) X(usleep) X(thrd_sleep) X(pause)                       \
-  X(poll) X(__poll_chk) X(ppoll) X(__ppoll_chk) X(select) X(pselect)                              \
-  X(epoll_wait) X(epoll_pwait) X(epoll_pwait2)                                                    \
-  X(sigsuspend) X(__xpg_sigpause) X(sigtimedwait) X(sem_timedwait) X(sem_clockwait)               \
-  X(semop) X(semtimedop) X(msgrcv) X(msgsnd) X(aio_suspend)                                       \
-  X(read) X(__read_chk) X(readv) X(recv) X(__recv_chk) X(recvfrom) X(__recvfrom_chk) X(recvmsg)   \
-  X(recvmmsg) X(accept) X(accept4) X(connect)                                                     \
-  X(write) X(writev) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(sendfile) X(getrandom) X(tcdrain) \
-  X(pread) X(__pread_chk) X(preadv) X(preadv2) X(pwrite) X(pwritev) X(pwritev2)                   \
-  X(close) X(fclose) X(ioctl) X(splice) X(copy_file_range) X(fallocate) X(posix_fallocate)        \
-  X(sched_yield) X(sem_wait) X(pthread_cond_wait) X(pthread_cond_timedwait)                       \
-  X(pthread_barrier_wait) X(cnd_wait) X(cnd_timedwait) X(clock_gettime) X(clock) X(getrusage)     \
-  X(pthread_cond_clockwait) X(mlockall) X(setrlimit) X(prlimit) X(sigqueue) X(pthread_sigqueue)
+  X(aio_fsync) X(aio_suspend) X(pthread_sigmask) X(pthread_attr_setsigmask_np)                    \
+  X(pthread_sigqueue) X(thrd_sleep) X(epoll_pwait2) X(sem_wait) X(sem_timedwait) X(sem_clockwait) \
+  X(pthread_barrier_wait) X(pthread_cond_clockwait) X(cnd_wait) X(cnd_timedwait)                  \
+  X(preadv2) X(pwritev2)
 // clang-format on
 
 namespace profrt::hooks {

@@ -4,6 +4,7 @@
 
 #include "hooks/next.h"
 #include "runtime/exec/handover.h"
+#include "runtime/libc/threads.h"
 #include "runtime/lifecycle/exit.h"
 #include "runtime/lifecycle/fork.h"
 
@@ -12,15 +13,26 @@ namespace {
 
 [[gnu::constructor]] void PrepareReaping() { NoteExitFunction(Next()._exit); }
 
-// glibc's wait, waitpid and wait3 are all wait4.
-pid_t Reap(pid_t pid, int* status, int options, rusage* usage) {
-  if (!IsProfiling()) return Next().wait4(pid, status, options, usage);
+pid_t Wait4Cancellably(pid_t pid, int* status, int options, rusage* usage) {
+  int type = 0;
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);  // NOLINT(cert-pos47-c, concurrency-*)
+  const pid_t child = Next().wait4(pid, status, options, usage);
+  pthread_setcanceltype(type, nullptr);
+  return child;
+}
+
+auto CancellableWait4() { return libc::IsWait4Cancellable() ? Next().wait4 : Wait4Cancellably; }
+
+// Only wait4 tells what the child used.
+pid_t Reap(pid_t (*wait4)(pid_t, int*, int, rusage*), pid_t pid, int* status, int options,
+           rusage* usage) {
+  if (!IsProfiling()) return wait4(pid, status, options, usage);
   cpu_reporter.ExpectReaping();
   int own_status = 0;
   rusage own_usage;
   if (status == nullptr) status = &own_status;
   if (usage == nullptr) usage = &own_usage;
-  const pid_t child = Next().wait4(pid, status, options, usage);
+  const pid_t child = wait4(pid, status, options, usage);
   if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
     NoteReaped(child, format::UsedNs(*usage));
   return child;
@@ -28,18 +40,18 @@ pid_t Reap(pid_t pid, int* status, int options, rusage* usage) {
 
 }  // namespace
 
-PROFRT_EXPORT pid_t wait(int* status) { return Reap(-1, status, 0, nullptr); }
+PROFRT_EXPORT pid_t wait(int* status) { return Reap(CancellableWait4(), -1, status, 0, nullptr); }
 
 PROFRT_EXPORT pid_t waitpid(pid_t pid, int* status, int options) {
-  return Reap(pid, status, options, nullptr);
+  return Reap(CancellableWait4(), pid, status, options, nullptr);
 }
 
 PROFRT_EXPORT pid_t wait3(int* status, int options, rusage* usage) noexcept {
-  return Reap(-1, status, options, usage);
+  return Reap(Next().wait4, -1, status, options, usage);
 }
 
 PROFRT_EXPORT pid_t wait4(pid_t pid, int* status, int options, rusage* usage) noexcept {
-  return Reap(pid, status, options, usage);
+  return Reap(Next().wait4, pid, status, options, usage);
 }
 
 PROFRT_EXPORT int system(const char* command) {

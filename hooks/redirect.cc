@@ -11,6 +11,7 @@
 #include "hooks/stand_ins.h"
 #include "runtime/libc/copies.h"
 #include "runtime/libc/modules.h"
+#include "runtime/libc/symbols.h"
 #include "runtime/lifecycle/fork.h"
 #include "runtime/session/hooking.h"
 #include "runtime/threads/fork_safe_lock.h"
@@ -30,15 +31,18 @@ constinit std::atomic<bool> has_redirected_copies = false;
 class DirectHooks {
  public:
   DirectHooks() {
+    // This also loads the parts of libc that are still absent, before a plugin can be bound to
+    // them.
+    ours_.ForEachExport([](const char* name) { FindNext(name); });
     using Table = std::array<uintptr_t, sizeof(NextFunctions) / sizeof(uintptr_t)>;
     const auto forwarded = std::bit_cast<Table>(Next());
-    const bool is_alone = std::ranges::all_of(
-        forwarded, [&](uintptr_t next) { return next == 0 || libc_.Contains(next); });
+    const bool is_alone = std::ranges::all_of(forwarded, [&](uintptr_t next) {
+      return next == 0 || ours_.Contains(next) || IsLibcs(next);
+    });
     ForEachHook([&](size_t index, const char* name) {
-      const auto next = reinterpret_cast<uintptr_t>(FindNext(name));
+      const uintptr_t next = FindNext(name);
       // A hook that does not forward to its namesake, such as signal, may end in any other.
-      is_direct_[index] =
-          libc_.Contains(next) && (is_alone || std::ranges::count(forwarded, next) != 0);
+      is_direct_[index] = IsLibcs(next) && (is_alone || std::ranges::count(forwarded, next) != 0);
     });
   }
 
@@ -49,14 +53,19 @@ class DirectHooks {
   }
 
  private:
+  static bool IsLibcs(uintptr_t address) {
+    bool is_in_part = false;
+    libc::ForEachPart([&](const LoadedElf& part) { is_in_part |= part.Contains(address); });
+    return is_in_part;
+  }
+
   void ForEachHook(absl::FunctionRef<void(size_t index, const char* name)> visit) const {
     size_t index = 0;
     ours_.ForEachExport([&](const char* name) {
-      if (index < kMaxRedirections && libc_.Find(name) != 0) visit(index++, name);
+      if (index < kMaxRedirections) visit(index++, name);
     });
   }
 
-  LoadedElf libc_ = LoadedElf::Libc();
   LoadedElf ours_ = LoadedElf::ThisLibrary();
   std::bitset<kMaxRedirections> is_direct_;
 };
@@ -80,6 +89,10 @@ bool SetsActionsThroughUs(const LoadedElf& libc) {
   return ours.Contains(libc.Find("sigaction")) && ours.Contains(libc.Find("signal"));
 }
 
+void InstallOwnStandIns() {
+  InstallStandIns(kOwnLibc, LoadedElf::At(libc::LoadPartFor("pthread_create").l_addr));
+}
+
 void OnLibcCopy(size_t number, const LoadedElf& libc) {
   hooking.may_be_bypassed = true;
   InstallStandIns(number, libc);
@@ -89,16 +102,18 @@ void OnLibcCopy(size_t number, const LoadedElf& libc) {
 
 void RedirectLibc() {
   Once(has_redirected_libc, [](const DirectHooks& hooks) {
-    const LoadedElf libc = LoadedElf::Libc();
-    static_cast<void>(libc.ChangeSymbols([&] {
-      hooks.ForEach([&](const char* name, uintptr_t hook) {
-        const uintptr_t original = libc.Find(name);
-        NoteRedirection(hook, original);
-        libc.Redirect(name, original, hook);
-      });
-    }));
-    InstallStandIns(kOwnLibc, libc);
-    if (!SetsActionsThroughUs(libc)) hooking.may_be_bypassed = true;
+    libc::ForEachPart([&](const LoadedElf& part) {
+      static_cast<void>(part.ChangeSymbols([&] {
+        hooks.ForEach([&](const char* name, uintptr_t hook) {
+          const uintptr_t original = part.Find(name);
+          if (original == 0) return;
+          NoteRedirection(hook, original);
+          part.Redirect(name, original, hook);
+        });
+      }));
+    });
+    InstallOwnStandIns();
+    if (!SetsActionsThroughUs(LoadedElf::Libc())) hooking.may_be_bypassed = true;
   });
 }
 
@@ -112,15 +127,11 @@ void RedirectLibcCopies() {
 
 void RedirectThreadsAfterLateLoad() {
   if (libc::HooksPrecedeLibc()) return;
-  const auto iterate = Next().dl_iterate_phdr;
+  Next();
   if (hooking.is_second_copy) return;
   hooking.may_be_bypassed = true;
-  InstallStandIns(kOwnLibc, LoadedElf::Libc());
-  const auto rebind = [](dl_phdr_info* module, size_t, void*) {
-    LoadedElf(module->dlpi_addr, {module->dlpi_phdr, module->dlpi_phnum}).Rebind(StandInFor);
-    return 0;
-  };
-  iterate(rebind, nullptr);
+  InstallOwnStandIns();
+  RebindAllModules([](const LoadedElf::Import& import) { return StandInFor(import.address); });
   WatchForLibcCopies(OnLibcCopy);
 }
 

@@ -1,7 +1,6 @@
 // Calls at which the scheduler looks at the thread. On a crowded machine, one that keeps making
 // them loses its processor just before each tick, and so would never be sampled.
 
-#include "hooks/lookup.h"
 #include "hooks/next.h"
 #include "hooks/waits.h"
 
@@ -13,19 +12,12 @@ bool IsCpuClock(clockid_t id) {
   return id < 0 || id == CLOCK_THREAD_CPUTIME_ID || id == CLOCK_PROCESS_CPUTIME_ID;
 }
 
-// An allocator may read a clock while it sets itself up, and Next() can allocate.
-[[gnu::noinline]] int ReadClockEarly(clockid_t id, timespec* time) {
-  return reinterpret_cast<decltype(&::clock_gettime)>(FindNext("clock_gettime"))(id, time);
-}
-
 }  // namespace
 
 PROFRT_EXPORT int sched_yield() noexcept { return AtSchedulingPoint(Next().sched_yield); }
 
 PROFRT_EXPORT int clock_gettime(clockid_t id, timespec* time) noexcept {
-  if (!has_next_functions.load(std::memory_order_acquire)) [[unlikely]]
-    return ReadClockEarly(id, time);
-  const auto next = next_functions.clock_gettime;
+  const auto next = Next().clock_gettime;
   return IsCpuClock(id) ? AtSchedulingPoint(next, id, time) : next(id, time);
 }
 

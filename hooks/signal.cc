@@ -87,6 +87,8 @@ int SetMask(decltype(&sigprocmask) next, int how, const sigset_t* set, sigset_t*
   if (signals::FaultWindow::IsOpen()) [[unlikely]]
     return old != nullptr ? sigfillset(old) : 0;
   if (how != SIG_UNBLOCK) UseSignals(set);
+  sigset_t copy;
+  if (!libc::kStripsReservedFromMasks && how != SIG_UNBLOCK) set = WithoutOurs(set, copy);
   if (signals::blocks_reserved) [[unlikely]]
     return SetMaskBelievingReservedBlocked(next, how, set, old);
   return next(how, set, old);
@@ -120,7 +122,7 @@ PROFRT_EXPORT sighandler_t signal(int signo, sighandler_t handler) noexcept {
 }
 
 PROFRT_EXPORT sighandler_t sysv_signal(int signo, sighandler_t handler) noexcept {
-  return SetHandler(signo, handler, SA_RESETHAND | SA_NODEFER | SA_INTERRUPT, false);
+  return SetHandler(signo, handler, SA_RESETHAND | SA_NODEFER | libc::kInterruptingFlag, false);
 }
 
 PROFRT_EXPORT int sigignore(int signo) noexcept {

@@ -85,6 +85,7 @@ inline constexpr auto kFunctions = std::to_array<Function>({
     {"prlimit", kSetsErrno}, {"prlimit64", kSetsErrno}, {"chroot", kSetsErrno},
     {"setns", kSetsErrno}, {"close_range", kSetsErrno}, {"closefrom", kSetsErrno},
     {"posix_spawn", kSetsErrno}, {"posix_spawnp", kSearchesAndSpawns},
+    {"pidfd_spawn", kSetsErrno}, {"pidfd_spawnp", kSearchesAndSpawns},
     {"syscall", kSyscall},
     {"nanosleep", kWaits}, {"clock_nanosleep", kWaits}, {"sleep", kWaits}, {"usleep", kWaits},
     {"thrd_sleep", kWaits}, {"pause", kWaits}, {"poll", kWaits}, {"__poll_chk", kWaits},

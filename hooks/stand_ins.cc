@@ -266,14 +266,15 @@ void InstallStandIns(size_t number, const LoadedElf& file) {
   // A copy gets them all at once, and its first tells whether it has.
   if (number != kOwnLibc && !is_due(0)) return;
   Libc& libc = libcs[number];
-  libc = {.originals = {},
-          .environment = file.FindAs<char**>("environ"),
-          .execve = file.Find("execve"),
-          .errno_location = file.FindAs<decltype(__errno_location)>("__errno_location"),
-          .backtrace = file.FindAs<decltype(backtrace)>("backtrace"),
-          .create_key = file.FindAs<decltype(pthread_key_create)>("pthread_key_create"),
-          .delete_key = file.FindAs<decltype(pthread_key_delete)>("pthread_key_delete"),
-          .ends_our_threads = number == kOwnLibc};
+  libc = {
+      .originals = {},
+      .environment = file.FindAs<char**>("environ"),
+      .execve = file.Find("execve"),
+      .errno_location = file.FindAs<decltype(__errno_location)>("__errno_location"),
+      .backtrace = number == kOwnLibc ? backtrace : file.FindAs<decltype(backtrace)>("backtrace"),
+      .create_key = file.FindAs<decltype(pthread_key_create)>("pthread_key_create"),
+      .delete_key = file.FindAs<decltype(pthread_key_delete)>("pthread_key_delete"),
+      .ends_our_threads = number == kOwnLibc};
   static_cast<void>(file.ChangeSymbols([&] {
     for (size_t index = 0; index < kFunctions.size(); ++index) {
       if (!is_due(index)) continue;

@@ -4,10 +4,10 @@
 #ifndef PROFRT_HOOKS_THREAD_H_
 #define PROFRT_HOOKS_THREAD_H_
 
-#include <execinfo.h>
 #include <pthread.h>
-#include <sys/single_threaded.h>
 #include <threads.h>
+
+#include "runtime/libc/functions.h"
 
 namespace profrt::hooks {
 

@@ -38,7 +38,7 @@ Parts PartsOf(iovec&, const iovec* parts, int count, auto...) {
   return {parts, static_cast<size_t>(count)};
 }
 Parts PartsOf(iovec&, const msghdr* message, int) {
-  return {message->msg_iov, message->msg_iovlen};
+  return {message->msg_iov, static_cast<size_t>(message->msg_iovlen)};
 }
 
 template <typename More, typename Function, typename... Args>
@@ -162,7 +162,7 @@ PROFRT_EXPORT ssize_t recvmsg(int fd, msghdr* message, int flags) {
   return WithFlags<kIn>(flags, Next().recvmsg, fd, message, flags);
 }
 
-PROFRT_EXPORT int recvmmsg(int fd, mmsghdr* messages, unsigned count, int flags,
+PROFRT_EXPORT int recvmmsg(int fd, mmsghdr* messages, unsigned count, libc::MessageFlags flags,
                            timespec* timeout) {
   const auto resumed = [=](auto next, auto...) {
     const bool takes_any = (flags & (MSG_DONTWAIT | MSG_WAITFORONE)) != 0;
@@ -238,10 +238,12 @@ PROFRT_EXPORT int connect(int fd, const sockaddr* peer, socklen_t peer_size) {
 // A lingering socket, or a terminal that is draining, is gone once a signal has ended the wait.
 PROFRT_EXPORT int close(int fd) { return SparesFromClose(fd) ? 0 : Close(fd, Next().close, fd); }
 
-PROFRT_EXPORT int fclose(FILE* stream) { return Close(stream->_fileno, Next().fclose, stream); }
+PROFRT_EXPORT int fclose(FILE* stream) {
+  return Close(libc::DescriptorOf(stream), Next().fclose, stream);
+}
 
 // A message that is half sent counts as sent.
-PROFRT_EXPORT int sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags) {
+PROFRT_EXPORT int sendmmsg(int fd, mmsghdr* messages, unsigned count, libc::MessageFlags flags) {
   return WithTimerStopped(Next().sendmmsg, fd, messages, count, flags);
 }
 
@@ -249,7 +251,7 @@ PROFRT_EXPORT ssize_t sendfile(int fd, int from, off_t* offset, size_t size) noe
   return WithTimerStopped(Next().sendfile, fd, from, offset, size);
 }
 
-PROFRT_EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {
+PROFRT_EXPORT int ioctl(int fd, libc::IoctlRequest request, ...) noexcept {
   va_list rest;
   va_start(rest, request);
   void* const arg = va_arg(rest, void*);

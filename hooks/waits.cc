@@ -101,9 +101,18 @@ PROFRT_EXPORT int __ppoll_chk(pollfd* fds, nfds_t count, const timespec* timeout
                size);
 }
 
-// The kernel leaves the time that is left in `timeout`.
 PROFRT_EXPORT int select(int count, fd_set* in, fd_set* out, fd_set* errors, timeval* timeout) {
-  return Watch(kAgain, Next().select, count, in, out, errors, timeout);
+  const auto resumed = [=](auto next, auto... args) -> int64_t {
+    if (libc::kSelectTellsTimeLeft || timeout == nullptr) return kAgain(next, args...);
+    constexpr int64_t kMicrosPerSecond = 1'000'000;
+    const timespec whole = {timeout->tv_sec + timeout->tv_usec / kMicrosPerSecond,
+                            timeout->tv_usec % kMicrosPerSecond * 1000};
+    return signals::RepeatWaitIfCut(&whole, CLOCK_MONOTONIC, [&](Left left) {
+      timeval rest = {left->tv_sec, (left->tv_nsec + 999) / 1000};
+      return next(count, in, out, errors, left == &whole ? timeout : &rest);
+    });
+  };
+  return Watch(resumed, Next().select, count, in, out, errors, timeout);
 }
 
 PROFRT_EXPORT int pselect(int count, fd_set* in, fd_set* out, fd_set* errors,
@@ -142,6 +151,8 @@ PROFRT_EXPORT int __xpg_sigpause(int signo) { return Watch(kAgain, Next().__xpg_
 
 PROFRT_EXPORT int sigtimedwait(const sigset_t* set, siginfo_t* info, const timespec* timeout) {
   sigset_t copy;
+  if (libc::kSigtimedwaitStartsOver && timeout != nullptr)
+    return WithTimerStopped(Next().sigtimedwait, WithoutOurs(set, copy), info, timeout);
   return Watch(kForTimeLeft<2>, Next().sigtimedwait, WithoutOurs(set, copy), info, timeout);
 }
 

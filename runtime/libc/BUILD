@@ -1,25 +1,42 @@
 load("//runtime:rules.bzl", "runtime_library")
 
+exports_files([
+    "glibc/exports.lds",
+    "musl/exports.lds",
+])
+
+runtime_library(
+    name = "imports",
+    srcs = ["imports.cc"],
+    visibility = ["//hooks:__pkg__"],
+    deps = [":libc"],
+    alwayslink = True,
+)
+
 runtime_library(
     name = "libc",
     srcs = [
-        "glibc/copies.cc",
-        "glibc/modules.cc",
-        "glibc/signals.cc",
-        "glibc/symbols.cc",
-        "glibc/thread_locals.cc",
-        "glibc/threads.cc",
+        "link_maps.cc",
+        "link_maps.h",
         "loaded_elf.cc",
-    ],
+        "symbols.cc",
+        "thread_locals.cc",
+        "threads.cc",
+    ] + select({
+        "//runtime:musl": glob(["musl/*.cc"]),
+        "//conditions:default": glob(["glibc/*.cc"]),
+    }),
     hdrs = [
         "copies.h",
+        "functions.h",
         "loaded_elf.h",
         "modules.h",
+        "program.h",
         "signals.h",
         "symbols.h",
         "thread_locals.h",
         "threads.h",
-    ],
+    ] + glob(["*/*.h"]),
     visibility = [
         "//hooks:__pkg__",
         "//runtime:__subpackages__",

@@ -1,8 +1,10 @@
 #include "runtime/libc/loaded_elf.h"
 
 #include <link.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "runtime/base/syscall.h"
@@ -13,36 +15,63 @@ namespace {
 
 constexpr Elf64_Versym kHiddenVersion = 0x8000;
 
-// DT_GNU_HASH. A bucket holds the index of its first symbol, and the chain an entry for each symbol
-// from `first_symbol` on, whose lowest bit ends the bucket.
+// DT_GNU_HASH. A Bloom filter turns most absent names away. A bucket holds the index of its first
+// symbol, and the chain the hash of each symbol from `first_symbol` on, whose lowest bit ends the
+// bucket.
 class HashTable {
  public:
-  explicit HashTable(const uint32_t* words) : first_symbol_(words != nullptr ? words[1] : 0) {
-    constexpr size_t kHeaderWords = 4;
-    if (words != nullptr) buckets_ = {words + kHeaderWords + size_t{2} * words[2], words[0]};
-  }
+  explicit HashTable(const uint32_t* words)
+      : first_symbol_(words[1]),
+        shift_(words[3]),
+        filter_(reinterpret_cast<const uint64_t*>(words + 4), words[2]),
+        buckets_(reinterpret_cast<const uint32_t*>(filter_.data() + filter_.size()), words[0]) {}
 
   std::span<const uint32_t> buckets() const { return buckets_; }
 
-  uint32_t BucketOf(std::string_view name) const {
-    uint32_t hash = 5381;
-    for (const unsigned char c : name) hash = hash * 33 + c;
-    return buckets_.empty() ? 0 : buckets_[hash % buckets_.size()];
+  // 0 if there is none.
+  uint32_t BucketOf(uint32_t hash) const {
+    if (buckets_.empty()) return 0;
+    const uint64_t word = filter_[hash / 64 & (filter_.size() - 1)];
+    if ((word >> hash % 64 & word >> (hash >> shift_) % 64 & 1) == 0) return 0;
+    return buckets_[hash % static_cast<uint32_t>(buckets_.size())];
   }
 
-  void ForEachIn(uint32_t bucket, absl::FunctionRef<void(uint32_t index)> visit) const {
+  // Calls `visit(index, hash)`.
+  template <typename Visit>
+  void ForEachIn(uint32_t bucket, const Visit& visit) const {
     if (bucket == 0) return;
     const uint32_t* const chain = buckets_.data() + buckets_.size();
     for (uint32_t index = bucket;; ++index) {
-      visit(index);
+      visit(index, chain[index - first_symbol_]);
       if ((chain[index - first_symbol_] & 1) != 0) return;
     }
   }
 
  private:
   uint32_t first_symbol_;
+  uint32_t shift_;
+  std::span<const uint64_t> filter_;
   std::span<const uint32_t> buckets_;
 };
+
+// DT_HASH: the numbers of buckets and of symbols, the first symbol of each bucket, and the one that
+// follows each symbol.
+void ForEachInOldBucket(const uint32_t* words, std::string_view name,
+                        absl::FunctionRef<void(uint32_t index)> visit) {
+  uint32_t hash = 0;
+  for (const unsigned char c : name) {
+    hash = (hash << 4) + c;
+    hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+  }
+  const uint32_t* const following = words + 2 + words[0];
+  for (uint32_t at = words[0] != 0 ? words[2 + hash % words[0]] : 0; at != 0; at = following[at])
+    visit(at);
+}
+
+const Elf64_Dyn* DynamicSection(uintptr_t base, std::span<const Elf64_Phdr> headers) {
+  const auto header = std::ranges::find(headers, uint32_t{PT_DYNAMIC}, &Elf64_Phdr::p_type);
+  return header != headers.end() ? reinterpret_cast<Elf64_Dyn*>(base + header->p_vaddr) : nullptr;
+}
 
 LoadedElf OfLibrary(const link_map* map) { return LoadedElf::At(map != nullptr ? map->l_addr : 0); }
 
@@ -64,22 +93,29 @@ uint64_t LoadedElf::DynamicValue(Elf64_Sxword tag) const {
 }
 
 template <typename T>
-T* LoadedElf::DynamicTable(Elf64_Sxword tag) const {
-  const uint64_t value = DynamicValue(tag);
-  // The loader adds the base to these entries only where it can write them.
-  return reinterpret_cast<T*>(value == 0 || Contains(value) ? value : base_ + value);
+T* LoadedElf::Table(uint64_t dynamic_value) const {
+  // Only glibc's loader adds the base to these entries, and only where it can write them. One that
+  // has it added lies near the dynamic section.
+  constexpr uint64_t kFar = uint64_t{1} << 32;
+  const bool is_address = dynamic_value >= base_ &&
+                          dynamic_value - reinterpret_cast<uintptr_t>(dynamic_) + kFar < 2 * kFar;
+  return reinterpret_cast<T*>(dynamic_value == 0 || is_address ? dynamic_value
+                                                               : base_ + dynamic_value);
 }
 
 LoadedElf::LoadedElf(uintptr_t base, std::span<const Elf64_Phdr> headers)
-    : base_(base), headers_(headers) {
-  for (const Elf64_Phdr& header : headers) {
-    if (header.p_type == PT_DYNAMIC)
-      dynamic_ = reinterpret_cast<const Elf64_Dyn*>(base + header.p_vaddr);
+    : LoadedElf(base, headers, DynamicSection(base, headers)) {}
+
+LoadedElf::LoadedElf(uintptr_t base, std::span<const Elf64_Phdr> headers, const Elf64_Dyn* dynamic)
+    : base_(base), headers_(headers), dynamic_(dynamic) {
+  for (; dynamic != nullptr && dynamic->d_tag != DT_NULL; ++dynamic) {
+    const uint64_t value = dynamic->d_un.d_val;
+    if (dynamic->d_tag == DT_SYMTAB) symbols_ = Table<Elf64_Sym>(value);
+    if (dynamic->d_tag == DT_STRTAB) names_ = Table<const char>(value);
+    if (dynamic->d_tag == DT_VERSYM) versions_ = Table<const Elf64_Versym>(value);
+    if (dynamic->d_tag == DT_GNU_HASH) hash_table_ = Table<const uint32_t>(value);
+    if (dynamic->d_tag == DT_HASH) old_hash_table_ = Table<const uint32_t>(value);
   }
-  symbols_ = DynamicTable<Elf64_Sym>(DT_SYMTAB);
-  names_ = DynamicTable<const char>(DT_STRTAB);
-  versions_ = DynamicTable<const Elf64_Versym>(DT_VERSYM);
-  hash_table_ = DynamicTable<const uint32_t>(DT_GNU_HASH);
 }
 
 LoadedElf LoadedElf::At(uintptr_t base) {
@@ -91,9 +127,7 @@ LoadedElf LoadedElf::At(uintptr_t base) {
 
 LoadedElf LoadedElf::Libc() { return OfLibrary(libc::LibcMap()); }
 LoadedElf LoadedElf::Loader() { return OfLibrary(libc::LoaderMap()); }
-LoadedElf LoadedElf::ThisLibrary() {
-  return OfLibrary(libc::MapContaining(reinterpret_cast<const void*>(&OfLibrary)));
-}
+LoadedElf LoadedElf::ThisLibrary() { return OfLibrary(libc::OwnMap()); }
 
 const Elf64_Phdr* LoadedElf::SegmentAt(uintptr_t address) const {
   for (const Elf64_Phdr& header : headers_) {
@@ -103,16 +137,23 @@ const Elf64_Phdr* LoadedElf::SegmentAt(uintptr_t address) const {
   return nullptr;
 }
 
-void LoadedElf::ForEachVersion(std::string_view name,
-                               absl::FunctionRef<void(uint32_t)> visit) const {
-  const HashTable table(hash_table_);
-  table.ForEachIn(table.BucketOf(name), [&](uint32_t index) {
+template <typename Visit>
+void LoadedElf::ForEachVersion(SymbolName name, const Visit& visit) const {
+  const auto visit_if_named = [&](uint32_t index) {
     const Elf64_Sym& symbol = symbols_[index];
-    if (symbol.st_shndx != SHN_UNDEF && name == names_ + symbol.st_name) visit(index);
-  });
+    if (symbol.st_shndx != SHN_UNDEF && name.text == names_ + symbol.st_name) visit(index);
+  };
+  if (hash_table_ != nullptr) {
+    const HashTable table(hash_table_);
+    table.ForEachIn(table.BucketOf(name.hash), [&](uint32_t index, uint32_t hash) {
+      if ((hash ^ name.hash) <= 1) visit_if_named(index);
+    });
+  } else if (old_hash_table_ != nullptr) {
+    ForEachInOldBucket(old_hash_table_, name.text, visit_if_named);
+  }
 }
 
-Elf64_Sym* LoadedElf::FindSymbol(std::string_view name) const {
+Elf64_Sym* LoadedElf::FindSymbol(SymbolName name) const {
   Elf64_Sym* found = nullptr;
   ForEachVersion(name, [&](uint32_t index) {
     if (versions_ == nullptr || (versions_[index] & kHiddenVersion) == 0) found = &symbols_[index];
@@ -120,15 +161,24 @@ Elf64_Sym* LoadedElf::FindSymbol(std::string_view name) const {
   return found;
 }
 
-uintptr_t LoadedElf::Find(std::string_view name) const {
+uintptr_t LoadedElf::Find(SymbolName name) const {
   const Elf64_Sym* const symbol = FindSymbol(name);
   return symbol != nullptr ? base_ + symbol->st_value : 0;
 }
 
+uintptr_t LoadedElf::Resolve(SymbolName name) const {
+  const Elf64_Sym* const symbol = FindSymbol(name);
+  if (symbol == nullptr || symbol->st_value == 0) return 0;
+  const uintptr_t address = base_ + symbol->st_value;
+  if (ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC) return address;
+  return reinterpret_cast<uintptr_t (*)(uint64_t, void*)>(address)(getauxval(AT_HWCAP), nullptr);
+}
+
 void LoadedElf::ForEachExport(absl::FunctionRef<void(const char*)> visit) const {
+  if (hash_table_ == nullptr) return;
   const HashTable table(hash_table_);
   for (const uint32_t bucket : table.buckets()) {
-    table.ForEachIn(bucket, [&](uint32_t index) {
+    table.ForEachIn(bucket, [&](uint32_t index, uint32_t) {
       if (symbols_[index].st_shndx != SHN_UNDEF) visit(names_ + symbols_[index].st_name);
     });
   }
@@ -166,20 +216,28 @@ void LoadedElf::Redirect(std::string_view name, uintptr_t from, uintptr_t to) co
   });
 }
 
-void LoadedElf::Rebind(absl::FunctionRef<uintptr_t(uintptr_t)> replace) const {
-  const auto rebind = [&](Elf64_Sxword table, Elf64_Sxword size) {
-    for (const Elf64_Rela& relocation : std::span(DynamicTable<const Elf64_Rela>(table),
-                                                  DynamicValue(size) / sizeof(Elf64_Rela))) {
+void LoadedElf::Hide(std::string_view name) const {
+  ForEachVersion(name, [&](uint32_t index) { symbols_[index].st_value = 0; });
+}
+
+void LoadedElf::Rebind(absl::FunctionRef<uintptr_t(const Import&)> replace) const {
+  const auto rebind = [&](Elf64_Sxword table, Elf64_Sxword size, size_t skipped) {
+    const std::span relocations(Table<const Elf64_Rela>(DynamicValue(table)),
+                                DynamicValue(size) / sizeof(Elf64_Rela));
+    for (const Elf64_Rela& relocation : relocations.subspan(skipped)) {
       if (!IsImportRelocation(ELF64_R_TYPE(relocation.r_info))) continue;
+      const Elf64_Sym& symbol = symbols_[ELF64_R_SYM(relocation.r_info)];
       const uintptr_t address = base_ + relocation.r_offset;
       const std::atomic_ref slot(*reinterpret_cast<uintptr_t*>(address));
-      const uintptr_t bound = slot;
-      if (const uintptr_t target = replace(bound); target != bound)
+      const Import import = {names_ + symbol.st_name, ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
+                             slot};
+      if (const uintptr_t target = replace(import); target != import.address)
         WhileWritable(address, [&] { slot = target; });
     }
   };
-  rebind(DT_JMPREL, DT_PLTRELSZ);
-  rebind(DT_RELA, DT_RELASZ);
+  rebind(DT_JMPREL, DT_PLTRELSZ, 0);
+  // Those that name no symbol come first, and may be very many.
+  rebind(DT_RELA, DT_RELASZ, DynamicValue(DT_RELACOUNT));
 }
 
 }  // namespace profrt

@@ -6,6 +6,7 @@
 #define PROFRT_RUNTIME_LIBC_LOADED_ELF_H_
 
 #include <elf.h>
+#include <link.h>
 
 #include <cstdint>
 #include <span>
@@ -15,12 +16,28 @@
 
 namespace profrt {
 
+// A name with its hash, which is so computed once for all files, or by the compiler.
+struct SymbolName {
+  // NOLINTBEGIN(google-explicit-constructor)
+  constexpr SymbolName(const char* name) : SymbolName(std::string_view(name)) {}
+  constexpr SymbolName(std::string_view name) : text(name) {
+    for (const unsigned char c : name) hash = hash * 33 + c;
+  }
+  // NOLINTEND(google-explicit-constructor)
+  constexpr SymbolName(std::string_view name, uint32_t its_hash) : text(name), hash(its_hash) {}
+
+  std::string_view text;
+  uint32_t hash = 5381;
+};
+
 class LoadedElf {
  public:
   // `base` is what the loader adds to the file's addresses.
   LoadedElf(uintptr_t base, std::span<const Elf64_Phdr> headers);
   // For a library whose first segment holds its headers, as those of glibc and ours do.
   static LoadedElf At(uintptr_t base);
+  // Only for finding symbols, as it knows no segments.
+  static LoadedElf SymbolsOf(const link_map& map) { return {map.l_addr, {}, map.l_ld}; }
   static LoadedElf Libc();
   static LoadedElf Loader();
   static LoadedElf ThisLibrary();
@@ -28,11 +45,13 @@ class LoadedElf {
   bool Contains(uintptr_t address) const { return SegmentAt(address) != nullptr; }
 
   // The default version of a symbol that it defines, or null.
-  Elf64_Sym* FindSymbol(std::string_view name) const;
+  Elf64_Sym* FindSymbol(SymbolName name) const;
   // The address of that, or 0.
-  uintptr_t Find(std::string_view name) const;
+  uintptr_t Find(SymbolName name) const;
+  // The same, but for an indirect function that which it chooses. The file must be relocated.
+  uintptr_t Resolve(SymbolName name) const;
   template <typename T>
-  T* FindAs(std::string_view name) const {
+  T* FindAs(SymbolName name) const {
     return reinterpret_cast<T*>(Find(name));
   }
   void ForEachExport(absl::FunctionRef<void(const char* name)> visit) const;
@@ -43,26 +62,38 @@ class LoadedElf {
   // of its own stays as it is.
   void Redirect(std::string_view name, uintptr_t from, uintptr_t to) const;
 
-  // Replaces each address that the loader has bound an import to by `replace(address)`. The caller
-  // must hold the loader's lock, or another thread may be relocating the same pages.
-  void Rebind(absl::FunctionRef<uintptr_t(uintptr_t)> replace) const;
+  // Likewise: has later lookups pass over it.
+  void Hide(std::string_view name) const;
+
+  struct Import {
+    const char* name;
+    bool is_weak;
+    uintptr_t address;  // That the loader has bound it to.
+  };
+  // Binds each import to `replace(import)`. The caller must hold the loader's lock, or another
+  // thread may be relocating the same pages.
+  void Rebind(absl::FunctionRef<uintptr_t(const Import&)> replace) const;
 
  private:
+  LoadedElf(uintptr_t base, std::span<const Elf64_Phdr> headers, const Elf64_Dyn* dynamic);
+
   // 0 if there is no such entry.
   uint64_t DynamicValue(Elf64_Sxword tag) const;
   template <typename T>
-  T* DynamicTable(Elf64_Sxword tag) const;
+  T* Table(uint64_t dynamic_value) const;
   const Elf64_Phdr* SegmentAt(uintptr_t address) const;
-  void ForEachVersion(std::string_view name, absl::FunctionRef<void(uint32_t index)> visit) const;
+  template <typename Visit>
+  void ForEachVersion(SymbolName name, const Visit& visit) const;
   bool WhileWritable(uintptr_t address, absl::FunctionRef<void()> change) const;
 
   uintptr_t base_;
   std::span<const Elf64_Phdr> headers_;
-  const Elf64_Dyn* dynamic_ = nullptr;
-  Elf64_Sym* symbols_;
-  const char* names_;
-  const Elf64_Versym* versions_;
-  const uint32_t* hash_table_;
+  const Elf64_Dyn* dynamic_;
+  Elf64_Sym* symbols_ = nullptr;
+  const char* names_ = nullptr;
+  const Elf64_Versym* versions_ = nullptr;
+  const uint32_t* hash_table_ = nullptr;
+  const uint32_t* old_hash_table_ = nullptr;
 };
 
 }  // namespace profrt

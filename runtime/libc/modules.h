@@ -29,10 +29,14 @@ std::optional<LoadedFile> FileContaining(uintptr_t address);
 
 // Null if there is none.
 const link_map* MapContaining(const void* address);
-const link_map* LibcMap();
 const link_map* LoaderMap();
-// It is also a handle, with which dlsym searches the program's scope from any namespace.
-link_map* ProgramMap();
+
+// These four, and HooksPrecedeLibc(), also work beside a C library that we were not built for.
+const link_map* ProgramMap();
+const link_map* OwnMap();
+const link_map* FirstInOwnNamespace();
+// That of this library's namespace.
+const link_map* LibcMap();
 
 std::span<const Elf64_Phdr> HeadersOf(const link_map& map);
 

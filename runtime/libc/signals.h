@@ -10,10 +10,13 @@
 #include <cstdint>
 #include <cstring>
 
-namespace profrt::libc {
+#ifdef __GLIBC__
+#include "runtime/libc/glibc/signals.h"
+#else
+#include "runtime/libc/musl/signals.h"
+#endif
 
-// The signal that libc keeps for thread cancellation, and strips from every set.
-inline constexpr int kReservedSignal = 32;
+namespace profrt::libc {
 
 // The part of a set that the kernel sees.
 inline uint64_t MaskOf(const sigset_t& set) {
@@ -24,7 +27,10 @@ inline uint64_t MaskOf(const sigset_t& set) {
 inline void SetMask(sigset_t& set, uint64_t mask) { std::memcpy(&set, &mask, sizeof mask); }
 
 // Has a timer signal that thread alone.
-void AimAtThread(sigevent& event, pid_t tid);
+inline void AimAtThread(sigevent& event, pid_t tid) {
+  event.sigev_notify = SIGEV_THREAD_ID;
+  TargetThreadOf(event) = tid;
+}
 
 }  // namespace profrt::libc
 

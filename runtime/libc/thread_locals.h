@@ -1,5 +1,5 @@
-// Finds a thread's copy of a module's thread-local variables as a debugger does: glibc exports the
-// offsets of its private fields for libthread_db.
+// Finds a thread's copy of a module's thread-local variables, with none of the locking and
+// allocating of __tls_get_addr.
 //
 // Signal safety: may be called in a handler, under the guard, since the thread may be replacing its
 // table of blocks.

@@ -54,6 +54,9 @@ std::optional<bool> IsStartedThread(pid_t tid);
 // trusted only just after a call that made a thread.
 bool IsUnstartedThread(pid_t tid);
 
+// Whether wait4 is sure to be a point of cancellation, as wait and waitpid are.
+bool IsWait4Cancellable();
+
 // Has the libc of `cancel` set cancellation up, and no more. Not for a handler.
 void CancelNobody(decltype(&pthread_cancel) cancel);
 

@@ -168,7 +168,8 @@ void ReinstallAll(uint64_t signals) {
 void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontext_t& context) {
   const uint64_t mask = libc::MaskOf(context.uc_sigmask) | host.mask;
   // A cancelled thread never returns from the handler, and its cleanup is to be sampled.
-  ChangeMask(SIG_SETMASK, is_cancellation ? mask & ~Bit(kReserved) : mask | Bit(kReserved));
+  const bool stays_open = is_cancellation && !libc::kCancelHandlerResends;
+  ChangeMask(SIG_SETMASK, stays_open ? mask & ~Bit(kReserved) : mask | Bit(kReserved));
 }
 
 // Out of line, so that no thread-local variable is read before it is known to exist.

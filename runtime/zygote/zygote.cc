@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "runtime/libc/functions.h"
 #include "runtime/lifecycle/fork.h"
 #include "runtime/lifecycle/thread.h"
 #include "runtime/signals/host_signals.h"
@@ -66,6 +67,7 @@ constinit pthread_key_t managed_key = 0;
 
 // How the threads of a new child keep step.
 struct Revival {
+  std::atomic<bool> sets_own_masks = false;
   pthread_mutex_t constructing = PTHREAD_MUTEX_INITIALIZER;
   ThreadName inherited_name = {};
   std::atomic<size_t> unready = 0;  // Threads yet to run their constructors, and the spawner.
@@ -135,7 +137,16 @@ int Create(void* (*body)(void*), Managed& thread, const sigset_t* mask) {
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   int error = mask != nullptr ? pthread_attr_setsigmask_np(&attributes, mask) : 0;
   pthread_t handle;
-  if (error == 0) error = pthread_create(&handle, &attributes, body, &thread);
+  if (error == 0) {
+    error = pthread_create(&handle, &attributes, body, &thread);
+  } else if (error == ENOSYS) {
+    // It starts with no fewer signals blocked than it should have, and then sets its own mask.
+    sigset_t own;
+    pthread_sigmask(SIG_BLOCK, mask, &own);
+    revival.sets_own_masks = true;
+    error = pthread_create(&handle, &attributes, body, &thread);
+    pthread_sigmask(SIG_SETMASK, &own, nullptr);
+  }
   pthread_attr_destroy(&attributes);
   return error;
 }
@@ -194,6 +205,7 @@ void AwaitRelease() {
 void* RunAgain(void* value) {
   const Managed& self = *static_cast<Managed*>(value);
   pthread_setspecific(managed_key, &self);
+  if (revival.sets_own_masks) pthread_sigmask(SIG_SETMASK, &self.mask, nullptr);
   Restore(self);
   if (!self.snapshot->constructors.all().empty()) {
     pthread_mutex_lock(&revival.constructing);

@@ -162,6 +162,30 @@ TEST_F(Library, NeedsOnlyLibcAndIsNeverUnloaded) {
   EXPECT_THAT(Shell("readelf -d " + LibraryPath()), HasSubstr("NOW NODELETE"));
 }
 
+// Even where it cannot work it must load, to say so. 2.17 is the first glibc for arm64.
+TEST_F(Library, NeedsNoSymbolVersionAbove2_17) {
+  const std::set<std::string> versions = Words(Shell(
+      "objdump -p " + LibraryPath() + " | awk '/required from/ {on = 1; next} on {print $4}'"));
+  ASSERT_FALSE(versions.empty());
+  for (const std::string& version : versions)
+    EXPECT_LE(strverscmp(version.c_str(), "GLIBC_2.17"), 0) << version;
+}
+
+// Any other goes in runtime/libc/imports.cc. Before 2.34 many are not in libc.so.6, and musl lacks
+// others.
+TEST_F(Library, ImportsOnlyWhatEveryCLibraryHas) {
+  const std::set<std::string> everywhere = Words(R"(
+      __environ __errno_location __stack_chk_fail __stack_chk_guard environ free getauxval
+      getdtablesize malloc posix_spawn_file_actions_addclose pthread_attr_destroy pthread_attr_init
+      pthread_attr_setdetachstate pthread_cond_broadcast pthread_mutex_lock pthread_mutex_unlock
+      pthread_self pthread_setcancelstate pthread_setcanceltype sigaddset sigfillset sigismember
+      strnlen)");
+  const std::set<std::string> imports = Words(Shell(
+      "nm -Du --without-symbol-versions " + LibraryPath() + " | awk '$1 == \"U\" {print $2}'"));
+  EXPECT_THAT(imports, ::testing::Contains("getauxval"));
+  EXPECT_THAT(imports, ::testing::IsSubsetOf(everywhere));
+}
+
 TEST_F(Library, ExportsItsApiAndOtherwiseOnlyLibcsNames) {
   const auto exports = [](const std::string& library) {
     return Words(Shell("nm -D --defined-only --without-symbol-versions -j " + library));
@@ -170,6 +194,11 @@ TEST_F(Library, ExportsItsApiAndOtherwiseOnlyLibcsNames) {
   const std::set<std::string> libc = exports("$(gcc -print-file-name=libc.so.6)");
   std::set<std::string> own_names;
   std::ranges::set_difference(ours, libc, std::inserter(own_names, own_names.end()));
+  // glibc has these from 2.39 on.
+  for (const char* name : {"pidfd_spawn", "pidfd_spawnp"}) {
+    EXPECT_TRUE(ours.contains(name)) << name;
+    own_names.erase(name);
+  }
   EXPECT_EQ(own_names, Words(Contents(DataPath("testing/library/exports.txt"))));
   // The library has its own of some of these, and must never stand in for the host's.
   for (const char* name : {"malloc", "free", "memcpy", "memmove", "memset", "memcmp", "memchr",

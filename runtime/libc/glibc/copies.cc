@@ -6,6 +6,8 @@
 #include <bitset>
 #include <string_view>
 
+#include "runtime/libc/glibc/namespaces.h"
+
 namespace profrt {
 namespace {
 
@@ -15,23 +17,12 @@ constexpr std::string_view kVariable = "_dl_argv";
 struct Watch {
   LibcCopyVisitor visit;
   uintptr_t variable;
-  const r_debug_extended* first_namespace;
   std::bitset<kMaxNamespaces> was_there;  // Such as those of LD_AUDIT.
 };
 constinit Watch watch = {};
 
-// The list that debuggers read, to which the loader only appends.
-void ForEachLaterNamespace(absl::FunctionRef<void(size_t number, const link_map* first)> visit) {
-  const r_debug_extended* entry = watch.first_namespace;
-  if (entry->base.r_version < 2) return;
-  for (size_t number = 1; number < kMaxNamespaces && entry->r_next != nullptr; ++number) {
-    entry = entry->r_next;
-    visit(number, entry->base.r_map);
-  }
-}
-
 uintptr_t ResolveVariable() {
-  ForEachLaterNamespace([](size_t number, const link_map* map) {
+  libc::ForEachLaterNamespace([](size_t number, const link_map* map) {
     for (; map != nullptr && !watch.was_there[number]; map = map->l_next) {
       if (std::string_view(map->l_name).ends_with("/" LIBC_SO))
         watch.visit(number, LoadedElf::At(map->l_addr));
@@ -45,14 +36,10 @@ uintptr_t ResolveVariable() {
 void WatchForLibcCopies(LibcCopyVisitor visit) {
   const LoadedElf loader = LoadedElf::Loader();
   Elf64_Sym* const symbol = loader.FindSymbol(kVariable);
-  // The program may hold a copy of _r_debug, which has only its first part.
-  watch = {visit, loader.Find(kVariable), loader.FindAs<r_debug_extended>("_r_debug"), {}};
+  watch = {visit, loader.Find(kVariable), {}};
   // Another copy of this library may have come first.
-  if (symbol == nullptr || ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT ||
-      watch.first_namespace == nullptr) {
-    return;
-  }
-  ForEachLaterNamespace(
+  if (symbol == nullptr || ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT) return;
+  libc::ForEachLaterNamespace(
       [](size_t number, const link_map* first) { watch.was_there[number] = first != nullptr; });
   static_cast<void>(loader.ChangeSymbols([&] {
     symbol->st_info = ELF64_ST_INFO(ELF64_ST_BIND(symbol->st_info), STT_GNU_IFUNC);

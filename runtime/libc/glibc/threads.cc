@@ -1,7 +1,5 @@
 #include "runtime/libc/threads.h"
 
-#include <sys/single_threaded.h>
-
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -11,6 +9,7 @@
 #include "runtime/base/placement.h"
 #include "runtime/base/syscall.h"
 #include "runtime/libc/loaded_elf.h"
+#include "runtime/libc/symbols.h"
 
 namespace profrt::libc {
 namespace {
@@ -21,7 +20,7 @@ PROFRT_CHILD_PAGE constinit int parents_threads = 0;
 }  // namespace
 
 void PrepareThreads() {
-  // glibc exports it for debuggers.
+  // From 2.34 on glibc exports it for debuggers. Until then it makes all threads through our hook.
   thread_count = LoadedElf::Libc().FindAs<const std::atomic<int>>("__nptl_nthreads");
 }
 
@@ -29,13 +28,6 @@ void PrepareThreads() {
 [[gnu::hot]] bool HasThreadPointer() {
   const uintptr_t block = WordAtThreadPointer<0>();
   return block != 0 && block == WordAtThreadPointer<2 * sizeof(uintptr_t)>();
-}
-
-// glibc builds a thread's clock from its id.
-pid_t CachedTid() {
-  clockid_t clock = 0;
-  pthread_getcpuclockid(pthread_self(), &clock);
-  return ~(clock >> 3);
 }
 
 // The thread's control block is at the top of its stack, less than a page from the end.
@@ -49,7 +41,18 @@ bool IsKeyPreallocated(pthread_key_t key) {
   return key < kKeysInControlBlock;
 }
 
-bool IsSingleThreaded() { return __libc_single_threaded != 0; }
+// Before 2.32 it does not say, and has no use for knowing.
+bool IsSingleThreaded() {
+  static constexpr char kNo = 0;
+  static constinit std::atomic<const char*> flag = nullptr;
+  if (flag == nullptr) {
+    const char* const found = FindDefaultAs<const char>("__libc_single_threaded");
+    flag = found != nullptr ? found : &kNo;
+  }
+  return *flag != 0;
+}
+
+bool IsWait4Cancellable() { return thread_count != nullptr; }
 
 [[gnu::hot]] int ThreadCount() {
   return thread_count != nullptr ? *thread_count - parents_threads : 0;
