@@ -8,6 +8,10 @@
 
 #include "runtime/base/syscall.h"
 
+// Only some C libraries declare it. runtime/libc/imports.cc has it for all.
+// NOLINTNEXTLINE(readability-redundant-declaration)
+extern "C" const char* strerrordesc_np(int error) noexcept;
+
 namespace profrt {
 namespace {
 

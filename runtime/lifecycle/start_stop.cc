@@ -40,9 +40,18 @@ std::unique_lock<ForkSafeLock> LockControl(Wait wait) {
                               : std::unique_lock(control_lock);
 }
 
-// Empty if unknown.
-std::optional<uint64_t> SeccompFilterCount() {
-  return ReadStatusField("/proc/thread-self/status", "Seccomp_filters", 10);
+struct FilterCount {
+  uint64_t at_least;
+  bool is_exact;
+};
+
+FilterCount CountSeccompFilters() {
+  constexpr char kStatus[] = "/proc/thread-self/status";
+  if (const std::optional<uint64_t> count = ReadStatusField(kStatus, "Seccomp_filters", 10))
+    return {*count, true};
+  // Before Linux 5.9, and under gVisor, it tells only whether there are any.
+  const std::optional<uint64_t> mode = ReadStatusField(kStatus, "Seccomp", 10);
+  return {mode.value_or(0) != 0 ? 1U : 0U, mode == 0};
 }
 
 format::Header NewFileSettings(int& period_error) {
@@ -52,7 +61,7 @@ format::Header NewFileSettings(int& period_error) {
   header.start_time_ns = ReadClock(CLOCK_REALTIME);
   if (config.starts_paused) header.paused_since_ns = header.start_time_ns;
   header.run_token = TreeToken() | (Mix(header.start_time_ns, ++files_started) & ~kTreeMask);
-  header.inherited_filters = SeccompFilterCount().value_or(0);
+  header.inherited_filters = CountSeccompFilters().at_least;
   const int64_t asked_ns = kNanosPerSecond / config.hz;
   const Period period =
       GrantPeriod(asked_ns, SessionHolder::session().tick_ns, header.inherited_filters != 0);
@@ -66,7 +75,8 @@ format::Header NewFileSettings(int& period_error) {
 
 Result PrepareOnce() {
   if (is_prepared) return {};
-  if (!PrepareUnwinder()) return Failure(ENOTSUP, "the dynamic loader is not glibc's");
+  if (!PrepareUnwinder())
+    return Failure(ENOTSUP, "the dynamic loader is not one that profrt knows");
   if (SignalMayCutWaits() && !hooking.is_hooked) {
     return Failure(ENOTSUP, "wall mode needs the library linked or preloaded, not loaded later");
   }
@@ -255,8 +265,8 @@ int StopProfiling(Wait wait) {
 Result OpenInheritedFile(const InheritedRun& run, Store& store) {
   tree_token = run.tree;
   const auto may_be_confined = [&] {
-    const std::optional<uint64_t> count = SeccompFilterCount();
-    return !count || *count > run.filters;
+    const FilterCount count = CountSeccompFilters();
+    return !count.is_exact || count.at_least > run.filters;
   };
   // An empty program allows nothing.
   const auto obey = [](std::span<const sock_filter> program) {
@@ -269,7 +279,7 @@ Result OpenInheritedFile(const InheritedRun& run, Store& store) {
   const Result opened =
       run.path.empty() ? Failure(ENOENT)
                        : JoinAncestorsFile(Path({run.path}).c_str(), run.tree, obey_kept, store);
-  if (opened.error != 0 && SeccompFilterCount().value_or(0) > run.filters) obey({});
+  if (opened.error != 0 && CountSeccompFilters().at_least > run.filters) obey({});
   return opened;
 }
 
