@@ -125,7 +125,9 @@ int Allocate(const File& file, format::Header& header) {
 
   if (system.f_type == BTRFS_SUPER_MAGIC) ForbidCopyOnWrite(file);
   // On tmpfs, allocating means clearing every page, so writers do it as they go where they can.
-  const bool can_defer = Syscall(SYS_madvise, nullptr, 0, MADV_POPULATE_WRITE) == 0;
+  // gVisor accepts any advice for no pages, so this asks for one of our stack.
+  const uintptr_t page = reinterpret_cast<uintptr_t>(&limit) & -PageSize();
+  const bool can_defer = Syscall(SYS_madvise, page, PageSize(), MADV_POPULATE_WRITE) == 0;
   if (system.f_type != TMPFS_MAGIC || !can_defer) {
     const int error = ErrorOf(Syscall(SYS_fallocate, file.fd(), 0, 0, header.file_size));
     header.fully_allocated = error == 0 ? 1 : 0;
