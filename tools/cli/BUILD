@@ -9,7 +9,6 @@ cc_library(
         "keeping.cc",
         "keeping.h",
         "outside_tree.cc",
-        "outside_tree.h",
         "record.cc",
         "screen.cc",
         "screen.h",
@@ -17,9 +16,11 @@ cc_library(
     ],
     hdrs = [
         "commands.h",
+        "outside_tree.h",
         "record.h",
         "top.h",
     ],
+    visibility = ["//tools/bundle:__pkg__"],
     deps = [
         "//runtime/format",
         "//runtime/settings:config",
@@ -45,6 +46,7 @@ cc_library(
     ],
     # Parsing options takes no time, and optimizing CLI11 takes long.
     copts = ["-O1"],
+    visibility = ["//tools/bundle:__pkg__"],
     deps = [
         ":commands",
         "//third_party:absl",

@@ -38,6 +38,8 @@ int64_t ReapedChildrenNs() {
 
 }  // namespace
 
+[[gnu::weak]] std::string ProgramThatExecutes() { return "/proc/self/exe"; }
+
 OutsideTree::OutsideTree(std::vector<std::string> command)
     : command_(std::move(command)),
       start_ns_(absl::GetCurrentTimeNanos()),
@@ -45,7 +47,7 @@ OutsideTree::OutsideTree(std::vector<std::string> command)
       is_static_(InspectProgram({.path = command_.front().c_str(), .is_searched = true}, "") ==
                  ProgramKind::kStatic) {
   if (is_static_)
-    command_.insert(command_.begin(), {"/proc/self/exe", std::string(kExecuteOption)});
+    command_.insert(command_.begin(), {ProgramThatExecutes(), std::string(kExecuteOption)});
 }
 
 void OutsideTree::Settle(const std::string& path) {

@@ -11,6 +11,10 @@
 
 namespace profrt::tools {
 
+// The path of the copy of this tool that OutsideTree::command() speaks of. The tool of a release
+// archive has a C library of its own, so tools/bundle replaces this weak function.
+std::string ProgramThatExecutes();
+
 class OutsideTree {
  public:
   // Call just before the command starts.

@@ -1,6 +1,9 @@
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
-package(default_visibility = ["//tools/cli:__pkg__"])
+package(default_visibility = [
+    "//tools/bundle:__pkg__",
+    "//tools/cli:__pkg__",
+])
 
 cc_library(
     name = "options",

@@ -1,6 +1,7 @@
 #include "tools/fleet/ingest_client.h"
 
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -50,6 +51,16 @@ std::string UrlPart(CURLU* url, CURLUPart part) {
   if (curl_url_get(url, part, &text, 0) != CURLUE_OK) return "";
   const absl::Cleanup release = [text] { curl_free(text); };
   return text;
+}
+
+// The system's file of authorities, or null. The libcurl of a release archive knows only Debian's.
+const char* SystemAuthorities() {
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+  return nullptr;
 }
 
 size_t KeepAnswer(char* bytes, size_t /*one*/, size_t size, void* answer) {
@@ -193,7 +204,8 @@ Reply IngestClient::Send(const Upload& upload) {
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &is_cancelled_);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
   if (is_local_) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-  if (!options_.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, options_.ca_file.c_str());
+  curl_easy_setopt(curl, CURLOPT_CAINFO,
+                   options_.ca_file.empty() ? SystemAuthorities() : options_.ca_file.c_str());
   const CURLcode error = curl_easy_perform(curl);
 
   CurlLong code = 0;
