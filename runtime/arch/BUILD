@@ -1,12 +1,16 @@
 load("//runtime:rules.bzl", "runtime_library")
+load(":twins.bzl", "twins")
 
 runtime_library(
     name = "arch",
-    srcs = [
-        "x86_64/context.cc",
-        "x86_64/processor.h",
-        "x86_64/recovery.cc",
-    ],
+    srcs = select({
+        "//runtime:arm64": ["arm64/peek.h"],
+        "//runtime:x86_64": [],
+    }) + twins(
+        "context.cc",
+        "processor.h",
+        "recovery.cc",
+    ),
     hdrs = [
         "context.h",
         "processor.h",
@@ -21,7 +25,7 @@ runtime_library(
 
 runtime_library(
     name = "signal_frame",
-    srcs = ["x86_64/signal_frame.cc"],
+    srcs = twins("signal_frame.cc"),
     hdrs = ["signal_frame.h"],
     visibility = [
         "//runtime/signals:__pkg__",
@@ -32,10 +36,10 @@ runtime_library(
 
 runtime_library(
     name = "detour",
-    srcs = [
-        "x86_64/detour.cc",
-        "x86_64/detour.h",
-    ],
+    srcs = twins(
+        "detour.cc",
+        "detour.h",
+    ),
     hdrs = ["detour.h"],
     visibility = ["//hooks:__pkg__"],
 )
@@ -43,15 +47,21 @@ runtime_library(
 runtime_library(
     name = "frames",
     srcs = [
-        "x86_64/code_reader.cc",
-        "x86_64/code_reader.h",
-        "x86_64/instruction.cc",
-        "x86_64/instruction.h",
-        "x86_64/rule.cc",
-        "x86_64/rule.h",
-        "x86_64/stack_effects.cc",
-        "x86_64/stack_effects.h",
-    ],
+        "code_bytes.cc",
+        "code_bytes.h",
+        "rule_kind.h",
+        "term.cc",
+        "term.h",
+    ] + twins(
+        "code_reader.cc",
+        "code_reader.h",
+        "instruction.cc",
+        "instruction.h",
+        "rule.cc",
+        "rule.h",
+        "stack_effects.cc",
+        "stack_effects.h",
+    ),
     hdrs = [
         "frame_rule.h",
         "machine_code.h",

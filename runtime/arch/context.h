@@ -23,8 +23,12 @@ inline uintptr_t ProgramCounter(const ucontext_t& context) {
 ucontext_t ContextAt(uintptr_t pc, uintptr_t sp, uintptr_t fp);
 
 // The context at the first instruction of `function`, had it been called in place of the function
-// whose __builtin_frame_address(0) is `frame`.
+// whose OwnCallFrame() is `frame`.
 ucontext_t ContextAtEntry(uintptr_t function, const void* frame);
+
+// Whether the thread pointer leads to our thread-local variables. It exists only with
+// kAreThreadLocalsAbovePointer, where libc's control block has no word to be known by.
+bool HasOwnThreadLocals();
 
 // What the thread was doing when the signal came.
 enum class Interrupted {
@@ -37,9 +41,12 @@ Interrupted WhatWasInterrupted(const ucontext_t& context);
 
 // Whether the thread comes from a page fault, and is about to repeat the instruction.
 bool IsAfterFault(const ucontext_t& context);
+// For such a context: whether something other than a fault may have left it so. It needs the guard.
+bool MayOnlySeemAfterFault(const ucontext_t& context);
 
-// The call of a kRestartingCall or a kFailedCall. The number of a failed one is read from the code
-// before it, so needs the guard; it is -1 if that is not plain.
+// The call of a kRestartingCall or a kFailedCall. The result of a failed one has replaced its
+// number or its first argument, which is then found by reading the code before it. That needs the
+// guard, and gives -1 if the code is not plain.
 struct SystemCall {
   int fd() const { return static_cast<int>(args[0]); }
 
@@ -49,7 +56,10 @@ struct SystemCall {
 SystemCall InterruptedCall(const ucontext_t& context);
 
 // Turns kFailedCall into kRestartingCall, and the reverse.
-void RestartInsteadOfFailing(ucontext_t& context, int64_t number);
+void RestartInsteadOfFailing(ucontext_t& context, const SystemCall& call);
+inline void RestartInsteadOfFailing(ucontext_t& context, int64_t /*number*/) {
+  RestartInsteadOfFailing(context, InterruptedCall(context));
+}
 void FailInsteadOfRestarting(ucontext_t& context);
 
 }  // namespace profrt

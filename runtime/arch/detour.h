@@ -11,10 +11,10 @@
 
 namespace profrt::hooks {
 
-// Those that a call has in registers. None may be a floating-point one.
+// The first that a call has in registers. None may be a floating-point one.
 using Arguments = std::array<uint64_t, 6>;
 
-// Also for those on the stack.
+// Also for the later ones.
 uint64_t ArgumentAt(const Arguments& arguments, size_t index);
 
 inline uint64_t SeventhArgument(const Arguments& arguments) { return ArgumentAt(arguments, 6); }
@@ -51,6 +51,8 @@ uintptr_t NumberedDetour(size_t number);
 // `extern "C" Detour decide(const Arguments&)`.
 #if defined(__x86_64__)
 #include "runtime/arch/x86_64/detour.h"
+#elif defined(__aarch64__)
+#include "runtime/arch/arm64/detour.h"
 #endif
 
 #endif  // PROFRT_RUNTIME_ARCH_DETOUR_H_

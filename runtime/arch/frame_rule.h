@@ -8,6 +8,8 @@
 
 #if defined(__x86_64__)
 #include "runtime/arch/x86_64/rule.h"
+#elif defined(__aarch64__)
+#include "runtime/arch/arm64/rule.h"
 #endif
 
 #endif  // PROFRT_RUNTIME_ARCH_FRAME_RULE_H_

@@ -8,6 +8,9 @@
 #if defined(__x86_64__)
 #include "runtime/arch/x86_64/code_reader.h"
 #include "runtime/arch/x86_64/stack_effects.h"
+#elif defined(__aarch64__)
+#include "runtime/arch/arm64/code_reader.h"
+#include "runtime/arch/arm64/stack_effects.h"
 #endif
 
 #endif  // PROFRT_RUNTIME_ARCH_MACHINE_CODE_H_

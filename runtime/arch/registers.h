@@ -10,10 +10,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 
 #include "runtime/arch/processor.h"
 
 namespace profrt {
+
+// A bit for each.
+using RegisterMask = std::conditional_t<kRegisterCount <= 32, uint32_t, uint64_t>;
 
 class Registers {
  public:
@@ -29,10 +33,10 @@ class Registers {
   }
   void Set(size_t number, uintptr_t value) {
     values_[number] = value;
-    known_ |= 1U << number;
+    known_ |= RegisterMask{1} << number;
   }
-  void Forget(size_t number) { known_ &= ~(1U << number); }
-  void KeepOnly(uint32_t mask) { known_ &= mask; }
+  void Forget(size_t number) { known_ &= ~(RegisterMask{1} << number); }
+  void KeepOnly(RegisterMask mask) { known_ &= mask; }
   // Takes from `other` those that are not known.
   void FillFrom(const Registers& other) {
     for (size_t i = 0; i < kRegisterCount; ++i) {
@@ -42,12 +46,12 @@ class Registers {
 
  private:
   std::array<uintptr_t, kRegisterCount> values_ = {};
-  uint32_t known_ = 0;
+  RegisterMask known_ = 0;
 };
 
-inline constexpr uint32_t kCalleeSavedMask = [] {
-  uint32_t mask = 0;
-  for (const uint8_t number : kCalleeSaved) mask |= 1U << number;
+inline constexpr RegisterMask kCalleeSavedMask = [] {
+  RegisterMask mask = 0;
+  for (const uint8_t number : kCalleeSaved) mask |= RegisterMask{1} << number;
   return mask;
 }();
 

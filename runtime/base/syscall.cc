@@ -4,16 +4,18 @@
 
 #include <cerrno>
 
+#include "runtime/base/placement.h"
+
 namespace profrt {
 
-int64_t CheckedSyscall(int64_t number, const SyscallArgs& args) {
+PROFRT_FORK_PATH int64_t CheckedSyscall(int64_t number, const SyscallArgs& args) {
   if (sandbox::IsActive()) [[unlikely]] {
     if (const int error = sandbox::Denial(number, args); error != 0) return -error;
   }
   return UncheckedSyscall(number, args);
 }
 
-int64_t ReadClock(clockid_t clock) {
+PROFRT_FORK_PATH int64_t ReadClock(clockid_t clock) {
   timespec time = {};
   const int64_t result = Syscall(SYS_clock_gettime, clock, &time);
   return result < 0 ? result : ToNanos(time);

@@ -4,6 +4,7 @@
 #ifndef PROFRT_RUNTIME_BASE_SYSCALL_H_
 #define PROFRT_RUNTIME_BASE_SYSCALL_H_
 
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
 
@@ -16,6 +17,11 @@
 
 #include "runtime/arch/processor.h"
 #include "runtime/base/sandbox.h"
+
+// Older headers of musl's lack it.
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 
 namespace profrt {
 

@@ -4,7 +4,6 @@ runtime_library(
     name = "unwind",
     srcs = [
         "code_paths.cc",
-        "guesser.cc",
         "inference.cc",
         "jit_frames.cc",
         "libunwind_engine.cc",
@@ -13,13 +12,18 @@ runtime_library(
         "site_cache.cc",
         "sites.cc",
         "unwinder.cc",
-    ],
+    ] + select({
+        "//runtime:arm64": ["link_guesser.cc"],
+        "//runtime:x86_64": ["guesser.cc"],
+    }),
     hdrs = [
+        "caller.h",
         "code_paths.h",
         "guesser.h",
         "inference.h",
         "jit_frames.h",
         "libunwind_engine.h",
+        "link_guesser.h",
         "module.h",
         "own_index.h",
         "site_cache.h",

@@ -26,7 +26,10 @@ std::optional<bool> ParseCommon(DwarfReader cie, FrameDescription& description) 
   description.code_alignment = cie.Uleb();
   description.data_alignment = cie.Sleb();
   const uint64_t return_column = version == 1 ? cie.Fixed<uint8_t>() : cie.Uleb();
-  if ((version != 1 && version != 3) || return_column != kProgramCounter) return std::nullopt;
+  const bool is_column_known =
+      kHasLinkRegister ? return_column < kRegisterCount : return_column == kProgramCounter;
+  if ((version != 1 && version != 3) || !is_column_known) return std::nullopt;
+  description.return_column = static_cast<uint8_t>(return_column);
   if (!letters.empty()) {
     if (letters[0] != 'z') return std::nullopt;
     DwarfReader data(cie.Block());
@@ -66,6 +69,9 @@ enum Instruction : uint8_t {
   kValOffset = 0x14,
   kValOffsetSf = 0x15,
   kValExpression = 0x16,
+  // These two say that the return address is signed from here on, or is no longer.
+  kNegateSignedWithPc = 0x2c,
+  kNegateSigned = 0x2d,
   kGnuArgsSize = 0x2e,
   kGnuNegativeOffsetExtended = 0x2f,
   // These three carry an operand in their low six bits.
@@ -86,7 +92,13 @@ class RowBuilder {
   std::optional<FrameRow> Build() {
     if (!Run(description_.initial_program)) return std::nullopt;
     initial_ = row_;
-    return Run(description_.program) ? std::optional(row_) : std::nullopt;
+    if (!Run(description_.program)) return std::nullopt;
+    if (const uint8_t column = description_.return_column; column != kProgramCounter) {
+      const RegisterRule rule = row_.registers[column];
+      row_.registers[kProgramCounter] =
+          rule.kind == RegisterRule::kUnchanged ? Rule(RegisterRule::kInRegister, column) : rule;
+    }
+    return row_;
   }
 
  private:
@@ -198,6 +210,11 @@ class RowBuilder {
         return SetCfaRegister(in.Uleb());
       case kDefCfaExpression:
         row_.cfa = Rule(RegisterRule::kIsExpression, SkipExpression(in));
+        return;
+      case kNegateSigned:
+      case kNegateSignedWithPc:
+        // Every return address is stripped, so its state need not be followed.
+        if (!kHasLinkRegister) in.Fail();
         return;
       case kGnuArgsSize:
         in.Uleb();
@@ -317,7 +334,7 @@ std::optional<Registers> ApplyFrameRow(const UnwindTables& tables, const FrameRo
     const RegisterRule rule = row.registers[number];
     if (rule.kind == RegisterRule::kUnchanged) continue;
     if (const std::optional<uintptr_t> value = Recover(tables, rule, cfa, callee, memory)) {
-      caller.Set(number, *value);
+      caller.Set(number, number == kProgramCounter ? WithoutSignature(*value) : *value);
     } else {
       caller.Forget(number);
     }

@@ -41,6 +41,7 @@ struct FrameDescription {
   uint64_t code_alignment;
   int64_t data_alignment;
   uint8_t pointer_encoding;
+  uint8_t return_column;
   bool is_signal_frame;
 };
 std::optional<FrameDescription> FindFrameDescription(const UnwindTables& tables, uintptr_t pc);
@@ -66,6 +67,7 @@ struct RegisterRule {
 struct FrameRow {
   RegisterRule cfa;  // kInRegister or kIsExpression.
   int64_t cfa_offset;
+  // That of kProgramCounter is the rule for the return address, whichever column has it.
   std::array<RegisterRule, kRegisterCount> registers;
 };
 std::optional<FrameRow> FindFrameRow(const UnwindTables& tables,

@@ -120,7 +120,8 @@ class Evaluator {
   }
 
   void PushRegister(uint64_t number) {
-    const std::optional<uintptr_t> value = registers_.Get(number);
+    const std::optional<uintptr_t> value =
+        number < kRegisterCount ? registers_.Get(number) : ConstantRegister(number);
     const int64_t offset = in_.Sleb();
     Push(value ? std::optional(*value + offset) : std::nullopt);
   }

@@ -11,16 +11,6 @@ using Ending = Inference::Ending;
 constexpr uintptr_t kWord = sizeof(uintptr_t);
 constexpr uintptr_t kMaxSearched = 256 * kWord;
 
-uintptr_t ReturnAddressOf(const Caller& caller) {
-  return caller.registers.Get(kProgramCounter).value_or(0);
-}
-uintptr_t StackPointerOf(const Caller& caller) {
-  return caller.registers.Get(kStackPointer).value_or(0);
-}
-bool IsInFile(uintptr_t address) { return Module::Containing(address).has_value(); }
-// Within the reach of a direct call, as a JIT keeps its code.
-bool IsNear(uintptr_t address, uintptr_t pc) { return address - pc + INT32_MAX <= UINT32_MAX; }
-
 }  // namespace
 
 Guesser::Guesser(Sites& sites, Inference& inference, Memory& memory, const Callee& callee)

@@ -7,6 +7,8 @@
 //   2. Find a call on the stack whose target leads here, with a frame of just this size.
 //   3. Follow the frame pointer, if nothing says that it is another frame's.
 //
+// This is for a processor whose calls push their return address. link_guesser.h is for the others.
+//
 // Signal safety: every method may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_UNWIND_GUESSER_H_
 #define PROFRT_RUNTIME_UNWIND_GUESSER_H_
@@ -14,17 +16,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/arch/registers.h"
+#include "runtime/unwind/caller.h"
 #include "runtime/unwind/inference.h"
 #include "runtime/unwind/memory.h"
 
 namespace profrt {
-
-struct Caller {
-  Registers registers;
-  // Whether the frame pointer led to it.
-  bool is_from_record;
-};
 
 // Lasts for one frame.
 class Guesser {

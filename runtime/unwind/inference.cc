@@ -117,7 +117,9 @@ Inference::Arrival Inference::ArrivalAt(uintptr_t return_address) {
   const auto work = [&] {
     if (Sites::IsFiberExit(return_address)) return Arrival::kTrampoline;
     if (const std::optional<Module> module = sites_.ReadableModule(pc)) {
-      if (!module->CodeSegment(pc)) return Arrival::kNoReturnAddress;
+      const std::optional<Module::Segment> segment = module->CodeSegment(pc);
+      if (!segment) return Arrival::kNoReturnAddress;
+      if (IsBareSignalReturn(pc, segment->range)) return Arrival::kTrampoline;
       const std::optional<FrameDescription> frame = FindFrameDescription(module->Tables(), pc);
       if (frame && frame->is_signal_frame) return Arrival::kTrampoline;
     }

@@ -10,7 +10,8 @@
 #include <optional>
 
 #include "runtime/base/address_range.h"
-#include "runtime/unwind/guesser.h"
+#include "runtime/unwind/caller.h"
+#include "runtime/unwind/inference.h"
 
 namespace profrt {
 

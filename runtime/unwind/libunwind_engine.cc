@@ -10,6 +10,7 @@
 
 #include "runtime/base/files.h"
 #include "runtime/base/guard.h"
+#include "runtime/base/placement.h"
 #include "runtime/base/sandbox.h"
 
 // libunwind's headers rename each function for the target, by macro.
@@ -190,7 +191,7 @@ Walk WalkStackWithLibunwind(const ucontext_t& context, AddressRange stack, Sites
   return walk ? *walk : WalkStack(context, stack, sites, ids, frames);
 }
 
-void CheckLibunwindInChild() {
+PROFRT_FORK_PATH void CheckLibunwindInChild() {
   if (calls_in_progress != 0) may_be_locked = true;
 }
 

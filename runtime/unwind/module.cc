@@ -72,8 +72,10 @@ std::optional<Module::Segment> Module::CodeSegment(uintptr_t address) const {
   const Elf64_Phdr* const header = LoadedAt(address, PF_X);
   if (header == nullptr) return std::nullopt;
   const uintptr_t begin = map_->l_addr + header->p_vaddr;
-  const uintptr_t end = (begin + header->p_memsz + PageSize() - 1) & -PageSize();
-  return Segment{{begin & -PageSize(), end}, header->p_offset & -PageSize()};
+  // The smallest page, so that a file has the same mappings in a profile from any kernel.
+  constexpr uintptr_t kUnit = 4096;
+  const uintptr_t end = (begin + header->p_memsz + kUnit - 1) & -kUnit;
+  return Segment{{begin & -kUnit, end}, header->p_offset & -kUnit};
 }
 
 Bytes Module::BuildId() const {

@@ -52,7 +52,7 @@ class Module {
   std::optional<Bytes> ReadOnlySegment(size_t position) const;
 
   struct Segment {
-    AddressRange range;  // Starts at a page.
+    AddressRange range;  // Starts at a multiple of 4 KiB.
     uint64_t file_offset;
   };
   std::optional<Segment> CodeSegment(uintptr_t address) const;

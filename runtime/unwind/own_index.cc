@@ -7,6 +7,7 @@
 #include <atomic>
 #include <span>
 
+#include "runtime/base/placement.h"
 #include "runtime/base/syscall.h"
 
 namespace profrt {
@@ -29,7 +30,7 @@ struct Slot {
   std::atomic<uint64_t> file;
   std::atomic<Table*> table;
 };
-constinit std::array<Slot, 128> slots = {};
+PROFRT_LARGE constinit std::array<Slot, 128> slots = {};
 
 Slot* SlotOf(uint64_t file) {
   for (Slot& slot : slots) {

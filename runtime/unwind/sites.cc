@@ -32,7 +32,7 @@ bool IsUnmapped(uintptr_t address) {
     for (uint64_t found = FindLikelyReturnAddresses(begin, stack_part.end, ranges); found != 0;
          found &= found - 1) {
       const uintptr_t slot = begin + (std::countr_zero(found) + 1) * kStackAlignment - sizeof slot;
-      cache_.Prefetch(Key(salt_, Memory::At(slot) - 1, Use::kCaller));
+      cache_.Prefetch(Key(salt_, WithoutSignature(Memory::At(slot)) - 1, Use::kCaller));
     }
   }
 }
@@ -99,7 +99,9 @@ Site Sites::Describe(const std::optional<Module>& module, uintptr_t pc, Use use)
   }
   const UnwindTables tables = module->Tables();
   Rule rule = Rule::kNoTable;
-  if (const std::optional<FrameDescription> description = FindFrameDescription(tables, pc)) {
+  if (IsBareSignalReturn(pc, segment->range)) {
+    rule = Rule::kComplex;
+  } else if (const std::optional<FrameDescription> description = FindFrameDescription(tables, pc)) {
     if (const std::optional<FrameRow> row = FindFrameRow(tables, *description, pc)) {
       rule = Rule::Of(*row, description->is_signal_frame);
     }

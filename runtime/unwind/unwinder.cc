@@ -1,16 +1,21 @@
 #include "runtime/unwind/unwinder.h"
 
 #include <optional>
+#include <type_traits>
 
 #include "runtime/arch/frame_rule.h"
+#include "runtime/base/placement.h"
 #include "runtime/libc/modules.h"
 #include "runtime/unwind/eh_frame.h"
 #include "runtime/unwind/guesser.h"
 #include "runtime/unwind/inference.h"
 #include "runtime/unwind/jit_frames.h"
+#include "runtime/unwind/link_guesser.h"
 
 namespace profrt {
 namespace {
+
+using CallerFinder = std::conditional_t<kHasLinkRegister, LinkGuesser, Guesser>;
 
 // Each walk after the first is for a stack that the one before could not finish.
 enum class Pass {
@@ -58,7 +63,7 @@ class Walker {
         keep(depth);
         if (!rule.Step(memory_, frame)) return {depth + 1, WalkEnd::kFailed};
         if (frame.sp > prefetched) [[unlikely]]
-          prefetched = Prefetch(frame.sp - sizeof(uintptr_t));
+          prefetched = Prefetch(frame.sp - (kHasLinkRegister ? 0 : sizeof(uintptr_t)));
       } else {
         if (last == kInferredRecordRule) NoteGuess(frame, /*is_from_record=*/true);
         if (rule.kind() == Rule::kBottom) {
@@ -82,10 +87,12 @@ class Walker {
  private:
   // Continues from registers_, whose pc lies `past` bytes beyond the frame's instruction.
   Frame Adopt(uintptr_t past) {
-    const Frame frame = {registers_.Get(kProgramCounter).value_or(0) - past,
-                         registers_.Get(kStackPointer).value_or(0),
-                         registers_.Get(kFramePointer).value_or(kLostFramePointer)};
+    const Frame frame =
+        Frame::At(registers_.Get(kProgramCounter).value_or(0) - past,
+                  registers_.Get(kStackPointer).value_or(0),
+                  registers_.Get(kFramePointer).value_or(kLostFramePointer), registers_);
     registers_sp_ = frame.sp;
+    registers_pc_ = frame.pc;
     was_interrupted_ = past == 0;
     memory_.EnterStack(frame.sp);
     return frame;
@@ -101,7 +108,8 @@ class Walker {
 
   // These are empty if the walk goes on.
   [[gnu::noinline]] std::optional<WalkEnd> LeaveUnusual(Rule rule, size_t depth, Frame& frame) {
-    if (frame.sp != registers_sp_) {
+    // A leaf may have left its caller's stack pointer as it was.
+    if (frame.sp != registers_sp_ || (kHasLinkRegister && frame.pc != registers_pc_)) {
       registers_.KeepOnly(pass_ == Pass::kFast ? 0 : kCalleeSavedMask);
       registers_.Set(kProgramCounter, frame.pc + 1);
       registers_.Set(kStackPointer, frame.sp);
@@ -116,7 +124,7 @@ class Walker {
   }
 
   std::optional<WalkEnd> LeaveByTable(Rule rule, Frame& frame) {
-    if (rule.kind() == Rule::kComplex) return Interpret(frame);
+    if (rule.kind() == Rule::kComplex || !Rule::kHasAllRegisters) return Interpret(frame);
     if (!rule.Step(memory_, frame)) return WalkEnd::kFailed;
     RecoverCalleeSaved(rule, frame.sp, memory_, registers_);
     return std::nullopt;
@@ -124,6 +132,11 @@ class Walker {
 
   std::optional<WalkEnd> Interpret(Frame& frame) {
     const std::optional<Module> module = sites_.ReadableModule(frame.pc);
+    if (kHasLinkRegister && module &&
+        IsBareSignalReturn(frame.pc,
+                           module->CodeSegment(frame.pc).value_or(Module::Segment{}).range)) {
+      return LeaveSignal(frame);
+    }
     const UnwindTables tables = module ? module->Tables() : UnwindTables{};
     const std::optional<FrameDescription> description = FindFrameDescription(tables, frame.pc);
     const std::optional<FrameRow> row =
@@ -148,6 +161,14 @@ class Walker {
     return std::nullopt;
   }
 
+  std::optional<WalkEnd> LeaveSignal(Frame& frame) {
+    const std::optional<Registers> interrupted = LeaveBareSignalReturn(frame.sp, memory_);
+    if (!interrupted) return WalkEnd::kFailed;
+    registers_ = *interrupted;
+    frame = Adopt(0);
+    return std::nullopt;
+  }
+
   std::optional<WalkEnd> Doubt(Rule rule, Frame& frame) {
     const Registers registers = WithScratchRegisters();
     const Callee callee = {frame.pc, registers, was_interrupted_, false, true};
@@ -155,7 +176,7 @@ class Walker {
     if (!end && inference_.ArrivalAt(callee.pc + 1) == Inference::Arrival::kTrampoline) return end;
     Memory cautious = Cautious();
     const std::optional<Caller> caller =
-        Guesser(sites_, inference_, cautious, callee).FindCallerByCode();
+        CallerFinder(sites_, inference_, cautious, callee).FindCallerByCode();
     if (!caller) return end;
     if (!end && LinkTo(callee.pc, frame.pc + 1) >=
                     LinkTo(callee.pc, caller->registers.Get(kProgramCounter))) {
@@ -180,7 +201,7 @@ class Walker {
     Memory cautious = Cautious();
     if (const std::optional<Caller> caller = LeaveJitFrame(inference_, cautious, callee))
       return Continue(*caller, frame);
-    Guesser guesser(sites_, inference_, cautious, callee);
+    CallerFinder guesser(sites_, inference_, cautious, callee);
     if (guesser.StartsThread()) return WalkEnd::kWhole;
     const std::optional<Caller> caller = guesser.FindCaller();
     if (inference_.is_spent()) return WalkEnd::kFailed;
@@ -238,6 +259,7 @@ class Walker {
   Memory memory_;
   Registers registers_;  // Those of the frame whose stack pointer is registers_sp_.
   uintptr_t registers_sp_ = 0;
+  uintptr_t registers_pc_ = 0;
   const ucontext_t& context_;
   Pass pass_;
   bool was_interrupted_ = true;
@@ -267,7 +289,7 @@ bool DeservesDoubt(const Walker& walker, Walk walk) {
 
 }  // namespace
 
-bool PrepareUnwinder() {
+PROFRT_START_PATH bool PrepareUnwinder() {
   Sites::Prepare();
   return Module::Prepare();
 }

@@ -55,32 +55,8 @@ bool HasByte(uint64_t word, uint8_t byte) {
 
 }  // namespace
 
-bool CodeReader::CanRead(uintptr_t address) {
-  if (trusted_.Contains(address)) return true;
-  const uintptr_t page = address & -PageSize();
-  uintptr_t& known = readable_pages_[page / PageSize() % readable_pages_.size()];
-  if (page == known) return page != 0;
-  const Readability readability = ProbePage(page);
-  // A sandbox forbids asking. What is concluded then must not reach the cache that others share.
-  if (readability == Readability::kUnknown) instructions_left_ = 0;
-  if (readability == Readability::kReadable) known = page;
-  return page == known;
-}
-
-uint64_t CodeReader::WordInPage(uintptr_t address) {
-  return CanRead(address) ? Memory::At(address) : 0;
-}
-
-uint64_t CodeReader::Word(uintptr_t address) {
-  if (address % PageSize() <= PageSize() - kWord) return WordInPage(address);
-  const uintptr_t shift = address % kWord * 8;
-  const uint64_t low = WordInPage(address & -kWord);
-  return low >> shift | WordInPage((address & -kWord) + kWord) << (64 - shift);
-}
-
 std::optional<Instruction> CodeReader::At(uintptr_t address) {
-  if (is_spent() || !CanRead(address)) return std::nullopt;
-  --instructions_left_;
+  if (!MayDecode(address)) return std::nullopt;
   const std::array<uint64_t, 2> words = {Word(address), Word(address + kWord)};
   std::optional<Instruction> instruction =
       Decode({reinterpret_cast<const uint8_t*>(words.data()), sizeof words}, address);

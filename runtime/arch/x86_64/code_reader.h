@@ -1,15 +1,13 @@
-// Reads machine code at addresses that may be junk, asking the kernel about each page first.
+// Decodes x86-64 code, and knows the sequences that compilers and linkers make.
 //
 // Signal safety: every method may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_ARCH_X86_64_CODE_READER_H_
 #define PROFRT_RUNTIME_ARCH_X86_64_CODE_READER_H_
 
-#include <array>
 #include <cstdint>
 #include <optional>
 
 #include "runtime/arch/x86_64/instruction.h"
-#include "runtime/base/address_range.h"
 
 namespace profrt {
 
@@ -17,18 +15,11 @@ namespace profrt {
 inline constexpr size_t kShortestCall = 2;
 inline constexpr size_t kLongestCall = 8;
 
-// Lasts for one stack, and bounds the work that is done for it.
-class CodeReader {
+class CodeReader : public CodeBytes {
  public:
   // Empty if it cannot be read or decoded, or if this reader is spent. A retpoline's call, which
   // never returns, has the flow of a jump.
   std::optional<Instruction> At(uintptr_t address);
-  // Bytes that cannot be read are 0.
-  uint64_t Word(uintptr_t address);
-  bool CanRead(uintptr_t address);
-  // For code of a loaded file, about which the kernel need not be asked.
-  void Trust(AddressRange code) { trusted_ = code; }
-  bool is_spent() const { return instructions_left_ == 0; }
 
   // Whether what is at `address` may be padding or the start of a function, so that a call just
   // before it may be one that never returns.
@@ -50,13 +41,6 @@ class CodeReader {
   std::optional<Prologue> FindPrologue(uintptr_t pc);
   // Where the call before `return_address` goes, if it looks like a direct one.
   std::optional<uintptr_t> DirectCallBefore(uintptr_t return_address);
-
- private:
-  uint64_t WordInPage(uintptr_t address);
-
-  AddressRange trusted_;
-  std::array<uintptr_t, 8> readable_pages_ = {};
-  uint32_t instructions_left_ = 1 << 15;
 };
 
 }  // namespace profrt

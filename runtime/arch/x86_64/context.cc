@@ -1,6 +1,9 @@
 #include "runtime/arch/context.h"
 
+#include <cpuid.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 
@@ -9,6 +12,28 @@ namespace {
 
 constexpr greg_t kSyscallSize = 2;
 constexpr std::array<int, 6> kArguments = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
+
+// Such as `rep movsb`.
+bool IsRepeatedStringInstruction(const uint8_t* code) {
+  bool repeats = false;
+  for (const uint8_t* const end = code + 4; code != end; ++code) {
+    const bool is_rep = *code == 0xf2 || *code == 0xf3;
+    if (!is_rep && *code != 0x66 && *code != 0x67 && (*code & 0xf0) != 0x40) break;
+    repeats = repeats || is_rep;
+  }
+  return repeats && *code >= 0xa4 && *code <= 0xaf;
+}
+
+// Asked late and once, since a virtual machine takes microseconds to answer.
+bool IsAmd() {
+  static constinit std::atomic<uint32_t> vendor = 0;
+  if (vendor == 0) {
+    uint32_t name = 0;
+    __get_cpuid_max(0, &name);
+    vendor = name;
+  }
+  return vendor == signature_AMD_ebx;
+}
 
 }  // namespace
 
@@ -28,6 +53,12 @@ ucontext_t ContextAtEntry(uintptr_t function, const void* frame) {
 [[gnu::hot]] bool IsAfterFault(const ucontext_t& context) {
   constexpr greg_t kResumeFlag = 1 << 16;
   return (context.uc_mcontext.gregs[REG_EFL] & kResumeFlag) != 0;
+}
+
+// Intel's processors also set the flag when an interrupt comes in the middle of a string.
+bool MayOnlySeemAfterFault(const ucontext_t& context) {
+  return IsRepeatedStringInstruction(reinterpret_cast<const uint8_t*>(ProgramCounter(context))) &&
+         !IsAmd();
 }
 
 [[gnu::hot]] Interrupted WhatWasInterrupted(const ucontext_t& context) {
@@ -51,9 +82,9 @@ SystemCall InterruptedCall(const ucontext_t& context) {
   return {is_move ? static_cast<int64_t>(code >> 16 & 0xffff) : -1, args};
 }
 
-void RestartInsteadOfFailing(ucontext_t& context, int64_t number) {
+void RestartInsteadOfFailing(ucontext_t& context, const SystemCall& call) {
   context.uc_mcontext.gregs[REG_RIP] -= kSyscallSize;
-  context.uc_mcontext.gregs[REG_RAX] = number;
+  context.uc_mcontext.gregs[REG_RAX] = call.number;
 }
 
 void FailInsteadOfRestarting(ucontext_t& context) {

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "runtime/arch/code_bytes.h"
 #include "runtime/arch/registers.h"
 #include "runtime/unwind/dwarf_reader.h"
 
@@ -17,16 +18,7 @@ struct Instruction {
   static constexpr size_t kMaxLength = 15;
   static constexpr uint8_t kNoRegister = 0xff;
 
-  enum class Flow : uint8_t {
-    kNext,
-    kBranch,
-    kJump,
-    kCall,
-    kIndirectJump,
-    kIndirectCall,
-    kReturn,
-    kTrap,
-  };
+  using Flow = InstructionFlow;
 
   uintptr_t end() const { return address + length; }
   // Of a direct branch, jump or call.

@@ -34,10 +34,17 @@ inline constexpr size_t kYjitFrameSize = 32;
 // The frame pointer comes first.
 inline constexpr std::array<uint8_t, 6> kCalleeSaved = {kFramePointer, 3, 12, 13, 14, 15};
 
+inline constexpr bool kCanTellFaults = true;
+
 inline constexpr uintptr_t kStackAlignment = 16;
 
 // Code may use this much below the stack pointer, and signals leave it alone.
 inline constexpr uintptr_t kRedZone = 128;
+
+inline constexpr bool kHasLinkRegister = false;
+inline constexpr bool kAreThreadLocalsAbovePointer = false;
+inline constexpr size_t kMinSignalStackSize = 2048;
+inline constexpr uint32_t kFirstKernelThatDefersCpuTimers = 0x050900;
 
 inline int64_t UncheckedSyscall(int64_t number, const SyscallArgs& args) {
   register uint64_t fourth asm("r10") = args[3];
@@ -59,6 +66,10 @@ uintptr_t WordAtThreadPointer() {
   return word;
 }
 
+inline uintptr_t ThreadPointer() { return WordAtThreadPointer<0>(); }
+
+inline uintptr_t WithoutSignature(uintptr_t return_address) { return return_address; }
+
 inline bool IsImportRelocation(uint64_t type) {
   return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
 }
@@ -69,6 +80,10 @@ inline uintptr_t RegisterOf(const ucontext_t& context, size_t number) {
       REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
   return context.uc_mcontext.gregs[kSlots[number]];
 }
+
+inline std::optional<uintptr_t> ConstantRegister(uint64_t) { return std::nullopt; }
+
+[[gnu::always_inline]] inline const void* OwnCallFrame() { return __builtin_frame_address(0); }
 
 }  // namespace profrt
 

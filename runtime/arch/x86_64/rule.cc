@@ -84,7 +84,9 @@ uintptr_t FindFiberExit() {
   context.uc_stack = {stack.data(), 0, sizeof stack};
   makecontext(
       &context, [] {}, 0);
-  return *reinterpret_cast<const uintptr_t*>(context.uc_mcontext.gregs[REG_RSP]);
+  // musl has no makecontext.
+  const auto* const top = reinterpret_cast<const uintptr_t*>(context.uc_mcontext.gregs[REG_RSP]);
+  return top != nullptr ? *top : 0;
 }
 
 bool IsBoostFiberExit(Bytes code) {

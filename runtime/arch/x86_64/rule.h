@@ -6,33 +6,29 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "runtime/arch/registers.h"
+#include "runtime/arch/rule_kind.h"
 #include "runtime/unwind/eh_frame.h"
 #include "runtime/unwind/memory.h"
 
 namespace profrt {
 
 struct Frame {
+  static Frame At(uintptr_t pc, uintptr_t sp, uintptr_t fp, const Registers&) {
+    return {pc, sp, fp};
+  }
+
   uintptr_t pc;  // Inside the instruction that is executing or calling.
   uintptr_t sp;
   uintptr_t fp;
 };
 
-class Rule {
+class Rule : public RuleKinds {
  public:
-  enum Kind : uint8_t {
-    // The plain ones: the CFA is a register plus cfa_offset(), with the return address below it.
-    kFromStackPointer,
-    kFromFramePointer,
-    kOutermost,
-    kComplex,    // The frame's description must be interpreted each time.
-    kNoTable,    // Part of a file, but with no description.
-    kGenerated,  // Part of no file.
-    kNotCode,
-    kBottom,  // No frame, but the return address that makecontext leaves, or 0.
-  };
-  static constexpr int kBits = 40;
+  // A plain one says where each callee-saved register is. The return address is below the CFA.
+  static constexpr bool kHasAllRegisters = true;
   static constexpr int64_t kMaxSavedBelow = 8 * sizeof(uintptr_t);
 
   constexpr Rule(Kind kind) : bits_(kind) {}  // NOLINT(google-explicit-constructor)
@@ -94,6 +90,12 @@ void RecoverCalleeSaved(Rule rule, uintptr_t cfa, Memory& memory, Registers& reg
 // return address slot may hold an address in one of `ranges`. Only the low halves are compared.
 uint64_t FindLikelyReturnAddresses(uintptr_t begin, uintptr_t end,
                                    const std::array<AddressRange, 2>& ranges);
+
+// There is none: libc describes the code that returns from a signal.
+inline bool IsBareSignalReturn(uintptr_t /*pc*/, AddressRange /*code*/) { return false; }
+inline std::optional<Registers> LeaveBareSignalReturn(uintptr_t /*sp*/, Memory&) {
+  return std::nullopt;
+}
 
 // The address that makecontext leaves at the bottom of a stack. Not for a handler.
 uintptr_t FindFiberExit();

@@ -107,7 +107,8 @@ intptr_t MoveFrame(uintptr_t frame, uintptr_t top, uintptr_t new_top) {
 }
 
 void FollowMovedFrame(ucontext_t& context, intptr_t shift) {
-  for (const int pointer : {REG_RSP, REG_RSI, REG_RDX}) context.uc_mcontext.gregs[pointer] += shift;
+  for (const int pointer : {+REG_RSP, +REG_RSI, +REG_RDX})
+    context.uc_mcontext.gregs[pointer] += shift;
 }
 
 }  // namespace profrt::signals

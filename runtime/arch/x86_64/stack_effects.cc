@@ -1,7 +1,5 @@
 #include "runtime/arch/x86_64/stack_effects.h"
 
-#include <span>
-
 namespace profrt {
 namespace {
 
@@ -27,28 +25,6 @@ std::optional<Rule> MakeRule(size_t base, int64_t cfa_offset,
 
 }  // namespace
 
-Term Term::Plus(int64_t offset) const {
-  Term sum = *this;
-  sum.offsets[loads] = static_cast<int32_t>(offsets[loads] + offset);
-  return sum;
-}
-
-std::optional<int64_t> Term::Above(const Term& other) const {
-  const int64_t distance = int64_t{offsets[loads]} - other.offsets[other.loads];
-  return other.Plus(distance) == *this ? std::optional(distance) : std::nullopt;
-}
-
-std::optional<Term> Term::Address() const {
-  if (loads == 0 || offsets[loads] != 0) return std::nullopt;
-  return Term{origin, loads - 1, offsets};
-}
-
-std::optional<uintptr_t> Term::Evaluate(const Registers& registers, Memory& memory) const {
-  std::optional<uintptr_t> value = registers.Get(origin);
-  for (size_t i = 0; value && i < loads; ++i) value = memory.Read(*value + offsets[i]);
-  return value ? std::optional(*value + offsets[loads]) : std::nullopt;
-}
-
 std::optional<Rule> Exit::AsRule() const {
   if (return_slot.loads != 0) return std::nullopt;
   const Term cfa = return_slot.Plus(kWord);
@@ -61,36 +37,9 @@ std::optional<Rule> Exit::AsRule() const {
   return MakeRule(cfa.origin, cfa.offsets[0], below);
 }
 
-StackEffects::StackEffects() {
-  for (uint32_t number = 0; number < registers_.size(); ++number)
-    registers_[number] = Term::Of(number);
-}
-
-void StackEffects::TieFramePointer(int32_t distance) {
-  registers_[kFramePointer] = registers_[kStackPointer].Plus(distance);
-}
-
 Term StackEffects::AddressOf(const Instruction& instruction) {
   if (instruction.base >= registers_.size()) return Unknown();
   return registers_[instruction.base].Plus(instruction.displacement);
-}
-
-Term StackEffects::Load(const Term& address) {
-  for (const Store& store : std::span(stores_).first(store_count_)) {
-    if (store.address == address) return store.value;
-  }
-  if (!address.is_known() || address.loads + 1 == address.offsets.size()) return Unknown();
-  return {address.origin, address.loads + 1, address.offsets};
-}
-
-void StackEffects::Write(const Term& address, const Term& value) {
-  if (!address.Above(registers_[kStackPointer]) && !address.Above(registers_[kFramePointer]))
-    return;
-  size_t at = 0;
-  while (at < store_count_ && stores_[at].address != address) ++at;
-  if (at == stores_.size()) return;
-  stores_[at] = {address, value};
-  if (at == store_count_) ++store_count_;
 }
 
 Term StackEffects::Operand(const Instruction& instruction) {
@@ -210,7 +159,7 @@ std::optional<Rule> StackEffects::RuleSinceEntry() const {
   for (size_t i = 0; i < below.size(); ++i) {
     const Term original = Term::Of(kCalleeSaved[i]);
     below[i] = registers_[kCalleeSaved[i]] == original ? 0 : -1;
-    for (const Store& store : std::span(stores_).first(store_count_)) {
+    for (const Store& store : stores()) {
       if (store.value == original && below[i] <= 0)
         below[i] = cfa.Above(store.address).value_or(-1);
     }

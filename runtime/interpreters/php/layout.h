@@ -4,12 +4,11 @@
 #define PROFRT_RUNTIME_INTERPRETERS_PHP_LAYOUT_H_
 
 #include <cstdint>
-#include <string_view>
 
 namespace profrt::interpreters::php {
 
 struct Layout {
-  std::string_view abi;
+  char abi[8] = {};
 
   uint16_t globals_frame;
   uint16_t globals_jump_target;  // For a fatal error. It lies on the native stack.

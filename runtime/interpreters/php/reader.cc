@@ -50,8 +50,9 @@ std::string_view EngineVersion(const InterpreterModule& module) {
 const Layout* FindLayout(std::string_view version) {
   for (const Layout& layout : kLayouts) {
     std::string_view rest = version;
-    if (!rest.starts_with(layout.abi)) continue;
-    rest.remove_prefix(layout.abi.size());
+    const std::string_view abi = layout.abi;
+    if (!rest.starts_with(abi)) continue;
+    rest.remove_prefix(abi.size());
     if (!rest.starts_with('.')) continue;
     rest.remove_prefix(1);
     return ConsumeNumber(rest) != 0 || rest.empty() ? &layout : nullptr;

@@ -4,12 +4,11 @@
 #define PROFRT_RUNTIME_INTERPRETERS_RUBY_LAYOUT_H_
 
 #include <cstdint>
-#include <string_view>
 
 namespace profrt::interpreters::ruby {
 
 struct Layout {
-  std::string_view abi;
+  char abi[8] = {};
 
   // Each Fiber has an execution context, whose frames grow down from the end of its stack.
   uint16_t context_stack;
