@@ -27,13 +27,17 @@ BUILDS = {
         "-Wl,-z,lazy",
         # Binding a function takes the loader many steps, so only other libraries' are bound.
         "-Wl,-Bsymbolic",
-    ],
+        # A cross compiler looks only for an lld with its own prefix.
+    ] + (["-B/usr/bin"] if linker == "lld" else []),
     linkshared = True,
 ) for name, (level, frames, linker) in BUILDS.items()]
 
 cc_library(
     name = "stepping",
-    srcs = ["stepping.cc"],
+    srcs = ["stepping.cc"] + select({
+        "//runtime:arm64": ["stepping_arm64.cc"],
+        "//runtime:x86_64": ["stepping_x86_64.cc"],
+    }),
     hdrs = ["stepping.h"],
     deps = [
         "//runtime/format",
@@ -83,9 +87,26 @@ BARE_BUILDS = {
     linkshared = True,
 ) for name, copts in BARE_BUILDS.items()]
 
+SIGNED_BUILDS = {
+    "%skey_%s.so" % (prefix, key): copts + ["-mbranch-protection=bti+pac-ret+leaf" + option]
+    for prefix, copts in [("", []), ("bare_", NO_TABLES)]
+    for key, option in [("a", ""), ("b", "+b-key")]
+}
+
+[cc_binary(
+    name = name,
+    srcs = ["workload.cc"],
+    copts = ["-U_FORTIFY_SOURCE"] + copts,
+    linkshared = True,
+    target_compatible_with = ["@platforms//cpu:aarch64"],
+) for name, copts in SIGNED_BUILDS.items()]
+
 cc_binary(
     name = "assembly.so",
-    srcs = ["assembly_x86_64.S"],
+    srcs = select({
+        "//runtime:arm64": ["assembly_arm64.S"],
+        "//runtime:x86_64": ["assembly_x86_64.S"],
+    }),
     linkshared = True,
 )
 
@@ -93,7 +114,10 @@ cc_test(
     name = "no_tables_test",
     size = "medium",
     srcs = ["no_tables_test.cc"],
-    data = BARE_BUILDS.keys() + [":assembly.so"],
+    data = BARE_BUILDS.keys() + [":assembly.so"] + select({
+        "//runtime:arm64": SIGNED_BUILDS.keys(),
+        "//runtime:x86_64": [],
+    }),
     deps = [
         ":stepping",
         "//runtime/unwind",

@@ -203,6 +203,14 @@ function \name
   .endm
 
   .section .rodata
+  .globl kKnowable, kUnknowable
+kKnowable:
+  .ascii "Frameless Pushes OverOldCalls InTheMiddle SavesFarDown Realigns KeepsOldStackInRegister "
+  .ascii "NeverSeenToReturn AboveDescribed AboveUndescribed AboveSavedScratch HidesZero "
+  .asciz "HidesDataAddress HidesCodeAddress"
+kUnknowable:
+  .asciz "Inscrutable AboveHiddenScratch"
+
   .globl kLengthsAndInstructions
 kLengthsAndInstructions:
   measured movabs $1 << 40, %rax

@@ -5,7 +5,9 @@
 #include <sys/mman.h>
 
 #include <fstream>
+#include <iterator>
 #include <random>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -16,46 +18,6 @@
 
 namespace profrt {
 namespace {
-
-class CallList {
- public:
-  void Clear() { calls_.depth = outer_.depth = 0; }
-
-  Stack Step(const ucontext_t& context) {
-    const uintptr_t pc = PcOf(context);
-    const uintptr_t sp = context.uc_mcontext.gregs[REG_RSP];
-    if (outer_.depth == 0) {
-      // The first step was StepThrough's call. All of that stack is well described.
-      outer_ = Ours(context);
-      last_pc_ = outer_.addresses[1];
-      last_sp_ = sp + sizeof sp;
-    }
-    while (calls_.depth > 0 && sp > slots_[calls_.depth - 1]) --calls_.depth;
-    constexpr uintptr_t kLongestCall = 8;
-    constexpr uint32_t kRetpoline = 0x241c894c;  // mov %r11, (%rsp)
-    if (sp == last_sp_ - sizeof sp && Memory::At(sp) - last_pc_ - 1 < kLongestCall &&
-        static_cast<uint32_t>(Memory::At(pc)) != kRetpoline) {
-      slots_[calls_.depth] = sp;
-      calls_.addresses[calls_.depth++] = Memory::At(sp) - 1;
-    }
-    last_pc_ = pc;
-    last_sp_ = sp;
-
-    Stack stack;
-    stack.addresses[stack.depth++] = pc;
-    for (size_t i = calls_.depth; i-- > 0;) stack.addresses[stack.depth++] = calls_.addresses[i];
-    for (const uintptr_t address : outer_.frames().subspan(2))
-      stack.addresses[stack.depth++] = address;
-    return stack;
-  }
-
- private:
-  Stack outer_;
-  Stack calls_;
-  std::array<uintptr_t, format::kMaxFrames> slots_;
-  uintptr_t last_pc_ = 0;
-  uintptr_t last_sp_ = 0;
-};
 
 CallList call_list;
 bool may_fail;
@@ -125,23 +87,24 @@ class Each : public NoTables, public ::testing::WithParamInterface<std::string> 
 
 constexpr char kAssembly[] = "testing/unwind/assembly.so";
 
+// The names that it lists under `symbol`.
+std::vector<std::string> Shapes(const char* symbol) {
+  std::istringstream list(static_cast<char*>(dlsym(dlopen(kAssembly, RTLD_LAZY), symbol)));
+  return {std::istream_iterator<std::string>(list), {}};
+}
+
 using Assembly = Each;
 TEST_P(Assembly, HasItsTrueCallersAtEveryInstruction) {
   // The second time, the answers come from the cache.
   for (int i = 0; i < 2; ++i) Step(Load(kAssembly, GetParam()));
   ExpectAgreement(40);
 }
-INSTANTIATE_TEST_SUITE_P(, Assembly,
-                         ::testing::Values("Frameless", "Pushes", "OverOldCalls", "InTheMiddle",
-                                           "SavesFarDown", "Realigns", "KeepsOldStackInRegister",
-                                           "NeverSeenToReturn", "AboveDescribed",
-                                           "AboveUndescribed", "AboveSavedScratch", "HidesZero",
-                                           "HidesDataAddress", "HidesCodeAddress"),
+INSTANTIATE_TEST_SUITE_P(, Assembly, ::testing::ValuesIn(Shapes("kKnowable")),
                          [](const auto& shape) { return shape.param; });
 
 TEST_F(NoTables, WhatCannotBeKnownIsMarked) {
   may_fail = true;
-  for (const char* const shape : {"Inscrutable", "AboveHiddenScratch"}) {
+  for (const std::string& shape : Shapes("kUnknowable")) {
     failures = 0;
     Step(Load(kAssembly, shape));
     EXPECT_GT(failures, 0) << shape;
@@ -149,8 +112,23 @@ TEST_F(NoTables, WhatCannotBeKnownIsMarked) {
   ExpectAgreement(40);
 }
 
+#if defined(__aarch64__)
+TEST_F(NoTables, GeneratedCodeKeepsItsCallers) {
+  void* const code = MapCodePage();
+  if (code == MAP_FAILED) GTEST_SKIP() << "no executable memory";
+  char* next = static_cast<char*>(code);
+  for (const std::string& shape : Shapes("kGenerated")) {
+    const char* const begin = Load<char>(kAssembly, shape);
+    char* const copy = next;
+    next = std::copy<const char*>(begin, Load<char>(kAssembly, shape + "End"), copy);
+    __builtin___clear_cache(copy, next);
+    Step(reinterpret_cast<Function>(copy));
+  }
+  ExpectAgreement(100);
+}
+#else
 TEST_F(NoTables, GeneratedCodeWithNoFramePointerKeepsItsCaller) {
-  const std::vector<std::vector<uint8_t>> programs = {
+  const std::vector<std::vector<uint8_t> > programs = {
       // push %rbx; call 1f; pop %rbx; ret; 1: nop; ret
       {0x53, 0xe8, 2, 0, 0, 0, 0x5b, 0xc3, 0x90, 0xc3},
       // New code in the same place: push %rbx, three times; pop %rbx, three times; ret
@@ -179,6 +157,7 @@ TEST_F(NoTables, GeneratedCodeThatOnlySavesTheFramePointerIsNeverSkipped) {
   Step(reinterpret_cast<Function>(code));
   ExpectAgreement(20);
 }
+#endif
 
 TEST_F(NoTables, RandomCodeAndStacksEndEveryWalk) {
   std::mt19937_64 random(1);
@@ -202,6 +181,7 @@ TEST_F(NoTables, RandomCodeAndStacksEndEveryWalk) {
   }
 }
 
+#if defined(__x86_64__)
 TEST_F(NoTables, InstructionsHaveTheLengthsThatTheAssemblerGaveThem) {
   const uint8_t* next = Load<uint8_t>(kAssembly, "kLengthsAndInstructions");
   ASSERT_TRUE(next != nullptr && *next != 0);
@@ -213,6 +193,7 @@ TEST_F(NoTables, InstructionsHaveTheLengthsThatTheAssemblerGaveThem) {
     next += length;
   }
 }
+#endif
 
 using Compiled = Each;
 TEST_P(Compiled, HasItsTrueCallersAtEveryInstruction) {
@@ -233,6 +214,27 @@ TEST_P(Plt, HasItsTrueCallersBoundOrNot) {
   Step(Load(Build(kCallsLibc, "-fuse-ld=" + GetParam()), "Work"));
   ExpectAgreement(30);
 }
+#if defined(__aarch64__)
+INSTANTIATE_TEST_SUITE_P(, Plt,
+                         ::testing::Values("bfd -Wl,-z,lazy", "bfd -Wl,-z,now",
+                                           "bfd -Wl,-z,lazy,-z,pac-plt", "gold -Wl,-z,lazy",
+                                           "bfd -nostartfiles -mbranch-protection=bti -Wl,-z,lazy",
+                                           "lld -Wl,-z,lazy", "lld -Wl,-z,now",
+                                           "mold -Wl,-z,lazy"));
+
+// libunwind 1.6 cannot read the tables of code that signs its return addresses.
+INSTANTIATE_TEST_SUITE_P(Signed, Compiled,
+                         ::testing::Values("key_a.so", "key_b.so", "bare_key_a.so",
+                                           "bare_key_b.so"));
+
+#define PUSH "str x19, [sp, #-16]!; .cfi_adjust_cfa_offset 16;"
+#define HIDDEN_JUMP "adr x0, 1f-1; add x0, x0, #1; br x0; 1:"
+#define POP "ldr x19, [sp], #16; .cfi_adjust_cfa_offset -16;"
+#else
+#define PUSH "push %rbx; .cfi_adjust_cfa_offset 8;"
+#define HIDDEN_JUMP "lea 1f-1(%rip), %rax; add $1, %rax; jmp *%rax; 1:"
+#define POP "pop %rbx; .cfi_adjust_cfa_offset -8;"
+
 INSTANTIATE_TEST_SUITE_P(
     , Plt,
     ::testing::Values("bfd -Wl,-z,lazy,--no-ld-generated-unwind-info",
@@ -252,11 +254,11 @@ TEST_F(NoTables, ALazyRetpolinePltIsNeverWrong) {
   Step(function);
   ExpectAgreement(30);
 }
+#endif
 
 // Only its description leads out of this function.
-constexpr char kNeedsItsTable[] = R"(
-  asm(".globl Work; Work: .cfi_startproc; push %rbx; .cfi_adjust_cfa_offset 8;"
-      "lea 1f-1(%rip), %rax; add $1, %rax; jmp *%rax; 1: pop %rbx; .cfi_adjust_cfa_offset -8; ret; .cfi_endproc");
+constexpr char kNeedsItsTable[] =
+    "asm(\".globl Work; Work: .cfi_startproc;" PUSH HIDDEN_JUMP POP R"(ret; .cfi_endproc");
   const char kLikeAnEntry[16] __attribute__((aligned(4))) = {12, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'R'};
 )";
 
@@ -282,7 +284,8 @@ TEST_F(NoTables, EveryFunctionOfALargeFileWithNoIndexIsFoundWhereverItIsLoaded) 
     const auto first = reinterpret_cast<uintptr_t>(dlsym(handle, "Work"));
     const std::optional<Module> module = Module::Containing(first);
     ASSERT_TRUE(module && module->Tables().index.empty());
-    for (uintptr_t pc = first; pc < first + 50000; ++pc) {
+    constexpr uintptr_t kReturnSize = kHasLinkRegister ? 4 : 1;
+    for (uintptr_t pc = first; pc < first + 50000 * kReturnSize; pc += kReturnSize) {
       const std::optional<FrameDescription> found = FindFrameDescription(module->Tables(), pc);
       ASSERT_TRUE(found && found->function.begin == pc);
     }

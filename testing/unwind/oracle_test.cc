@@ -1,4 +1,4 @@
-// Our unwinder against libunwind, frame for frame. Stepping with the trap flag interrupts every
+// Our unwinder against libunwind, frame for frame. Stepping interrupts every
 // instruction, so it reaches the prologues and stubs that a timer would hit once in a million.
 
 #include <gtest/gtest.h>
@@ -23,16 +23,31 @@
 namespace profrt {
 namespace {
 
+#if defined(__x86_64__)
+#define TRAP "int3"
+constexpr uintptr_t kSignalReturnSize = 9;
+#else
+#define TRAP "brk #0"
+constexpr uintptr_t kSignalReturnSize = 8;
+#endif
+
+// What a handler returns to.
+const uintptr_t signal_return = [] {
+  static uintptr_t address;
+  signal(SIGUSR1, [](int) { address = reinterpret_cast<uintptr_t>(__builtin_return_address(0)); });
+  raise(SIGUSR1);
+  return address;
+}();
+
 Stack Libunwinds(ucontext_t& context) {
   unw_cursor_t cursor;
-  unw_init_local2(&cursor, &context, UNW_INIT_SIGNAL_FRAME);
+  unw_init_local2(&cursor, reinterpret_cast<unw_context_t*>(&context), UNW_INIT_SIGNAL_FRAME);
   Stack stack;
   int more = 1;
   for (bool was_interrupted = true; more > 0 && stack.depth < stack.addresses.size();) {
     unw_word_t pc = 0;
     unw_get_reg(&cursor, UNW_REG_IP, &pc);
     stack.addresses[stack.depth++] = was_interrupted ? pc : pc - 1;
-    constexpr uintptr_t kSignalReturnSize = 9;
     was_interrupted = pc - signal_return < kSignalReturnSize;
     more = unw_step(&cursor);
   }
@@ -51,9 +66,9 @@ void CompareStep(ucontext_t& context) {
   // stub is the same call, so has the same callers.
   static Stack expected;
   static bool was_in_stub = false;
-  const bool is_in_stub = !HasDescription(PcOf(context));
+  const bool is_in_stub = !HasDescription(ProgramCounter(context));
   if (is_in_stub && was_in_stub) {
-    expected.addresses[0] = PcOf(context);
+    expected.addresses[0] = ProgramCounter(context);
   } else {
     expected = Libunwinds(context);
   }
@@ -103,7 +118,7 @@ TEST_F(Unwinding, AgreesThroughNestedSignalFramesOnEitherStack) {
   stack_t alternate = {other_stack.data(), 0, other_stack.size()};
   ASSERT_EQ(sigaltstack(&alternate, nullptr), 0);
   Handle<CompareStep>(SIGTRAP);
-  // The kernel clears the trap flag for a handler.
+  // A handler starts with no stepping.
   struct sigaction action = {};
   action.sa_handler = [](int signo) {
     StepThrough([] {
@@ -126,7 +141,7 @@ TEST_F(Unwinding, AgreesThroughNestedSignalFramesOnEitherStack) {
 void CompareSample(ucontext_t& context) {
   const Stack ours = Ours(context);
   // glibc leaves the end of clone undescribed. Only a whole stack can be asked for there.
-  tally.Compare(ours, HasDescription(PcOf(context)) ? Libunwinds(context) : ours);
+  tally.Compare(ours, HasDescription(ProgramCounter(context)) ? Libunwinds(context) : ours);
 }
 
 // Each signal comes a short, varying time after the last was handled, so that the work goes on.
@@ -191,7 +206,7 @@ void Catch(ucontext_t& context) { caught = Ours(context); }
 
 [[gnu::noinline]] void TrapBelow(size_t frames) {
   if (frames == 0) {
-    asm volatile("int3");
+    asm volatile(TRAP);
   } else {
     TrapBelow(frames - 1);
   }
@@ -214,6 +229,7 @@ extern "C" void TrapReturningTo(uintptr_t address);
 // Traps in code with no description, with this frame pointer. Nothing else leads to its caller: the
 // stack pointer is elsewhere, and the way on is a computed jump.
 extern "C" void TrapWithFramePointer(uintptr_t address);
+#if defined(__x86_64__)
 asm(R"(
   .pushsection .text
 TrapReturningTo:
@@ -237,6 +253,34 @@ TrapWithFramePointer:
   ret
   .popsection
 )");
+#else
+asm(R"(
+  .pushsection .text
+TrapReturningTo:
+  .cfi_startproc
+  mov x1, x30
+  mov x30, x0
+  brk #0
+  ret x1
+  .cfi_endproc
+TrapWithFramePointer:
+  mov x1, x29
+  mov x29, x0
+  sub x2, x30, #1
+  mov x30, #0
+  adr x3, 1f - 1
+  sub sp, sp, #4096
+  brk #0
+  add x3, x3, #1
+  br x3
+1:
+  add sp, sp, #4096
+  mov x29, x1
+  add x30, x2, #1
+  ret
+  .popsection
+)");
+#endif
 
 TEST_F(Unwinding, AWalkThatMeetsJunkIsMarkedAndNeverFaults) {
   Handle<Catch>(SIGTRAP);

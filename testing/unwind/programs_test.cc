@@ -9,13 +9,28 @@
 namespace profrt::testing {
 namespace {
 
+// Both count their argument down to 0. Only its table leads out of the second.
+#if defined(__x86_64__)
+constexpr char kFrameless[] = "1: dec %rdi; jnz 1b; ret";
+constexpr char kNeedsItsTable[] =
+    ".cfi_startproc; push %rbx; .cfi_adjust_cfa_offset 8; lea 2f-1(%rip), %rax;"
+    "1: dec %rdi; jnz 1b; add $1, %rax; jmp *%rax; 2: pop %rbx; .cfi_adjust_cfa_offset -8; ret; "
+    ".cfi_endproc";
+#else
+constexpr char kFrameless[] = "1: subs x0, x0, #1; b.ne 1b; ret";
+constexpr char kNeedsItsTable[] =
+    ".cfi_startproc; str x30, [sp, #-16]!; .cfi_def_cfa_offset 16; .cfi_offset x30, -16;"
+    "adr x30, 2f-1; 1: subs x0, x0, #1; b.ne 1b; add x1, x30, #1; br x1;"
+    "2: ldr x30, [sp], #16; .cfi_def_cfa_offset 0; .cfi_restore x30; ret; .cfi_endproc";
+#endif
+
 class Programs : public ::testing::TestWithParam<std::string> {
  protected:
   static Recording Record(const std::vector<std::string>& argv) {
     return Profile(argv, {{"PROFRT_UNWINDER", GetParam()}}).recording;
   }
 
-  // `Leaf` is in `assembly`. It counts rdi down to 0.
+  // `Leaf` is in `assembly`.
   static void ExpectCallersOfLeaf(const std::string& assembly, const std::string& options) {
     const std::string path = FreshPath("program");
     std::ofstream(path + ".c") << "asm(\".text; .type Leaf, @function; Leaf: " << assembly
@@ -40,15 +55,11 @@ class Programs : public ::testing::TestWithParam<std::string> {
 };
 
 TEST_P(Programs, ALeafWithNoTableKeepsItsCaller) {
-  ExpectCallersOfLeaf("1: dec %rdi; jnz 1b; ret", "-fno-omit-frame-pointer");
+  ExpectCallersOfLeaf(kFrameless, "-fno-omit-frame-pointer");
 }
 
 TEST_P(Programs, AProgramWithNoIndexIsUnwoundByItsTables) {
-  ExpectCallersOfLeaf(
-      ".cfi_startproc; push %rbx; .cfi_adjust_cfa_offset 8; lea 2f-1(%rip), %rax;"
-      "1: dec %rdi; jnz 1b; add $1, %rax; jmp *%rax; 2: pop %rbx; .cfi_adjust_cfa_offset -8; ret; "
-      ".cfi_endproc",
-      "-Wl,--no-eh-frame-hdr");
+  ExpectCallersOfLeaf(kNeedsItsTable, "-Wl,--no-eh-frame-hdr");
 }
 
 TEST_P(Programs, OpenSslsAesGcmIsWhole) {

@@ -15,7 +15,6 @@ std::atomic<uint32_t> last_id;
 
 Tally tally;
 SiteCache* cache;
-uintptr_t signal_return;
 
 std::string FileOf(uintptr_t address) {
   Dl_info info = {};
@@ -62,28 +61,22 @@ Stack Ours(const ucontext_t& context) {
   return stack;
 }
 
-asm(R"(
-  .pushsection .text
-  .macro change_flags how, bits
-  pushfq
-  .cfi_adjust_cfa_offset 8
-  \how $\bits, (%rsp)
-  popfq
-  .cfi_adjust_cfa_offset -8
-  .endm
-  .globl StepThrough
-StepThrough:
-  .cfi_startproc
-  push %rax
-  .cfi_adjust_cfa_offset 8
-  change_flags orq, 0x100
-  call *%rdi
-  change_flags andq, ~0x100
-  pop %rax
-  .cfi_adjust_cfa_offset -8
-  ret
-  .cfi_endproc
-  .popsection
-)");
+Stack CallList::Step(const ucontext_t& context) {
+  // The first step was StepThrough's call. All of that stack is well described.
+  if (outer_.depth == 0) {
+    outer_ = Ours(context);
+    last_pc_ = 0;
+  }
+  FollowCalls(context);
+  last_pc_ = ProgramCounter(context);
+  last_sp_ = StackPointer(context);
+
+  Stack stack;
+  stack.addresses[stack.depth++] = last_pc_;
+  for (size_t i = calls_.depth; i-- > 0;) stack.addresses[stack.depth++] = calls_.addresses[i];
+  for (const uintptr_t address : outer_.frames().subspan(2))
+    stack.addresses[stack.depth++] = address;
+  return stack;
+}
 
 }  // namespace profrt

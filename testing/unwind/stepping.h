@@ -12,6 +12,7 @@
 #include <map>
 #include <string>
 
+#include "runtime/arch/context.h"
 #include "runtime/format/layout.h"
 #include "runtime/unwind/unwinder.h"
 
@@ -36,7 +37,21 @@ std::string Describe(const Stack& stack);
 void NoteOwnStack();
 Stack Ours(const ucontext_t& context);
 
-inline uintptr_t PcOf(const ucontext_t& context) { return context.uc_mcontext.gregs[REG_RIP]; }
+// The true stack at each step, from a list of the calls that were seen to be made.
+class CallList {
+ public:
+  void Clear() { calls_.depth = outer_.depth = 0; }
+  Stack Step(const ucontext_t& context);
+
+ private:
+  void FollowCalls(const ucontext_t& context);
+
+  Stack outer_;
+  Stack calls_;
+  std::array<uintptr_t, format::kMaxFrames> slots_;
+  uintptr_t last_pc_ = 0;  // 0 at the first step.
+  uintptr_t last_sp_ = 0;
+};
 
 // What the handlers have seen.
 struct Tally {
@@ -56,23 +71,23 @@ struct Tally {
 };
 extern Tally tally;
 extern SiteCache* cache;
-extern uintptr_t signal_return;  // What a handler returns to.
 
-template <void (*kVisit)(ucontext_t&)>
+using Visitor = void (*)(ucontext_t&);
+void VisitSignal(int signo, ucontext_t& context, Visitor visit);
+
+template <Visitor kVisit>
 void Handle(int signo) {
   struct sigaction action = {};
-  action.sa_sigaction = [](int, siginfo_t*, void* context) {
+  action.sa_sigaction = [](int number, siginfo_t*, void* context) {
     const int saved_errno = errno;
-    kVisit(*static_cast<ucontext_t*>(context));
+    VisitSignal(number, *static_cast<ucontext_t*>(context), kVisit);
     errno = saved_errno;
   };
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   sigaction(signo, &action, nullptr);
-  sigaction(signo, nullptr, &action);
-  signal_return = reinterpret_cast<uintptr_t>(action.sa_restorer);
 }
 
-// Calls a function with the trap flag set.
+// Calls a function, and has the visitor of SIGTRAP see it before each instruction.
 extern "C" void StepThrough(void (*function)());
 
 class SteppingTest : public ::testing::Test {

@@ -60,7 +60,7 @@ void Use(void* pointer) { asm volatile("" : : "r"(pointer) : "memory"); }
 
 [[gnu::noinline]] int Recurse(int depth) {
   // Makes it save every register that a callee must.
-  asm volatile("" : : : "rbx", "r12", "r13", "r14", "r15");
+  __builtin_unwind_init();
   if (depth == 0) {
     Realigned(static_cast<size_t>(rand() % 100), CallLibc);
     Huge(CallLibstdcxx);
