@@ -56,6 +56,7 @@ cc_test(
 [cc_binary(
     name = name,
     srcs = [name + ".cc"],
+    visibility = ["//testing:__subpackages__"],
     deps = ["//testing/support:burn"],
 ) for name in [
     "clocks_host",
