@@ -24,5 +24,5 @@ exports_files(
         "docs/recipes.md",
         "scripts/interpreter_offsets.sh",
     ],
-    visibility = ["//testing/interpreters:__pkg__"],
+    visibility = ["//testing:__subpackages__"],
 )
