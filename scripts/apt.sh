@@ -67,9 +67,9 @@ with_dependencies() {
 # unpack_packages ROOT PACKAGE...: unpacks the packages alone, and runs none of their scripts.
 # ROOT/.packages/NAME gets each one's source package and version, and then its files.
 unpack_packages() (
-  local root deb
+  local into deb
   mkdir -p "$1/.packages"
-  root=$(realpath "$1")
+  into=$(realpath "$1")
   debs=$(mktemp -d)
   trap 'rm -rf "$debs"' EXIT
   cd "$debs" || exit
@@ -78,8 +78,8 @@ unpack_packages() (
     {
       # shellcheck disable=SC2016
       dpkg-deb --show --showformat '${source:Package}=${source:Version}\n' "$deb"
-      dpkg-deb --fsys-tarfile "$deb" | tar -xv --no-same-owner --keep-directory-symlink -C "$root"
-    } >"$root/.packages/${deb%%_*}"
+      dpkg-deb --fsys-tarfile "$deb" | tar -xv --no-same-owner --keep-directory-symlink -C "$into"
+    } >"$into/.packages/${deb%%_*}"
   done
 )
 

@@ -51,8 +51,7 @@ BUILD_PACKAGES=(
 
 # To build for the other processor and for musl.
 CROSS_PACKAGES=(
-  g++-aarch64-linux-gnu
-  g++-x86-64-linux-gnu
+  "g++-$(if [[ $HOSTTYPE == aarch64 ]]; then echo x86-64; else echo aarch64; fi)-linux-gnu"
   patchelf
 )
 
@@ -114,11 +113,13 @@ BENCHMARK_PACKAGES=(
   golang-go
   gunicorn
   libgoogle-perftools4
+  linux-perf
   nginx
   php-cli
   php-excimer
   postgresql
   python3
+  python3-django
   python3-flask
   redis-server
   ruby-stackprof
@@ -126,13 +127,28 @@ BENCHMARK_PACKAGES=(
   wrk
 )
 
-DEB_PACKAGES=(
-  dpkg-dev
+RELEASE_PACKAGES=(
+  python3-wheel
+  "${CROSS_PACKAGES[@]}"
+)
+
+# For testing/beds, which installs QEMU and Podman when a bed needs them.
+BED_PACKAGES=(
+  iproute2
+  jq
+  python3
+  "${CROSS_PACKAGES[@]}"
 )
 
 INSTALL_TEST_PACKAGES=(
   cmake
   make
+)
+
+RELEASE_TEST_PACKAGES=(
+  openssl
+  python3-venv
+  "${BED_PACKAGES[@]}"
 )
 
 LINT_PACKAGES=(
