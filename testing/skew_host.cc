@@ -2,6 +2,7 @@
 // its pid, tid and the seconds on its own CPU clock.
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,7 +21,8 @@ PROFRT_DEFINE_BURNER(Burn)
 namespace {
 
 void Report() {
-  dprintf(STDOUT_FILENO, "%d %d %.6f\n", getpid(), gettid(), profrt::testing::ThreadCpuSeconds());
+  dprintf(STDOUT_FILENO, "%d %ld %.6f\n", getpid(), syscall(SYS_gettid),
+          profrt::testing::ThreadCpuSeconds());
 }
 
 void Work(double seconds) {
@@ -59,14 +61,14 @@ void UnequalPools() {
   Work(0.8);
 }
 
-void Prefork() {
-  for (const double seconds : {0.15, 0.3, 0.45}) {
+void Prefork(double scale) {
+  for (const double seconds : {0.15 * scale, 0.3 * scale, 0.45 * scale}) {
     InChild([seconds] {
       const std::jthread other(Work, seconds);
       Work(seconds);
     });
   }
-  Work(0.3);
+  Work(0.3 * scale);
   WaitForChildren();
 }
 
@@ -118,10 +120,15 @@ void Executions() {
 
 int main(int argc, char** argv) {
   const std::map<std::string, std::function<void()>> shapes = {
-      {"threads", EqualThreads},  {"pools", UnequalPools},
-      {"prefork", Prefork},       {"grandchildren", [] { Generations(2); }},
-      {"short", ShortChildren},   {"exits", CostlyExits},
-      {"executions", Executions}, {"report", Report},
+      {"threads", EqualThreads},
+      {"pools", UnequalPools},
+      {"prefork", [] { Prefork(1); }},
+      {"long_prefork", [] { Prefork(5); }},
+      {"grandchildren", [] { Generations(2); }},
+      {"short", ShortChildren},
+      {"exits", CostlyExits},
+      {"executions", Executions},
+      {"report", Report},
   };
   if (argc != 2 || !shapes.contains(argv[1])) return 2;
   shapes.at(argv[1])();
