@@ -22,7 +22,15 @@ RUNTIME_COPTS = [
     # A handler has little stack and less time, in a debug build too.
     "-O2",
     "-fno-plt",
-]
+] + select({
+    "//runtime:arm64": [
+        # Landing pads, but no signed returns: a hooked prctl may change the keys under our frame.
+        "-mbranch-protection=bti",
+        # The canary is a variable of glibc's loader, which the library would then need.
+        "-fno-stack-protector",
+    ],
+    "//conditions:default": [],
+})
 
 def runtime_library(name, **kwargs):
     """A cc_library that is part of libprofrt.so."""
