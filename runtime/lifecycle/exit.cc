@@ -32,6 +32,7 @@ PROFRT_FORK_PATH void NoteExit(ExitCall call) {
   if (IsInVfork() || !IsProfiling()) return;
   EnsureSetUp();
   SettleAllThreads(Ending::kProcessExits);
+  if (cpu_reporter.LeavesExitToParent()) return;
   bool has_entry = false;
   WithFile([&](const Session& session) { has_entry = cpu_reporter.SettleAtExit(session.store); });
   if (!has_entry) return;

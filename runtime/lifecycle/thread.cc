@@ -168,6 +168,13 @@ bool ReserveExitKey(decltype(&pthread_key_create) create, decltype(&pthread_key_
   return key == exit_key && libc::IsKeyPreallocated(key);
 }
 
+void RunOnNextThreadsStack(absl::FunctionRef<void()> work) {
+  const std::optional<uint32_t> slot = thread_registry.Reserve();
+  if (!slot) return work();
+  signals::RunOnStack(PagesOf(*slot).signal_stack, work);
+  thread_registry.Release(*slot);
+}
+
 Thread* PrepareNewThread(const pthread_attr_t* attributes) {
   Thread* const thread = has_exit_key ? NewRecord() : nullptr;
   if (thread == nullptr) return nullptr;

@@ -9,6 +9,7 @@
 
 #include <cstdint>
 
+#include "absl/functional/function_ref.h"
 #include "runtime/threads/thread.h"
 
 namespace profrt {
@@ -20,6 +21,10 @@ void PrepareThreadLife();
 // our key's number in a libc that has given out none, so that a plugin does not mistake our value
 // for its own. Returns whether that libc's threads may be entered.
 bool ReserveExitKey(decltype(&pthread_key_create) create, decltype(&pthread_key_delete) remove);
+
+// For work that comes before the set-up and needs much stack. It borrows the signal stack that the
+// next record will have, and makes only system calls that the dynamic loader makes too.
+void RunOnNextThreadsStack(absl::FunctionRef<void()> work);
 
 // In the creating thread: a record for the new one, with what it inherits. Null if there is no
 // memory.

@@ -7,6 +7,7 @@
 #include "runtime/lifecycle/fork.h"
 #include "runtime/lifecycle/sampling_signal.h"
 #include "runtime/lifecycle/start_stop.h"
+#include "runtime/lifecycle/thread.h"
 #include "runtime/lifecycle/watched_call.h"
 #include "runtime/sample/title.h"
 #include "runtime/session/hooking.h"
@@ -76,7 +77,7 @@ void Load(char** argv, std::string_view path_variable) {
   }
   if (!path.empty() && !FindVariable(environment, kRunVariable)) run = RecoverRun(path);
   // Paths take more stack than a small RLIMIT_STACK leaves.
-  if (run) signals::RunOnSpareStack([&] { opened = OpenInheritedFile(*run, inherited); });
+  if (run) RunOnNextThreadsStack([&] { opened = OpenInheritedFile(*run, inherited); });
 
   EnsureSetUp();
   // Chosen now, so that children that start profiling one by one know each other's file.
