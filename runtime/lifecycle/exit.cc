@@ -8,6 +8,17 @@
 #include "runtime/sources/sources.h"
 
 namespace profrt {
+namespace {
+
+[[gnu::noinline]] void ReportExit(ExitCall call) {
+  WithFileOnOurStack([&](const Session& session) {
+    if (!cpu_reporter.SettleAtExit(session.store)) return;
+    CountMissedThreads(session);
+    LeaveExitStack(session, call);
+  });
+}
+
+}  // namespace
 
 void PrepareExec() {
   if (IsInVfork()) return;
@@ -32,14 +43,7 @@ PROFRT_FORK_PATH void NoteExit(ExitCall call) {
   if (IsInVfork() || !IsProfiling()) return;
   EnsureSetUp();
   SettleAllThreads(Ending::kProcessExits);
-  if (cpu_reporter.LeavesExitToParent()) return;
-  bool has_entry = false;
-  WithFile([&](const Session& session) { has_entry = cpu_reporter.SettleAtExit(session.store); });
-  if (!has_entry) return;
-  WithFileOnOurStack([&](const Session& session) {
-    CountMissedThreads(session);
-    LeaveExitStack(session, call);
-  });
+  if (!cpu_reporter.LeavesExitToParent()) ReportExit(call);
 }
 
 }  // namespace profrt

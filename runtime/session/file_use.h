@@ -58,7 +58,10 @@ void WithFile(const Work& work) {
 // The same for work that records a sample, which needs more stack than the host may have left.
 template <typename Work>
 void WithFileOnOurStack(const Work& work) {
-  if (IsProfiling()) signals::RunAloneOnOurStack([&] { WithFile(work); });
+  if (!IsProfiling()) return;
+  // The window also sees that no handler of the host's finds itself on that stack.
+  if (const signals::FaultWindow window; window.is_safe())
+    signals::RunOnOurStack([&] { UseFile(work); });
 }
 
 }  // namespace profrt
