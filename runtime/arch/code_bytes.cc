@@ -1,7 +1,5 @@
 #include "runtime/arch/code_bytes.h"
 
-#include "runtime/unwind/memory.h"
-
 namespace profrt {
 namespace {
 
@@ -9,8 +7,7 @@ constexpr uintptr_t kWord = sizeof(uint64_t);
 
 }  // namespace
 
-bool CodeBytes::CanRead(uintptr_t address) {
-  if (trusted_.Contains(address)) return true;
+bool CodeBytes::Probe(uintptr_t address) {
   const uintptr_t page = address & -PageSize();
   uintptr_t& known = readable_pages_[page / PageSize() % readable_pages_.size()];
   if (page == known) return page != 0;
@@ -25,7 +22,7 @@ uint64_t CodeBytes::WordInPage(uintptr_t address) {
   return CanRead(address) ? Memory::At(address) : 0;
 }
 
-uint64_t CodeBytes::Word(uintptr_t address) {
+uint64_t CodeBytes::ProbedWord(uintptr_t address) {
   if (address % PageSize() <= PageSize() - kWord) return WordInPage(address);
   const uintptr_t shift = address % kWord * 8;
   const uint64_t low = WordInPage(address & -kWord);

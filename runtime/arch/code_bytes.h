@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "runtime/base/address_range.h"
+#include "runtime/unwind/memory.h"
 
 namespace profrt {
 
@@ -28,8 +29,11 @@ enum class InstructionFlow : uint8_t {
 class CodeBytes {
  public:
   // Bytes that cannot be read are 0.
-  uint64_t Word(uintptr_t address);
-  bool CanRead(uintptr_t address);
+  uint64_t Word(uintptr_t address) {
+    const bool is_trusted = trusted_.Contains(address) && trusted_.Contains(address + 7);
+    return is_trusted ? Memory::At(address) : ProbedWord(address);
+  }
+  bool CanRead(uintptr_t address) { return trusted_.Contains(address) || Probe(address); }
   // For code of a loaded file, about which the kernel need not be asked.
   void Trust(AddressRange code) { trusted_ = code; }
   bool is_spent() const { return instructions_left_ == 0; }
@@ -43,6 +47,8 @@ class CodeBytes {
   }
 
  private:
+  bool Probe(uintptr_t address);
+  uint64_t ProbedWord(uintptr_t address);
   uint64_t WordInPage(uintptr_t address);
 
   AddressRange trusted_;

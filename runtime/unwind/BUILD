@@ -14,11 +14,15 @@ runtime_library(
         "unwinder.cc",
     ] + select({
         "//runtime:arm64": ["link_guesser.cc"],
-        "//runtime:x86_64": ["guesser.cc"],
+        "//runtime:x86_64": [
+            "frame_record.cc",
+            "guesser.cc",
+        ],
     }),
     hdrs = [
         "caller.h",
         "code_paths.h",
+        "frame_record.h",
         "guesser.h",
         "inference.h",
         "jit_frames.h",

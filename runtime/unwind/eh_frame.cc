@@ -280,7 +280,8 @@ std::optional<UnwindIndex> ParseUnwindIndex(Bytes index) {
   return UnwindIndex{eh_frame, table};
 }
 
-std::optional<FrameDescription> FindFrameDescription(const UnwindTables& tables, uintptr_t pc) {
+std::optional<FrameDescription> FindFrameDescription(const UnwindTables& tables, uintptr_t pc,
+                                                     AddressRange* gap) {
   const std::optional<UnwindIndex> index = ParseUnwindIndex(tables.index);
   const Bytes table = index ? index->table : tables.own_table;
   if (table.empty()) return std::nullopt;
@@ -291,14 +292,22 @@ std::optional<FrameDescription> FindFrameDescription(const UnwindTables& tables,
   };
   const auto base = reinterpret_cast<uintptr_t>((index ? tables.index : tables.entries).data());
   size_t low = 0;
-  for (size_t count = table.size() / sizeof(UnwindIndex::Entry); count > 1;) {
+  const size_t size = table.size() / sizeof(UnwindIndex::Entry);
+  for (size_t count = size; count > 1;) {
     const size_t half = count / 2;
     if (base + entry(low + half).function <= pc) low += half;
     count -= half;
   }
   const std::optional<FrameDescription> description =
       ParseFrameDescription(tables, base + entry(low).description);
-  return description && description->function.Contains(pc) ? description : std::nullopt;
+  if (!description || description->function.Contains(pc)) return description;
+  if (gap != nullptr && pc < description->function.begin) {
+    *gap = {0, description->function.begin};
+  } else if (gap != nullptr) {
+    *gap = {description->function.end,
+            low + 1 < size ? base + entry(low + 1).function : UINTPTR_MAX};
+  }
+  return std::nullopt;
 }
 
 std::optional<FrameDescription> ParseFrameDescription(const UnwindTables& tables,

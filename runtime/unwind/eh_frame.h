@@ -44,7 +44,9 @@ struct FrameDescription {
   uint8_t return_column;
   bool is_signal_frame;
 };
-std::optional<FrameDescription> FindFrameDescription(const UnwindTables& tables, uintptr_t pc);
+// If there is none, `gap` may be set to the whole stretch that has none.
+std::optional<FrameDescription> FindFrameDescription(const UnwindTables& tables, uintptr_t pc,
+                                                     AddressRange* gap = nullptr);
 // Empty unless an FDE starts at `address`.
 std::optional<FrameDescription> ParseFrameDescription(const UnwindTables& tables,
                                                       uintptr_t address);

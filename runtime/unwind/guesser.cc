@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/unwind/frame_record.h"
+
 namespace profrt {
 namespace {
 
@@ -9,7 +11,6 @@ using Arrival = Inference::Arrival;
 using Ending = Inference::Ending;
 
 constexpr uintptr_t kWord = sizeof(uintptr_t);
-constexpr uintptr_t kMaxSearched = 256 * kWord;
 
 }  // namespace
 
@@ -21,39 +22,11 @@ Guesser::Guesser(Sites& sites, Inference& inference, Memory& memory, const Calle
       sp_(callee.registers.Get(kStackPointer).value_or(0)),
       fp_(callee.registers.Get(kFramePointer).value_or(0)),
       ending_(inference.EndingOf(callee, [this] {
-        return callee_.is_generated ? IsAloneBelowRecord() : FillsRoomBelowRecord();
+        const Frame frame = {callee_.pc, sp_, fp_};
+        return callee_.is_generated
+                   ? IsAloneBelowRecord(frame, true, sites_, memory_)
+                   : FillsRoomBelowRecord(frame, sites_, inference_.code(), memory_);
       })) {}
-
-bool Guesser::IsCodeInFile(uintptr_t address) {
-  const std::optional<Module> module = sites_.ReadableModule(address);
-  return module && module->CodeSegment(address);
-}
-
-// A JIT makes new code all the time, and most of it has a record. If that holds the first return
-// address on the stack, no frame can be dropped, and the code need not be read.
-bool Guesser::IsAloneBelowRecord() {
-  if (fp_ - sp_ > kMaxSearched) return false;
-  for (uintptr_t slot = sp_; slot <= fp_ + kWord && memory_.CanRead(slot); slot += kWord) {
-    const uintptr_t word = Memory::At(slot);
-    if (word - sp_ < kMaxSearched) continue;
-    if ((callee_.is_generated && IsNear(word, callee_.pc)) || IsCodeInFile(word))
-      return slot == fp_ + kWord;
-  }
-  return false;
-}
-
-// Reading a large function on to its return takes tens of microseconds. But if the prologue before
-// it makes a frame of just the size that lies below the record, no other frame has room there. That
-// prologue could be another function's, so the record must also have been made by a call of it, or
-// hold the first return address on the stack.
-bool Guesser::FillsRoomBelowRecord() {
-  CodeReader& code = inference_.code();
-  const std::optional<CodeReader::Prologue> prologue = code.FindPrologue(callee_.pc);
-  if (!prologue || prologue->frame_size != fp_ - sp_) return false;
-  const std::optional<uintptr_t> return_address = memory_.Read(fp_ + kWord);
-  return return_address &&
-         (code.DirectCallBefore(*return_address) == prologue->entry || IsAloneBelowRecord());
-}
 
 // The JVM's compiled code saves the frame pointer as if for a record, and then leaves it alone.
 // Under an interpreted callee, that copy lies somewhat above where the rule has it.
@@ -138,7 +111,7 @@ std::optional<Caller> Guesser::SearchStack(bool& is_unsure) {
   const uintptr_t end = sp_ + std::min(fp_ + 2 * kWord - sp_, kMaxSearched);
   for (uintptr_t slot = sp_; slot < end && memory_.CanRead(slot); slot += kWord) {
     const uintptr_t address = Memory::At(slot);
-    if (!IsCodeInFile(address)) continue;
+    if (!sites_.IsCodeInFile(address)) continue;
     const Inference::Finding<Link> link = inference_.LinkOf(address, callee_.pc);
     if (!link.rule) {
       is_unsure = is_unsure || (link.kind >= Link::kPossible && slot != fp_ + kWord);

@@ -46,9 +46,6 @@ class Guesser {
  private:
   using Link = Inference::Link;
 
-  bool IsCodeInFile(uintptr_t address);
-  bool IsAloneBelowRecord();
-  bool FillsRoomBelowRecord();
   bool HasOnlySavedFramePointer(Rule rule);
   std::optional<Caller> Leave(Rule rule);
   std::optional<Caller> Leave(const Exit& exit);

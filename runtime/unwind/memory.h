@@ -27,13 +27,14 @@ class Memory {
     Allow(sp - stack_.begin < kRedZone ? stack_.begin : sp - kRedZone, stack_.end);
   }
 
-  // Addresses may be junk from now on, and a host may have protected pages within its stack.
-  void StartGuessing() {
+  // Addresses may be junk from now on, and a host may have protected pages within its stack. Only
+  // that of a live frame at `sp` is still taken on trust.
+  void StartGuessing(uintptr_t sp) {
     if (is_guessing_) return;
     is_guessing_ = true;
-    Allow(0, 0);
+    const AddressRange page = sp % PageSize() != 0 ? KnownPart(sp, PageSize()) : AddressRange{};
+    Allow(page.begin, page.end);
   }
-  bool is_guessing() const { return is_guessing_; }
 
   bool CanRead(uintptr_t address) { return word_starts_.Contains(address) || Probe(address); }
 

@@ -18,6 +18,16 @@ SiteCache* SiteCache::Create() {
   offset_mask_ = (std::min(wanted, kMaxBuckets) - 1) * sizeof(Bucket);
 }
 
+uint64_t SiteCache::View::FindOrRecover(uint64_t key) const {
+  if (const uint64_t found = Find(key); found != 0) return found;
+  View smaller = *this;
+  smaller.offset_mask_ = offset_mask_ >> 1 & -sizeof(Bucket);
+  const bool has_grown = offset_mask_ >= kFirstBuckets * sizeof(Bucket);
+  const uint64_t found = has_grown ? smaller.Find(key) : 0;
+  if (found != 0) Add(key, found);
+  return found;
+}
+
 void SiteCache::View::Add(uint64_t key, uint64_t value) const {
   Bucket& bucket = BucketOf(key);
   Entry* place = nullptr;

@@ -27,13 +27,9 @@ class SiteCache {
     explicit View(SiteCache& cache);
 
     // 0 if there is none. Entries fill from the front, so the first pair nearly always has it.
-    uint64_t Find(uint64_t key) const {
-      const Bucket& bucket = BucketOf(key);
-      const uint64_t found = Pick(bucket[0], key, Pick(bucket[1], key, 0));
-      if (found != 0) [[likely]]
-        return found;
-      return Pick(bucket[2], key, Pick(bucket[3], key, 0));
-    }
+    uint64_t Find(uint64_t key) const { return FindIn(BucketOf(key), key); }
+    // Also looks where it would have been put before the cache last grew, and moves it from there.
+    uint64_t FindOrRecover(uint64_t key) const;
     void Prefetch(uint64_t key) const { __builtin_prefetch(&BucketOf(key)); }
     void Add(uint64_t key, uint64_t value) const;
 
@@ -53,6 +49,13 @@ class SiteCache {
       return __builtin_expect_with_probability(matches, true, 0.5) ? value : otherwise;
     }
 
+    static uint64_t FindIn(const Bucket& bucket, uint64_t key) {
+      const uint64_t found = Pick(bucket[0], key, Pick(bucket[1], key, 0));
+      if (found != 0) [[likely]]
+        return found;
+      return Pick(bucket[2], key, Pick(bucket[3], key, 0));
+    }
+
     Bucket& BucketOf(uint64_t key) const {
       return *reinterpret_cast<Bucket*>(buckets_ + (key >> 32 & offset_mask_));
     }
@@ -70,7 +73,7 @@ class SiteCache {
 
  private:
   // Most of a lookup's cost is the pages and lines that it touches, so the cache starts small.
-  static constexpr size_t kFirstBuckets = 1 << 10;
+  static constexpr size_t kFirstBuckets = 1 << 6;
   static constexpr size_t kMaxBuckets = 1 << 16;
 
   alignas(64) std::atomic<uint32_t> doublings_;

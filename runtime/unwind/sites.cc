@@ -51,6 +51,12 @@ std::optional<Module> Sites::ReadableModule(uintptr_t pc) {
   return module && (module->IsPermanent() || MayReadLibrary(*module)) ? module : std::nullopt;
 }
 
+bool Sites::IsCodeInFile(uintptr_t address) {
+  if (IsInPlace(address)) return true;
+  const std::optional<Module> module = ReadableModule(address);
+  return module && module->CodeSegment(address);
+}
+
 void Sites::Prepare() { fiber_exit = FindFiberExit(); }
 
 bool Sites::IsFiberExit(uintptr_t return_address) { return return_address == fiber_exit; }
@@ -73,44 +79,77 @@ uint64_t Sites::Fingerprint(uintptr_t pc) {
 
 void Sites::Refine(uintptr_t pc, Use use, Rule rule) {
   const uint32_t id = Find(pc, use).id();
-  if (const std::optional<uint64_t> salt = SaltOf(Module::Containing(pc)))
-    cache_.Add(Key(*salt, pc, use), Site(rule, id).bits());
+  const std::optional<uint64_t> salt =
+      IsInPlace(pc) ? place_->salt : SaltOf(Module::Containing(pc));
+  if (salt) cache_.Add(Key(*salt, pc, use), Site(rule, id).bits());
 }
 
 Site Sites::Resolve(uintptr_t pc, Use use) {
   if (use == Use::kCaller && (pc + 1 == 0 || IsFiberExit(pc + 1))) return {Rule::kBottom, 0};
-  const std::optional<Module> module = Module::Containing(pc);
-  if (module && use != Use::kCaller) executing_ = module->range();
-  const std::optional<uint64_t> salt = SaltOf(module);
+  std::optional<Module> module;
+  std::optional<uint64_t> salt;
+  if (IsInPlace(pc)) {
+    module = place_->module;
+    salt = place_->salt;
+  } else {
+    module = Module::Containing(pc);
+    if (module && use != Use::kCaller) executing_ = module->range();
+    salt = SaltOf(module);
+  }
   if (!salt) return {Rule::kNotCode, 0};
   const uint64_t key = Key(*salt, pc, use);
-  if (const uint64_t bits = cache_.Find(key); bits != 0) return Site(bits);
-  const Site site = Describe(module, pc, use);
-  if (site.rule().kind() != Rule::kNotCode) cache_.Add(key, site.bits());
+  if (const uint64_t bits = cache_.FindOrRecover(key); bits != 0) return Site(bits);
+
+  if (module && !IsInPlace(pc)) {
+    if (const std::optional<Module::Segment> segment = module->CodeSegment(pc))
+      place_ = Place{*module, *segment, *salt};
+  }
+  if (!IsInPlace(pc) && use == Use::kCaller && (module || IsUnmapped(pc)))
+    return {Rule::kNotCode, 0};
+  const Site site = IsInPlace(pc) ? Describe(*place_, pc, use)
+                                  : Site(Rule::kGenerated, namer_({nullptr, {}, pc, use}));
+  last_new_ = IsInPlace(pc) ? pc : 0;
+  cache_.Add(key, site.bits());
   return site;
 }
 
-Site Sites::Describe(const std::optional<Module>& module, uintptr_t pc, Use use) const {
-  const std::optional<Module::Segment> segment = module ? module->CodeSegment(pc) : std::nullopt;
-  if (!segment) {
-    const bool is_junk = use == Use::kCaller && (module || IsUnmapped(pc));
-    if (is_junk) return {Rule::kNotCode, 0};
-    return {Rule::kGenerated, namer_({nullptr, {}, pc, use})};
+std::optional<Rule> Sites::RuleFromTables(const Place& place, uintptr_t pc,
+                                          uintptr_t& function) const {
+  if (IsBareSignalReturn(pc, place.segment.range)) return Rule::kComplex;
+  // A large program with few tables would pay for a search of them at every new address.
+  constexpr uintptr_t kStretch = 1 << 19;
+  const uintptr_t stretch = pc & -kStretch;
+  const uint64_t undescribed_key = Mix(Mix(place.salt, stretch), kStretch);
+  if (cache_.Find(undescribed_key) != 0) return std::nullopt;
+  const UnwindTables tables = place.module.Tables();
+  AddressRange gap;
+  const std::optional<FrameDescription> description = FindFrameDescription(tables, pc, &gap);
+  if (!description) {
+    // Another file may share a stretch that reaches out of this one.
+    const auto is_bare = [&](uintptr_t at) {
+      return gap.Contains(at) && place.segment.range.Contains(at);
+    };
+    if (is_bare(stretch) && is_bare(stretch + kStretch - 1)) cache_.Add(undescribed_key, 1);
+    return std::nullopt;
   }
-  const UnwindTables tables = module->Tables();
-  Rule rule = Rule::kNoTable;
-  if (IsBareSignalReturn(pc, segment->range)) {
-    rule = Rule::kComplex;
-  } else if (const std::optional<FrameDescription> description = FindFrameDescription(tables, pc)) {
-    if (const std::optional<FrameRow> row = FindFrameRow(tables, *description, pc)) {
-      rule = Rule::Of(*row, description->is_signal_frame);
-    }
-    if (use == Use::kFunction) pc = std::max(description->function.begin, segment->range.begin);
-  } else if (use == Use::kCaller && IsBoostFiberExit({reinterpret_cast<const uint8_t*>(pc + 1),
-                                                      segment->range.end - (pc + 1)})) {
-    return {Rule::kBottom, 0};
-  }
-  return {rule, namer_({&*module, *segment, pc, use})};
+  function = std::max(description->function.begin, place.segment.range.begin);
+  const std::optional<FrameRow> row = FindFrameRow(tables, *description, pc);
+  return row ? Rule::Of(*row, description->is_signal_frame) : Rule::kNoTable;
+}
+
+Site Sites::Describe(const Place& place, uintptr_t pc, Use use) const {
+  uintptr_t function = pc;
+  const std::optional<Rule> rule = RuleFromTables(place, pc, function);
+  // With no rule the code is about to be read, and it can arrive while the address is named.
+  for (uintptr_t line = 0; line < 4 && !rule; ++line)
+    __builtin_prefetch(reinterpret_cast<const void*>(pc - 64 * line));
+  const uint32_t id =
+      namer_({&place.module, place.segment, use == Use::kFunction ? function : pc, use});
+  if (rule) return {*rule, id};
+  const Bytes after = {reinterpret_cast<const uint8_t*>(pc + 1),
+                       place.segment.range.end - (pc + 1)};
+  if (use == Use::kCaller && IsBoostFiberExit(after)) return {Rule::kBottom, 0};
+  return {Rule::kNoTable, id};
 }
 
 }  // namespace profrt

@@ -73,12 +73,19 @@ class Sites {
   // The module that holds `pc`, if there is one and it can be read.
   std::optional<Module> ReadableModule(uintptr_t pc);
 
+  bool IsCodeInFile(uintptr_t address);
+
+  // If Find() has just met `pc` for the first time, in a file: the segment that holds it.
+  std::optional<AddressRange> SegmentOfNew(uintptr_t pc) const {
+    return pc == last_new_ && place_ ? std::optional(place_->segment.range) : std::nullopt;
+  }
+
   // Differs for each address, and for each file that is ever loaded there.
   uint64_t Fingerprint(uintptr_t pc);
   // Keeps other findings in the cache, under keys that are mixed from fingerprints.
   void Remember(uint64_t key, Site finding) const { cache_.Add(key, finding.bits()); }
   std::optional<Site> Recall(uint64_t key) const {
-    const uint64_t bits = cache_.Find(key);
+    const uint64_t bits = cache_.FindOrRecover(key);
     return bits != 0 ? std::optional(Site(bits)) : std::nullopt;
   }
 
@@ -92,10 +99,20 @@ class Sites {
     return SiteCache::Key(salt, use == Use::kFunction ? ~pc : pc);
   }
 
+  // A code segment that the walk may read. New addresses come in runs within one.
+  struct Place {
+    Module module;
+    Module::Segment segment;
+    uint64_t salt;
+  };
+
   // Empty if the module cannot be read.
   std::optional<uint64_t> SaltOf(const std::optional<Module>& module);
   Site Resolve(uintptr_t pc, Use use);
-  Site Describe(const std::optional<Module>& module, uintptr_t pc, Use use) const;
+  Site Describe(const Place& place, uintptr_t pc, Use use) const;
+  // Empty if the tables do not describe `pc`.
+  std::optional<Rule> RuleFromTables(const Place& place, uintptr_t pc, uintptr_t& function) const;
+  bool IsInPlace(uintptr_t pc) const { return place_ && place_->segment.range.Contains(pc); }
   bool MayReadLibrary(const Module& module);
 
   SiteCache::View cache_;
@@ -105,6 +122,8 @@ class Sites {
   AddressRange library_;
   uint64_t library_salt_ = 0;
   AddressRange executing_;
+  std::optional<Place> place_;
+  uintptr_t last_new_ = 0;
   bool holds_gate_ = false;
 };
 

@@ -7,6 +7,7 @@
 #include "runtime/base/placement.h"
 #include "runtime/libc/modules.h"
 #include "runtime/unwind/eh_frame.h"
+#include "runtime/unwind/frame_record.h"
 #include "runtime/unwind/guesser.h"
 #include "runtime/unwind/inference.h"
 #include "runtime/unwind/jit_frames.h"
@@ -68,7 +69,7 @@ class Walker {
         if (last == kInferredRecordRule) NoteGuess(frame, /*is_from_record=*/true);
         if (rule.kind() == Rule::kBottom) {
           met_null_return_ = frame.pc + 1 == 0;
-          if (!met_null_return_ || !memory_.is_guessing()) return {depth, WalkEnd::kWhole};
+          if (!met_null_return_ || !has_followed_record_) return {depth, WalkEnd::kWhole};
         }
         if (rule.kind() >= Rule::kNotCode) return {depth, WalkEnd::kFailed};
         if (depth == ids.size()) return {depth, WalkEnd::kTruncated};
@@ -145,7 +146,7 @@ class Walker {
     std::optional<Registers> caller = ApplyFrameRow(tables, *row, registers_, memory_);
     if (!caller && pass_ != Pass::kFast) {
       // OpenSSL keeps a frame's address in rax, knowing that its own helpers leave that alone.
-      Memory cautious = Cautious();
+      Memory cautious = Cautious(frame.sp);
       caller = ApplyFrameRow(tables, *row, WithScratchRegisters(), cautious);
       if (caller && (caller->Get(kStackPointer) <= frame.sp ||
                      LinkTo(frame.pc, caller->Get(kProgramCounter)) == Inference::Link::kNo)) {
@@ -174,7 +175,7 @@ class Walker {
     const Callee callee = {frame.pc, registers, was_interrupted_, false, true};
     const std::optional<WalkEnd> end = LeaveByTable(rule, frame);
     if (!end && inference_.ArrivalAt(callee.pc + 1) == Inference::Arrival::kTrampoline) return end;
-    Memory cautious = Cautious();
+    Memory cautious = Cautious(registers.Get(kStackPointer).value_or(0));
     const std::optional<Caller> caller =
         CallerFinder(sites_, inference_, cautious, callee).FindCallerByCode();
     if (!caller) return end;
@@ -195,10 +196,11 @@ class Walker {
         inference_.ArrivalAt(frame.pc + 1) == Inference::Arrival::kNoReturnAddress) {
       return WalkEnd::kFailed;
     }
+    if (!is_generated && pass_ == Pass::kFast && LeaveNewByRecord(frame)) return std::nullopt;
     if (pass_ != Pass::kFast) registers_ = WithScratchRegisters();
     const bool is_after_record = frame.sp == guessed_sp_ && was_record_;
     const Callee callee = {frame.pc, registers_, was_interrupted_, is_generated, !is_after_record};
-    Memory cautious = Cautious();
+    Memory cautious = Cautious(frame.sp);
     if (const std::optional<Caller> caller = LeaveJitFrame(inference_, cautious, callee))
       return Continue(*caller, frame);
     CallerFinder guesser(sites_, inference_, cautious, callee);
@@ -213,12 +215,30 @@ class Walker {
     }
     // Programs such as Chromium have no tables at all, and then need the fast pass for every frame.
     if (guesser.AlwaysLeavesByRecord(*caller)) {
-      sites_.Refine(frame.pc, was_interrupted_ ? Sites::Use::kExecuting : Sites::Use::kCaller,
-                    kInferredRecordRule);
+      sites_.Refine(frame.pc, use(), kInferredRecordRule);
+    } else if (caller->is_from_record) {
+      // Little else confirms a frame record, so what follows it may be junk.
+      memory_ = cautious;
     }
-    if (caller->is_from_record) memory_ = cautious;
     return Continue(*caller, frame);
   }
+
+  // Most addresses that are new and have no table are in the body of a function with a record.
+  bool LeaveNewByRecord(Frame& frame) {
+    if constexpr (!kHasLinkRegister) {
+      const std::optional<AddressRange> segment = sites_.SegmentOfNew(frame.pc);
+      if (!segment) return false;
+      inference_.code().Trust(*segment);
+      if (!FillsRoomBelowRecord(frame, sites_, inference_.code(), memory_)) return false;
+      sites_.Refine(frame.pc, use(), kInferredRecordRule);
+      if (!kInferredRecordRule.Step(memory_, frame)) return false;
+      NoteGuess(frame, /*is_from_record=*/true);
+      return true;
+    }
+    return false;
+  }
+
+  Sites::Use use() const { return was_interrupted_ ? Sites::Use::kExecuting : Sites::Use::kCaller; }
 
   std::optional<WalkEnd> Continue(const Caller& caller, Frame& frame) {
     registers_ = caller.registers;
@@ -230,13 +250,12 @@ class Walker {
   void NoteGuess(const Frame& caller, bool is_from_record) {
     guessed_sp_ = caller.sp;
     was_record_ = is_from_record;
-    // Little confirms a frame record, so what follows it may be junk.
-    if (is_from_record) memory_.StartGuessing();
+    has_followed_record_ = has_followed_record_ || is_from_record;
   }
 
-  Memory Cautious() const {
+  Memory Cautious(uintptr_t sp) const {
     Memory memory = memory_;
-    memory.StartGuessing();
+    memory.StartGuessing(sp);
     return memory;
   }
 
@@ -266,6 +285,7 @@ class Walker {
   // The last frame that was found without a table.
   uintptr_t guessed_sp_ = 0;
   bool was_record_ = false;
+  bool has_followed_record_ = false;
   bool lacked_a_register_ = false;
   bool met_null_return_ = false;
   bool has_corrected_a_table_ = false;

@@ -104,6 +104,43 @@ function KeepsOldStackInRegister
   pop %rbx
   ret
 
+// Its callee keeps no record, and lies between two functions whose frames would fill just the room
+// below this one's.
+function BetweenLookalikes
+  push %rbp
+  mov %rsp, %rbp
+  lea 1f(%rip), %rax
+  call *%rax
+  pop %rbp
+  ret
+  .macro lookalike
+  push %rbp
+  mov %rsp, %rbp
+  push %r12
+  push %rbx
+  pop %rbx
+  pop %r12
+  pop %rbp
+  ret
+  .endm
+  lookalike
+1:
+  push %rbx
+  spin
+  pop %rbx
+  ret
+  lookalike
+
+// As V8's bytecode handlers do, it ends with no use of the frame pointer but to load the old one.
+function DropsAFixedSize
+  push %rbp
+  mov %rsp, %rbp
+  push $0
+  call Frameless
+  mov (%rbp), %rbp
+  add $16, %rsp
+  ret
+
 // Its return cannot be seen from the loop, so the call that made the frame has to be found.
 function NeverSeenToReturn
   call 1f
@@ -206,6 +243,7 @@ function \name
   .globl kKnowable, kUnknowable
 kKnowable:
   .ascii "Frameless Pushes OverOldCalls InTheMiddle SavesFarDown Realigns KeepsOldStackInRegister "
+  .ascii "BetweenLookalikes DropsAFixedSize "
   .ascii "NeverSeenToReturn AboveDescribed AboveUndescribed AboveSavedScratch HidesZero "
   .asciz "HidesDataAddress HidesCodeAddress"
 kUnknowable:

@@ -8,6 +8,8 @@ namespace profrt {
 namespace {
 
 constexpr uintptr_t kWord = sizeof(uint64_t);
+// How far from an address its prologue or epilogue is looked for.
+constexpr uintptr_t kMaxScanned = 8192;
 
 // Machine code in memory order, and which of its bytes matter.
 struct Pattern {
@@ -25,11 +27,16 @@ constexpr Pattern kPushAndJump = {0x25ff0000000035ff, 0xffff00000000ffff};
 constexpr Pattern kPushAndBoundJump = {0xfff20000000035ff, 0xffff00000000ffff};
 constexpr Pattern kBranchTarget = {0xfa1e0ff3, 0xffffffff};  // endbr64
 constexpr Pattern kPushFramePointer = {0x55, 0xff};
+constexpr Pattern kPopFramePointer = {0x5d, 0xff};
+constexpr Pattern kPushScratch = {0x50, 0xff};  // Of rax.
 constexpr Pattern kPush = {0x50, 0xf8};
 constexpr Pattern kPushHigh = {0x5041, 0xf8ff};  // Of r8 to r15.
 // sub $n, %rsp, with one byte and with four.
 constexpr Pattern kMakeRoom = {0xec8348, 0xffffff};
 constexpr Pattern kMakeMuchRoom = {0xec8148, 0xffffff};
+// The start of add $n, %rsp, likewise.
+constexpr uint64_t kFreeRoom = 0xc48348;
+constexpr uint64_t kFreeMuchRoom = 0xc48148;
 constexpr Pattern kDirectCall = {0xe8, 0xff};
 constexpr std::array<Pattern, 2> kFrameSetups = {{{0xe58948, 0xffffff}, {0xec8b48, 0xffffff}}};
 constexpr std::array<Pattern, 8> kBetweenFunctions = {{
@@ -92,8 +99,8 @@ bool CodeReader::IsAfterClone(uintptr_t pc) {
 std::optional<uintptr_t> CodeReader::FindFrameSetup(uintptr_t pc) {
   // Few words hold the last byte of either form.
   constexpr uintptr_t kLast = 2;
-  for (uintptr_t word = (pc + kLast - 1) & -kWord;
-       pc + kWord - word < 2 * PageSize() && CanRead(word); word -= kWord) {
+  for (uintptr_t word = (pc + kLast - 1) & -kWord; pc + kWord - word < kMaxScanned && CanRead(word);
+       word -= kWord) {
     const uint64_t code = Memory::At(word);
     if (!HasByte(code, 0xe5) && !HasByte(code, 0xec)) continue;
     for (uintptr_t end = std::min(word + kWord - kLast, pc); end > word - kLast; --end) {
@@ -107,10 +114,10 @@ std::optional<CodeReader::Prologue> CodeReader::FindPrologue(uintptr_t pc) {
   constexpr uintptr_t kSetupLength = 3;
   const std::optional<uintptr_t> setup = FindFrameSetup(pc);
   if (!setup || !kPushFramePointer.Matches(Word(*setup - 1))) return std::nullopt;
-  Prologue prologue = {*setup - 1, 0};
-  if (kBranchTarget.Matches(Word(prologue.entry - 4))) prologue.entry -= 4;
   uintptr_t address = *setup + kSetupLength;
-  for (size_t pushes = 0; pushes <= kCalleeSaved.size(); ++pushes) {
+  Prologue prologue = {*setup - 1, 0, 0, address};
+  if (kBranchTarget.Matches(Word(prologue.entry - 4))) prologue.entry -= 4;
+  for (; prologue.pushes <= kCalleeSaved.size(); ++prologue.pushes) {
     const uint64_t code = Word(address);
     if (!kPush.Matches(code) && !kPushHigh.Matches(code)) break;
     address += kPush.Matches(code) ? 1 : 2;
@@ -120,6 +127,42 @@ std::optional<CodeReader::Prologue> CodeReader::FindPrologue(uintptr_t pc) {
   if (kMakeRoom.Matches(code)) prologue.frame_size += static_cast<int8_t>(code >> 24);
   if (kMakeMuchRoom.Matches(code)) prologue.frame_size += static_cast<int32_t>(code >> 24);
   return prologue;
+}
+
+bool CodeReader::IsMirror(const Prologue& prologue, uintptr_t last_pop) {
+  constexpr uint64_t kPopFromPush = 8;
+  uintptr_t push = prologue.first_push;
+  uintptr_t pop = last_pop;
+  uintptr_t room = prologue.frame_size;
+  for (size_t i = 0; i < prologue.pushes; ++i, room -= kWord) {
+    const uint64_t code = Word(push);
+    // Pushing rax only makes room, which the epilogue gives up with the rest.
+    if (kPushScratch.Matches(code)) break;
+    const bool is_high = kPushHigh.Matches(code);
+    const Pattern mirror = is_high ? Pattern{(code & 0xffff) + (kPopFromPush << 8), 0xffff}
+                                   : Pattern{(code & 0xff) + kPopFromPush, 0xff};
+    push += is_high ? 2 : 1;
+    pop -= is_high ? 2 : 1;
+    if (!mirror.Matches(Word(pop))) return false;
+  }
+  // One byte alone is too likely to be part of another instruction.
+  if (room == 0) return pop != last_pop;
+  return Pattern{kFreeRoom | room << 24, 0xffffffff}.Matches(Word(pop - 4)) ||
+         Pattern{kFreeMuchRoom | room << 24, 0xffffffffffffff}.Matches(Word(pop - 7));
+}
+
+bool CodeReader::IsMirroredAfter(const Prologue& prologue, uintptr_t pc) {
+  for (uintptr_t word = pc & -kWord; word + kWord - pc < kMaxScanned && CanRead(word);
+       word += kWord) {
+    const uint64_t code = Memory::At(word);
+    if (!HasByte(code, kPopFramePointer.bytes) && !HasByte(code, kPushFramePointer.bytes)) continue;
+    for (uintptr_t at = std::max(word, pc); at < word + kWord; ++at) {
+      const uint64_t here = Word(at);
+      if (kPushFramePointer.Matches(here) && MatchesAny(kFrameSetups, here >> 8)) return false;
+      if (kPopFramePointer.Matches(here) && IsMirror(prologue, at)) return true;
+    }
+  }
+  return false;
 }
 
 std::optional<uintptr_t> CodeReader::DirectCallBefore(uintptr_t return_address) {

@@ -36,11 +36,18 @@ class CodeReader : public CodeBytes {
   struct Prologue {
     uintptr_t entry;
     uintptr_t frame_size;  // From the frame pointer down to the stack pointer.
+    uint8_t pushes;        // Besides that of the frame pointer.
+    uintptr_t first_push;
   };
   // The nearest before `pc`, which may be another function's.
   std::optional<Prologue> FindPrologue(uintptr_t pc);
+  // Whether an epilogue that pops what it pushed comes after `pc`, ahead of any other prologue.
+  bool IsMirroredAfter(const Prologue& prologue, uintptr_t pc);
   // Where the call before `return_address` goes, if it looks like a direct one.
   std::optional<uintptr_t> DirectCallBefore(uintptr_t return_address);
+
+ private:
+  bool IsMirror(const Prologue& prologue, uintptr_t last_pop);
 };
 
 }  // namespace profrt

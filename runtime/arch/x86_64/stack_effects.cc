@@ -27,6 +27,9 @@ std::optional<Rule> MakeRule(size_t base, int64_t cfa_offset,
 
 std::optional<Rule> Exit::AsRule() const {
   if (return_slot.loads != 0) return std::nullopt;
+  // V8's bytecode handlers take the frame pointer from their record, and then drop a fixed size.
+  if (return_slot.origin == kStackPointer && callee_saved[0].Address() == Term::Of(kFramePointer))
+    return kFramePointerRule;
   const Term cfa = return_slot.Plus(kWord);
   std::array<int64_t, kCalleeSaved.size()> below = {};
   for (size_t i = 0; i < below.size(); ++i) {
