@@ -10,24 +10,36 @@
 #include "runtime/lifecycle/thread.h"
 #include "runtime/lifecycle/watched_call.h"
 #include "runtime/sample/title.h"
+#include "runtime/session/file_use.h"
 #include "runtime/session/hooking.h"
 #include "runtime/settings/own_config.h"
 #include "runtime/settings/preloading.h"
 #include "runtime/settings/run_variable.h"
 #include "runtime/signals/host_signals.h"
 #include "runtime/signals/stacks.h"
+#include "runtime/sources/sampling_timer.h"
 #include "runtime/sources/sources.h"
 #include "runtime/store/kept_descriptor.h"
 
 namespace profrt {
 namespace {
 
+// Any other refusal may pass, and is left to the report.
+void ReportMissingTimers() {
+  if (current_thread == nullptr || !SamplingTimer::Of(*current_thread).refusal()) return;
+  uint64_t error = 0;
+  WithFile([&](const Session& session) {
+    error = Shared(session.store.header().losses[format::kTimerRefused].error);
+  });
+  if (error == ENOSYS) Complain({"this kernel has no POSIX timers, so there will be no samples."});
+}
+
 void StartFirst(std::string_view path_variable, std::string_view path) {
   PinAskedPath(path_variable, path);
   if (!config.ReportProblem()) {
     const Result result =
         StartProfiling(path, {.predicate = {}, .counts_from_process_start = true});
-    if (result.error == 0) return;
+    if (result.error == 0) return ReportMissingTimers();
     Complain({"cannot write ", path_variable, "=", path, ": ", result.cause, ". Not profiling."});
   }
   // So that descendants do not repeat the message.
