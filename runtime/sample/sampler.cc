@@ -47,6 +47,8 @@ void CountFirstSample(const Store& store, SampleState& state) {
   Capture capture(session, generation, context);
   own.last_depth = 0;
   own.samples.store(own.samples.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  // Another thread that copies the last stack must see that count before any frame of the next.
+  std::atomic_thread_fence(std::memory_order_release);
   SamplePlace place;
   static_cast<void>(Guarded([&]() __attribute__((hot)) {
     const std::span<uint32_t> ids = PagesOf(thread.slot).last_stack;
