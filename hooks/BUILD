@@ -7,9 +7,17 @@ alias(
     name = "exports.lds",
     actual = select({
         "//runtime:musl": "//runtime/libc:musl/exports.lds",
-        "//conditions:default": "//runtime/libc:glibc/exports.lds",
+        "//conditions:default": ":glibc_exports.lds",
     }),
     visibility = ["//visibility:public"],
+)
+
+alias(
+    name = "glibc_exports.lds",
+    actual = select({
+        "//runtime:arm64": "//runtime/libc:glibc/exports_arm64.lds",
+        "//runtime:x86_64": "//runtime/libc:glibc/exports.lds",
+    }),
 )
 
 cc_library(

@@ -10,7 +10,9 @@
 #include "runtime/base/placement.h"
 #include "runtime/lifecycle/exit.h"
 #include "runtime/lifecycle/fork.h"
+#include "runtime/signals/held_samples.h"
 #include "runtime/signals/host_signals.h"
+#include "runtime/signals/kernel_traits.h"
 
 namespace profrt::hooks {
 namespace {
@@ -18,10 +20,21 @@ namespace {
 constexpr uint64_t kClearSignalHandlers = uint64_t{1} << 32;  // CLONE_CLEAR_SIGHAND, of clone3.
 
 template <typename Call>
+[[gnu::noinline]] auto CallWithSamplesHeld(const Call& call) {
+  const signals::HeldSamples held;
+  return call();
+}
+
+template <typename Call>
+auto Forking(const Call& call) {
+  return signals::kernel_traits.signals_restart_forks ? CallWithSamplesHeld(call) : call();
+}
+
+template <typename Call>
 auto WithConstructors(const Call& call) {
   EnsureSetUp();
   const uint32_t parent = ForkEpoch();
-  const auto result = call();
+  const auto result = Forking(call);
   if (ForkEpoch() != parent) FinishFork();
   return result;
 }
@@ -73,7 +86,7 @@ PROFRT_EXPORT int forkpty(int* master, char* name, const termios* modes,
 PROFRT_EXPORT pid_t _Fork() noexcept {  // NOLINT(bugprone-reserved-identifier)
   const auto next = Next()._Fork;
   EnsureSetUp();
-  const pid_t pid = next();
+  const pid_t pid = Forking(next);
   if (pid == 0) EnterChild();
   return pid;
 }

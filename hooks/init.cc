@@ -14,11 +14,13 @@
 #include "runtime/load/load.h"
 #include "runtime/settings/config.h"
 #include "runtime/settings/run_variable.h"
+#include "runtime/signals/kernel_traits.h"
+#include "runtime/sources/sources.h"
 
 namespace profrt::hooks {
 namespace {
 
-PROFRT_FORK_PATH void OnExit(int, void*) { NoteExit({Next()._exit, __builtin_frame_address(0)}); }
+PROFRT_FORK_PATH void OnExit(int, void*) { NoteExit({Next()._exit, OwnCallFrame()}); }
 
 // A program may have its own copy of `environ`, as Python does. If this library is deep-bound, it
 // sees libc's instead, which then stays null. Returns the copy, or null if there is no such case.
@@ -38,7 +40,9 @@ void StepAside(std::string_view reason) {
   };
   if (is_set("PROFRT_UNFIT") || (!is_set("PROFRT_OUT") && !is_set("CPUPROFILE"))) return;
   Complain({reason, ". Not profiling."});
-  PutVariable("PROFRT_UNFIT=1");
+  // Shells write to their entries.
+  static constinit char entry[] = "PROFRT_UNFIT=1";
+  PutVariable(entry);
 }
 
 void Start(char** argv) {
@@ -46,6 +50,7 @@ void Start(char** argv) {
   char*** const hidden = HiddenEnvironment();
   if (hidden != nullptr) environ = *hidden;
   Load(argv, gperftools::ApplyVariables());
+  signals::ReadKernelTraits(!SignalMayCutWaits());
   gperftools::InstallSwitch();
   // Only lent, since the host may free it.
   if (hidden != nullptr) *hidden = std::exchange(environ, nullptr);
@@ -67,12 +72,12 @@ void Start(char** argv) {
 // Every program refers to this, so linking with --as-needed keeps the library.
 PROFRT_EXPORT int __libc_start_main(void* main, int argc, char** argv, void* init, void* fini,
                                     void* loader_fini, void* stack_end) {
-  libc::NoteStartOfMain(argv);
-  return Next().__libc_start_main(main, argc, argv, init, fini, loader_fini, stack_end);
+  return Next().__libc_start_main(libc::PrepareMain(main, argv), argc, argv, init, fini,
+                                  loader_fini, stack_end);
 }
 
 PROFRT_EXPORT PROFRT_FORK_PATH void _exit(int status) {
-  NoteExit({Next()._exit, __builtin_frame_address(0)});
+  NoteExit({Next()._exit, OwnCallFrame()});
   Next()._exit(status);
   __builtin_unreachable();
 }

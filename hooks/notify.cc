@@ -4,6 +4,7 @@
 #include "hooks/limits.h"
 #include "hooks/next.h"
 #include "hooks/signal.h"
+#include "hooks/thread.h"
 #include "runtime/libc/threads.h"
 #include "runtime/lifecycle/fork.h"
 #include "runtime/lifecycle/unseen_threads.h"
@@ -33,8 +34,9 @@ int WithWorkers(const Call& call) {
 
 PROFRT_EXPORT int timer_create(clockid_t clock, sigevent* event, timer_t* timer) noexcept {
   return WithRedirectedEvent(event, [&](sigevent* copy) {
-    return Outcome(WithQueuedSignal(
-        Queued::kTimer, [&] { return Next().timer_create(clock, copy, timer) == 0 ? 0 : errno; }));
+    const auto create = [&] { return Next().timer_create(clock, copy, timer) == 0 ? 0 : errno; };
+    // glibc's helper waits for the reserved signal, and would swallow its own samples.
+    return Outcome(LeavingThreadsOut([&] { return WithQueuedSignal(Queued::kTimer, create); }));
   });
 }
 

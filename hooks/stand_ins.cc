@@ -31,6 +31,7 @@ extern "C" Detour ProfrtDecideSyscall(const Arguments& arguments);
 
 namespace {
 
+using stand_in_table::Function;
 using stand_in_table::kFunctions;
 using stand_in_table::Kind;
 using enum Kind;
@@ -56,7 +57,7 @@ uintptr_t StandIn(size_t number, size_t index) {
   return NumberedDetour(number * kFunctions.size() + index);
 }
 
-bool SharesWaits() { return config.mode == format::Mode::kWall; }
+bool SharesWaits() { return config.mode == format::Mode::kWall || TimerCutsCalls(); }
 
 bool IsWanted(size_t number, size_t index) {
   const Kind kind = kFunctions[index].kind;
@@ -151,6 +152,12 @@ void TellOwnLibcOfThreads() {
   pthread_attr_destroy(&impossible);
 }
 
+// libpthread puts its own handler on the reserved signal.
+void StartLibc(uintptr_t start, const Arguments& arguments) {
+  const auto call = [&] { Call(start, arguments); };
+  libc::HasParts() && signals::IsOwned(signals::kReserved) ? signals::LetLibcInstall(call) : call();
+}
+
 // A thread that is cancelled in a shared wait is unwound by our namespace's libgcc, whose state the
 // plugin's destructors hand to their own. That one aborts unless it has unwound something before.
 void PrepareUnwinder(const Libc& libc) {
@@ -179,7 +186,7 @@ Detour ProfrtDecideNumbered(const Arguments& arguments, size_t number) {
                                          libc.backtrace, arguments[0]));
     case kStartsLibc:
       // The loader calls this between relocation and constructors.
-      Call(original, arguments);
+      StartLibc(original, arguments);
       libcs[number / kFunctions.size()].ends_our_threads =
           ReserveExitKey(libc.create_key, libc.delete_key);
       return Detour::Return(0);
@@ -234,8 +241,8 @@ Detour ProfrtDecideNumbered(const Arguments& arguments, size_t number) {
       break;
     case kWaitsOnOwnObject:
       return Detour::Return(
-          WithTimerStopped(reinterpret_cast<int (*)(uint64_t, uint64_t, uint64_t)>(original),
-                           arguments[0], arguments[1], arguments[2]));
+          WatchFragile(kByItself, reinterpret_cast<int (*)(uint64_t, uint64_t, uint64_t)>(original),
+                       arguments[0], arguments[1], arguments[2]));
     case kSetsNoErrno:
       return Detour::JumpTo(shared_hooks[index]);
     case kSyscall: {
@@ -260,27 +267,41 @@ void ShareHook(const char* name, uintptr_t hook) {
 }
 
 void InstallStandIns(size_t number, const LoadedElf& file) {
+  constexpr size_t kStart = IndexOf(PROFRT_LIBC_EARLY_INIT);
+  // Before glibc 2.34 it is libpthread that starts threads off, in its constructor.
+  const bool is_whole = !libc::HasParts();
   const auto is_due = [&](size_t index) {
-    return IsWanted(number, index) && file.Contains(file.Find(kFunctions[index].name));
+    return IsWanted(number, index) && (is_whole || index != kStart) &&
+           file.Contains(file.Find(kFunctions[index].name));
   };
-  // A copy gets them all at once, and its first tells whether it has.
-  if (number != kOwnLibc && !is_due(0)) return;
+  // A copy gets them all at once, so any of them tells whether it has.
+  const auto has_one = [&](const Function& function) {
+    const uintptr_t address = file.Find(function.name);
+    return address != 0 && !file.Contains(address);
+  };
+  if (number != kOwnLibc && std::ranges::any_of(kFunctions, has_one)) return;
   Libc& libc = libcs[number];
-  libc = {
-      .originals = {},
-      .environment = file.FindAs<char**>("environ"),
-      .execve = file.Find("execve"),
-      .errno_location = file.FindAs<decltype(__errno_location)>("__errno_location"),
-      .backtrace = number == kOwnLibc ? backtrace : file.FindAs<decltype(backtrace)>("backtrace"),
-      .create_key = file.FindAs<decltype(pthread_key_create)>("pthread_key_create"),
-      .delete_key = file.FindAs<decltype(pthread_key_delete)>("pthread_key_delete"),
-      .ends_our_threads = number == kOwnLibc};
+  if (file.Find("environ") != 0) {
+    libc.environment = file.FindAs<char**>("environ");
+    libc.execve = file.Find("execve");
+    libc.errno_location = file.FindAs<decltype(__errno_location)>("__errno_location");
+    libc.backtrace = file.FindAs<decltype(backtrace)>("backtrace");
+    libc.ends_our_threads = false;
+  }
+  const bool has_threads = file.Find("pthread_key_create") != 0;
+  if (has_threads) {
+    libc.create_key = file.FindAs<decltype(pthread_key_create)>("pthread_key_create");
+    libc.delete_key = file.FindAs<decltype(pthread_key_delete)>("pthread_key_delete");
+  }
+  if (number == kOwnLibc) libc.backtrace = backtrace, libc.ends_our_threads = true;
   static_cast<void>(file.ChangeSymbols([&] {
     for (size_t index = 0; index < kFunctions.size(); ++index) {
       if (!is_due(index)) continue;
       libc.originals[index] = file.Find(kFunctions[index].name);
       file.Redirect(kFunctions[index].name, libc.originals[index], StandIn(number, index));
     }
+    if (has_threads && !is_whole && number != kOwnLibc)
+      libc.originals[kStart] = file.ReplaceInitializer(StandIn(number, kStart));
   }));
 }
 

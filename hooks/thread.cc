@@ -9,12 +9,14 @@
 #include "runtime/lifecycle/fork.h"
 #include "runtime/lifecycle/thread.h"
 #include "runtime/sample/annotate.h"
+#include "runtime/signals/held_samples.h"
 #include "runtime/signals/host_signals.h"
 
 namespace profrt::hooks {
 namespace {
 
 constinit thread_local bool is_creating_thread = false;
+constinit thread_local bool leaves_threads_out = false;
 
 // Ends in a tail call, so it leaves no frame.
 template <typename Result>
@@ -31,9 +33,11 @@ template <typename Result, typename Create>
 int CreateThread(const pthread_attr_t* attributes, Result (*entry)(void*), void* arg,
                  const Create& create) {
   EnsureSetUp();
+  // A handler of fork may make one.
+  signals::HeldSamples::Release();
   // glibc unblocks its reserved signals when a process makes its first thread.
   if (libc::IsSingleThreaded()) signals::blocks_reserved = false;
-  Thread* const thread = PrepareNewThread(attributes);
+  Thread* const thread = leaves_threads_out ? nullptr : PrepareNewThread(attributes);
   if (thread == nullptr) return create(entry, arg);
   thread->entry = reinterpret_cast<void*>(entry);
   thread->arg = arg;
@@ -59,6 +63,13 @@ int CreateC11Thread(decltype(&thrd_create) create, thrd_t* handle, thrd_start_t 
                       [&](auto start, void* value) { return create(handle, start, value); });
 }
 
+int LeavingThreadsOut(absl::FunctionRef<int()> call) {
+  const bool did = std::exchange(leaves_threads_out, true);
+  const int result = call();
+  leaves_threads_out = did;
+  return result;
+}
+
 bool IsCreatingThread() { return is_creating_thread; }
 
 // A libc's first cancellation installs its handler over ours on the reserved signal. It is taken
@@ -67,7 +78,8 @@ int CancelThread(decltype(&pthread_cancel) cancel, decltype(&backtrace) trace, p
   // This loads the unwinder, which can take long, while samples are still being taken.
   void* unused = nullptr;
   trace(&unused, 0);
-  signals::LetLibcInstall([cancel] { libc::CancelNobody(cancel); });
+  if (signals::IsOwned(signals::kReserved) && !signals::HostHandles(signals::kReserved))
+    signals::LetLibcInstall([cancel] { libc::CancelNobody(cancel); });
   signals::ExpectReclaim();
   const int error = cancel(handle);
   signals::FinishPendingReclaim();

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <threads.h>
 
+#include "absl/functional/function_ref.h"
 #include "runtime/libc/functions.h"
 
 namespace profrt::hooks {
@@ -16,6 +17,9 @@ int CreatePosixThread(decltype(&pthread_create) create, pthread_t* handle,
 int CreateC11Thread(decltype(&thrd_create) create, thrd_t* handle, thrd_start_t entry, void* arg);
 // Whether the caller is within one of those.
 bool IsCreatingThread();
+
+// The threads that `call` makes are not sampled.
+int LeavingThreadsOut(absl::FunctionRef<int()> call);
 
 int CancelThread(decltype(&pthread_cancel) cancel, decltype(&backtrace) trace, pthread_t handle);
 

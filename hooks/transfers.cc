@@ -70,9 +70,8 @@ auto AtOffset(off_t offset = -1, int flags = 0) {
 // For recv and send, and their variants.
 template <Direction kDirection, typename Function, typename... Args>
 ssize_t WithFlags(int flags, Function next, Args... args) {
-  // The rest could end at a passed descriptor, bring one, or meet an error that is told only once.
-  if ((flags & (MSG_WAITALL | MSG_DONTWAIT)) == MSG_WAITALL) return WithTimerStopped(next, args...);
-  const auto resumed = [flags](auto call, int fd, auto... others) {
+  const bool wants_all = (flags & (MSG_WAITALL | MSG_DONTWAIT)) == MSG_WAITALL;
+  const auto resumed = [flags, wants_all](auto call, int fd, auto... others) {
     const auto more = [&](iovec rest, int64_t done) -> int64_t {
       if (kDirection == kOut) return Next().send(fd, rest.iov_base, rest.iov_len, flags);
       if ((flags & MSG_PEEK) == 0) return Next().recv(fd, rest.iov_base, rest.iov_len, flags);
@@ -81,10 +80,11 @@ ssize_t WithFlags(int flags, Function next, Args... args) {
       return seen < 0 ? seen : seen - done;
     };
     const bool takes_any = (flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) != 0;
-    return Transfer(kDirection, takes_any ? Extent::kAny : kUsualExtent<kDirection>, more, call, fd,
-                    others...);
+    const Extent extent = wants_all ? Extent::kWholeIfBlocking : kUsualExtent<kDirection>;
+    return Transfer(kDirection, takes_any ? Extent::kAny : extent, more, call, fd, others...);
   };
-  return Watch(resumed, next, args...);
+  // The rest could end at a passed descriptor, bring one, or meet an error that is told only once.
+  return wants_all ? WatchFragile(resumed, next, args...) : Watch(resumed, next, args...);
 }
 
 // For a call that transfers `count` items. `call(done)` transfers those after the first `done`.
@@ -244,7 +244,7 @@ PROFRT_EXPORT int fclose(FILE* stream) {
 
 // A message that is half sent counts as sent.
 PROFRT_EXPORT int sendmmsg(int fd, mmsghdr* messages, unsigned count, libc::MessageFlags flags) {
-  return WithTimerStopped(Next().sendmmsg, fd, messages, count, flags);
+  return WatchFragile(kOnSocket<kOut>, Next().sendmmsg, fd, messages, count, flags);
 }
 
 PROFRT_EXPORT ssize_t sendfile(int fd, int from, off_t* offset, size_t size) noexcept {
@@ -263,7 +263,7 @@ PROFRT_EXPORT int ioctl(int fd, libc::IoctlRequest request, ...) noexcept {
 
 PROFRT_EXPORT ssize_t splice(int from, off_t* from_offset, int to, off_t* to_offset, size_t size,
                              unsigned flags) {
-  return WithTimerStopped(Next().splice, from, from_offset, to, to_offset, size, flags);
+  return WatchFragile(kAgain, Next().splice, from, from_offset, to, to_offset, size, flags);
 }
 
 PROFRT_EXPORT ssize_t copy_file_range(int from, off_t* from_offset, int to, off_t* to_offset,

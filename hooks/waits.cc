@@ -152,7 +152,7 @@ PROFRT_EXPORT int __xpg_sigpause(int signo) { return Watch(kAgain, Next().__xpg_
 PROFRT_EXPORT int sigtimedwait(const sigset_t* set, siginfo_t* info, const timespec* timeout) {
   sigset_t copy;
   if (libc::kSigtimedwaitStartsOver && timeout != nullptr)
-    return WithTimerStopped(Next().sigtimedwait, WithoutOurs(set, copy), info, timeout);
+    return WatchFragile(kByItself, Next().sigtimedwait, WithoutOurs(set, copy), info, timeout);
   return Watch(kForTimeLeft<2>, Next().sigtimedwait, WithoutOurs(set, copy), info, timeout);
 }
 

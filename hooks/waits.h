@@ -7,25 +7,40 @@
 #include <ctime>
 #include <tuple>
 
+#include "runtime/lifecycle/fork.h"
 #include "runtime/lifecycle/watched_call.h"
+#include "runtime/signals/held_samples.h"
+#include "runtime/signals/kernel_traits.h"
 #include "runtime/signals/repeated_call.h"
 
 namespace profrt::hooks {
 
+// Whether CPU mode, too, must hide its signal.
+inline bool TimerCutsCalls() { return signals::kernel_traits.cpu_timers_cut_calls; }
+
+template <typename Resumed, typename Function, typename... Args>
+[[gnu::noinline]] auto MakeResumedCall(Resumed resumed, Function next, Args... args) {
+  return static_cast<decltype(next(args...))>(resumed(next, args...));
+}
+
 // Out of line, so that the hook itself needs no frame.
 template <CallKind kKind, typename Resumed, typename Function, typename... Args>
 [[gnu::noinline]] auto MakeWatchedCall(Resumed resumed, Function next, Args... args) {
-  const WatchedCall call(reinterpret_cast<const void*>(next), __builtin_frame_address(0), kKind);
-  return SignalMayCutWaits() ? static_cast<decltype(next(args...))>(resumed(next, args...))
-                             : next(args...);
+  const WatchedCall call(reinterpret_cast<const void*>(next), OwnCallFrame(), kKind);
+  // Wall mode has stopped its timer for a fragile one.
+  const bool may_be_cut = SignalMayCutWaits() ? kKind != CallKind::kFragileWait : TimerCutsCalls();
+  return may_be_cut ? MakeResumedCall(resumed, next, args...) : next(args...);
 }
 
-// Calls `next(args...)`; in wall mode `resumed(next, args...)`, which hides our signal.
+// Calls `next(args...)`, or where our signal may cut that short `resumed(next, args...)`, which
+// hides it.
 template <CallKind kKind = CallKind::kWait, typename Resumed, typename Function, typename... Args>
 [[gnu::always_inline]] inline auto Watch(Resumed resumed, Function next, Args... args) {
-  if (!IsCallWatched()) [[likely]]
-    return next(args...);
-  return MakeWatchedCall<kKind>(resumed, next, args...);
+  if (IsCallWatched()) [[unlikely]]
+    return MakeWatchedCall<kKind>(resumed, next, args...);
+  if (TimerCutsCalls()) [[unlikely]]
+    return MakeResumedCall(resumed, next, args...);
+  return next(args...);
 }
 
 // The usual ways to resume a call.
@@ -64,10 +79,24 @@ inline constexpr auto kForMillisecondsLeft = [](auto next, auto... args) {
       });
 };
 
-// For a call that cannot be resumed, and so must get no signal.
+// It is no point of cancellation, or never waits for long.
+inline constexpr auto kWithSamplesHeld = [](auto next, auto... args) {
+  // A child of vfork has no timer.
+  if (IsInVfork()) return next(args...);
+  const signals::HeldSamples held;
+  return next(args...);
+};
+
+// For a call that cannot be resumed exactly, so that wall mode sends it no signal. `resumed` is for
+// a CPU timer that cuts calls, which is rare and comes at their start.
+template <typename Resumed, typename Function, typename... Args>
+[[gnu::always_inline]] inline auto WatchFragile(Resumed resumed, Function next, Args... args) {
+  return Watch<CallKind::kFragileWait>(resumed, next, args...);
+}
+
 template <typename Function, typename... Args>
 [[gnu::always_inline]] inline auto WithTimerStopped(Function next, Args... args) {
-  return Watch<CallKind::kFragileWait>(kByItself, next, args...);
+  return WatchFragile(kWithSamplesHeld, next, args...);
 }
 
 // For a call that lets the scheduler take the processor away. Wall mode's timer needs no tick.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fails if code that runs in the host depends on the processor or on glibc's insides anywhere but in
+# Fails if code that runs in the host depends on the processor or on a C library's insides anywhere but in
 # runtime/arch and runtime/libc. A port then has only those two folders to fill.
 #
 #   scripts/check_portability.sh FILE...     paths from the top of the checkout
@@ -9,7 +9,7 @@ processor='__x86_64__|__aarch64__|X86_64|arch/(x86_64|arm64)/|\bREG_[RE][A-Z0-9]
 processor+='|\basm +volatile|\basm\(R"|intrin\.h|__builtin_ia32'
 processor+='|\bSYS_(open|stat|fstat|access|pipe|dup2|fork|vfork|pause|poll|select|epoll_wait)\b'
 glibc='\b_dl_[a-z]|\b_r_debug\b|__nptl_|__libc_(stack_end|single_threaded|early_init)|"GLIBC_'
-glibc+='|<gnu/|libc/glibc/|\b__val\b|\b_sigev_un\b'
+glibc+='|<gnu/|libc/(glibc|musl)/|__GLIBC__|__libc_dlopen|\b__val\b|\b_sigev_un\b'
 
 status=0
 # Comments may name anything.

@@ -27,6 +27,7 @@ runtime_library(
     visibility = ["//hooks:__pkg__"],
     deps = [
         ":headers",
+        "//runtime/libc",
         "//runtime/lifecycle",
         "//runtime/session",
         "//runtime/settings",

@@ -1,7 +1,6 @@
 #include "runtime/api/gperftools.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "runtime/api/export.h"
 #include "runtime/base/files.h"
 #include "runtime/base/placement.h"
+#include "runtime/libc/functions.h"
 #include "runtime/lifecycle/start_stop.h"
 #include "runtime/lifecycle/thread.h"
 #include "runtime/settings/own_config.h"

@@ -2,6 +2,7 @@ load("//runtime:rules.bzl", "runtime_library")
 
 exports_files([
     "glibc/exports.lds",
+    "glibc/exports_arm64.lds",
     "musl/exports.lds",
 ])
 
@@ -33,6 +34,7 @@ runtime_library(
         "modules.h",
         "program.h",
         "signals.h",
+        "stdio_calls.h",
         "symbols.h",
         "thread_locals.h",
         "threads.h",

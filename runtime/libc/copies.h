@@ -21,7 +21,8 @@ namespace profrt {
 inline constexpr size_t kMaxNamespaces = 16;
 
 // Runs under the loader's lock. `number` is from 1 up, and is used again once its namespace has
-// been unloaded. A new copy may not be called yet, and those told of before come again.
+// been unloaded. A new copy may not be called yet, and those told of before come again. Each
+// part of an older glibc comes by itself, if it is loaded together with its libc.
 using LibcCopyVisitor = void (*)(size_t number, const LoadedElf& libc);
 
 // For namespaces that are made from now on. Call it once, with no dlmopen under way. It does

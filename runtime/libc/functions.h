@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/types.h>
 
 #include <csetjmp>
 #include <csignal>

@@ -17,7 +17,7 @@ namespace {
 using Word = uintptr_t;
 using Function = Word(Word, Word, Word, Word, Word, Word);
 
-// Only a library that is unfit where it finds itself can meet this.
+// For backtrace and makecontext, which musl lacks.
 Word Lacking(Word, Word, Word, Word, Word, Word) { return 0; }
 
 [[gnu::noinline]] Function* FindOnce(std::atomic<Function*>& real, const char* name) {

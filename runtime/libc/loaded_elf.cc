@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "runtime/base/syscall.h"
 #include "runtime/libc/modules.h"
@@ -118,11 +119,14 @@ LoadedElf::LoadedElf(uintptr_t base, std::span<const Elf64_Phdr> headers, const 
   }
 }
 
-LoadedElf LoadedElf::At(uintptr_t base) {
+LoadedElf LoadedElf::At(uintptr_t start) {
   // A prelinked library has no base to find its headers by.
-  if (base == 0) return {0, {}};
-  const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(base);
-  return {base, {reinterpret_cast<const Elf64_Phdr*>(base + header.e_phoff), header.e_phnum}};
+  if (start == 0) return {0, {}};
+  const auto& file = *reinterpret_cast<const Elf64_Ehdr*>(start);
+  const std::span headers(reinterpret_cast<const Elf64_Phdr*>(start + file.e_phoff), file.e_phnum);
+  // gVisor's vDSO is not linked for address 0.
+  return {start - std::ranges::find(headers, uint32_t{PT_LOAD}, &Elf64_Phdr::p_type)->p_vaddr,
+          headers};
 }
 
 LoadedElf LoadedElf::Libc() { return OfLibrary(libc::LibcMap()); }
@@ -218,6 +222,13 @@ void LoadedElf::Redirect(std::string_view name, uintptr_t from, uintptr_t to) co
 
 void LoadedElf::Hide(std::string_view name) const {
   ForEachVersion(name, [&](uint32_t index) { symbols_[index].st_value = 0; });
+}
+
+uintptr_t LoadedElf::ReplaceInitializer(uintptr_t function) const {
+  for (auto* entry = const_cast<Elf64_Dyn*>(dynamic_); entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_INIT) return base_ + std::exchange(entry->d_un.d_ptr, function - base_);
+  }
+  return 0;
 }
 
 void LoadedElf::Rebind(absl::FunctionRef<uintptr_t(const Import&)> replace) const {

@@ -35,7 +35,7 @@ class LoadedElf {
   // `base` is what the loader adds to the file's addresses.
   LoadedElf(uintptr_t base, std::span<const Elf64_Phdr> headers);
   // For a library whose first segment holds its headers, as those of glibc and ours do.
-  static LoadedElf At(uintptr_t base);
+  static LoadedElf At(uintptr_t start);
   // Only for finding symbols, as it knows no segments.
   static LoadedElf SymbolsOf(const link_map& map) { return {map.l_addr, {}, map.l_ld}; }
   static LoadedElf Libc();
@@ -64,6 +64,10 @@ class LoadedElf {
 
   // Likewise: has later lookups pass over it.
   void Hide(std::string_view name) const;
+
+  // For a file that the loader has yet to relocate: has it call `function` in place of the file's
+  // DT_INIT, which this returns.
+  uintptr_t ReplaceInitializer(uintptr_t function) const;
 
   struct Import {
     const char* name;

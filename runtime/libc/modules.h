@@ -46,6 +46,11 @@ bool IsPermanent(const link_map& map);
 // Whether this library comes before libc in the search order, so that its hooks are called.
 bool HooksPrecedeLibc();
 
+// Whether libc has unwind tables. Without them, this tells the functions to which its outermost
+// frames hand the result of main, or of a thread.
+bool IsLibcDescribed();
+bool TakesFinalResult(uintptr_t function);
+
 // Where the main thread's stack starts.
 uintptr_t InitialStackPointer();
 

@@ -13,7 +13,8 @@ namespace profrt::libc {
 std::string_view WhyUnfit();
 
 // For the hook on __libc_start_main, which glibc reaches after constructors and musl before them.
-void NoteStartOfMain(char** argv);
+// Returns what libc is to call in place of `main`.
+void* PrepareMain(void* main, char** argv);
 
 // Main's arguments, given the second of a constructor's.
 char** ProgramArguments(char** given);

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bit>
 
+#include "runtime/arch/processor.h"
 #include "runtime/libc/link_maps.h"
 
 namespace profrt::libc {
@@ -30,8 +31,6 @@ size_t FindPlacementOffset() {
   return 0;
 }
 
-constinit thread_local char own_variable = 0;
-
 // An entry of glibc's table of blocks. The one before the first holds the table's length.
 struct Block {
   intptr_t address;
@@ -47,20 +46,19 @@ uintptr_t FindThreadLocals(const link_map& module, pthread_t thread) {
   const auto [distance, id] = PrivateFieldAt<Placement>(&module, placement_offset);
   if (id <= 0) return 0;
 
-  // The processor's ABI says on which side of the thread pointer the variables lie.
-  const auto own_pointer = reinterpret_cast<uintptr_t>(__builtin_thread_pointer());
-  const bool are_above = reinterpret_cast<uintptr_t>(&own_variable) > own_pointer;
   const uintptr_t pointer =
-      own_pointer + std::bit_cast<uintptr_t>(thread) - std::bit_cast<uintptr_t>(pthread_self());
+      ThreadPointer() + std::bit_cast<uintptr_t>(thread) - std::bit_cast<uintptr_t>(pthread_self());
   const auto* const words = reinterpret_cast<const uintptr_t*>(pointer);
   if (IsLoaderMusls()) {
     // Every thread has every block, listed after their number.
-    const auto* const blocks = reinterpret_cast<const intptr_t*>(words[are_above ? -1 : 1]);
+    const auto* const blocks =
+        reinterpret_cast<const intptr_t*>(words[kAreThreadLocalsAbovePointer ? -1 : 1]);
     return id <= blocks[0] ? blocks[id] : 0;
   }
   // Such a block may be in use although the thread's table does not list it.
-  if (distance > 0) return are_above ? pointer + distance : pointer - distance;
-  const auto* const blocks = reinterpret_cast<const Block*>(words[are_above ? 0 : 1]);
+  if (distance > 0) return kAreThreadLocalsAbovePointer ? pointer + distance : pointer - distance;
+  const auto* const blocks =
+      reinterpret_cast<const Block*>(words[kAreThreadLocalsAbovePointer ? 0 : 1]);
   if (blocks == nullptr || id > blocks[-1].address) return 0;
   return blocks[id].address != kUnallocated ? blocks[id].address : 0;
 }

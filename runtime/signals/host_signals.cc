@@ -4,12 +4,16 @@
 #include <array>
 #include <utility>
 
+#include "runtime/arch/gvisor/patched_calls.h"
+#include "runtime/base/guard.h"
 #include "runtime/base/placement.h"
 #include "runtime/base/syscall.h"
 #include "runtime/libc/threads.h"
 #include "runtime/signals/action_cell.h"
 #include "runtime/signals/faults.h"
+#include "runtime/signals/held_samples.h"
 #include "runtime/signals/interrupted_call.h"
+#include "runtime/signals/kernel_traits.h"
 #include "runtime/signals/reserved_queue.h"
 #include "runtime/signals/stacks.h"
 
@@ -46,7 +50,6 @@ constinit thread_local uint64_t revealed_ignored = 0;
 constinit thread_local int64_t revealed_child = 0;
 
 uintptr_t Entry() { return EntryAddress(0); }
-bool IsOwned(int signo) { return (state.owned.load(std::memory_order_relaxed) & Bit(signo)) != 0; }
 
 void ChangeMask(int how, uint64_t mask) {
   Syscall(SYS_rt_sigprocmask, how, &mask, nullptr, sizeof mask);
@@ -142,9 +145,8 @@ void ResetIfAsked(int signo, Action host) {
 }
 
 // Pausing would lose the timers for good under a filter that forbids new ones.
-bool CanPauseReserved() {
-  return IsOwned(kReserved) && state.sampling_signal == kReserved && IsAllowed(SYS_timer_create);
-}
+bool CanPause() { return IsOwned(kReserved) && IsAllowed(SYS_timer_create); }
+bool CanPauseReserved() { return state.sampling_signal == kReserved && CanPause(); }
 
 // A program inherits the signals that were ignored, but those that we own have a real handler.
 // This gives the kernel the host's own action for each, and returns them.
@@ -172,13 +174,25 @@ void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontex
   ChangeMask(SIG_SETMASK, stays_open ? mask & ~Bit(kReserved) : mask | Bit(kReserved));
 }
 
+// For the calls that no hook sees. A CPU timer finds one at its start, so its timeout loses
+// nothing.
+void RestartIfCut(ucontext_t& context) {
+  if (WhatWasInterrupted(context) != Interrupted::kFailedCall) return;
+  const FaultWindow window(context);
+  if (window.is_safe()) static_cast<void>(Guarded([&] { RestartSocketCall(context); }));
+}
+
 // Out of line, so that no thread-local variable is read before it is known to exist.
 [[gnu::hot]] [[gnu::noinline]] Route RouteInOwnThread(int signo, const siginfo_t& info,
                                                       ucontext_t& context, uintptr_t frame,
                                                       size_t entry) {
+  if (kernel_traits.patches_calls && !IsFault(signo) && IsKernelFrame(frame, context)) [[unlikely]]
+    MarkPatchedCall(context);
   if (IsFault(signo)) [[unlikely]] {
     if (IsOwned(signo) && FaultWindow::Take(info, context)) return {};
   } else if (IsOwned(signo) && state.client.take(signo, info, context)) [[likely]] {
+    if (kernel_traits.cpu_timers_cut_calls) [[unlikely]]
+      RestartIfCut(context);
     const Interrupted what = WhatWasInterrupted(context);
     if (what != Interrupted::kUserCode) ++interruptions.ours;
     if (what == Interrupted::kFinishedCall) ++interruptions.ours_at_end;
@@ -198,6 +212,7 @@ void ApplyReservedAction(const Action& host, bool is_cancellation, const ucontex
   }
   if (is_reserved || (IsFault(signo) && IsOwned(signo))) ResetIfAsked(signo, host);
   if (state.client.before_host_handler != nullptr) state.client.before_host_handler();
+  HeldSamples::ReleaseForHandler(IsKernelFrame(frame, context) ? &context : nullptr);
   // If a cancellation finds its call already cut short by us, repeating the call acts on it.
   if (!is_cancellation) ++interruptions.hosts;
   // A frame that the kernel built is the only one with a context for certain.
@@ -291,6 +306,10 @@ void LeaveToHost(uint64_t mask) {
   }
 }
 
+[[gnu::hot]] bool IsOwned(int signo) {
+  return (state.owned.load(std::memory_order_relaxed) & Bit(signo)) != 0;
+}
+
 int Own(int signo) {
   if ((state.owned.fetch_or(Bit(signo)) & Bit(signo)) != 0) return 0;
   const int error = Reinstall(signo);
@@ -321,7 +340,6 @@ bool ReclaimFaults() {
 void ReclaimOwnedSignals() { ReinstallAll(state.owned); }
 
 void LetLibcInstall(absl::FunctionRef<void()> install) {
-  if (!IsOwned(kReserved) || HostHandles(kReserved)) return;
   const bool pauses = CanPauseReserved();
   if (pauses) PauseSampling();
   install();
@@ -381,7 +399,8 @@ void ConcealMask() {
 
 void RevealToExec() {
   // A sample would stay pending if blocked.
-  has_paused_for_exec = blocks_reserved && CanPauseReserved();
+  has_paused_for_exec = (blocks_reserved && CanPauseReserved()) ||
+                        (kernel_traits.exec_keeps_timer_signals && CanPause());
   if (has_paused_for_exec) PauseSampling();
   RevealMask();
   revealed_ignored |= RevealIgnored(Bit(kReserved));

@@ -56,12 +56,13 @@ void EndPausesInChild(void*);
 // Has `signo` offered to the client first, for good. Returns 0 or an errno value.
 [[nodiscard]] int Own(int signo);
 [[nodiscard]] int OwnSamplingSignals();
+bool IsOwned(int signo);
 
 // For an owned signal.
 bool HostHandles(int signo);
 
-// Calls `install`, which has glibc put its own handler on the reserved signal, and takes the signal
-// back with no sample lost to that handler. Does nothing if glibc has already done so.
+// Calls `install`, which has libc put its own handler on the reserved signal, and takes the signal
+// back with no sample lost to that handler. That signal must be owned.
 void LetLibcInstall(absl::FunctionRef<void()> install);
 
 // Asks the kernel whether kFaults still reach us first, and sees to it if code that goes round the

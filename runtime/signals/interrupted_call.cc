@@ -4,13 +4,17 @@
 #include <linux/futex.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include <optional>
 
 #include "runtime/arch/context.h"
 #include "runtime/base/files.h"
+#include "runtime/base/guard.h"
 #include "runtime/base/syscall.h"
+#include "runtime/libc/modules.h"
+#include "runtime/libc/stdio_calls.h"
 #include "runtime/signals/descriptors.h"
 
 namespace profrt::signals {
@@ -83,6 +87,34 @@ bool MayFailWithEintr(const SystemCall& call) {
   }
 }
 
+// For a call whose result has replaced its descriptor: that of the stream that it was made for, or
+// -1. stdio needs the stream afterwards, so that is in a register or near the top of the stack.
+int DescriptorOfStream(const ucontext_t& context, const SystemCall& call) {
+  constexpr size_t kStackWords = 32;
+  if (libc::MapContaining(reinterpret_cast<void*>(ProgramCounter(context))) != libc::LibcMap())
+    return -1;
+  iovec part = {reinterpret_cast<void*>(call.args[1]), call.args[2]};
+  if (call.number == SYS_readv) part = static_cast<const iovec*>(part.iov_base)[part.iov_len - 1];
+  const auto* const stack = reinterpret_cast<const uintptr_t*>(StackPointer(context));
+  std::optional<int> unbuffered;
+  for (size_t i = 0; i < kCalleeSaved.size() + kStackWords; ++i) {
+    const uintptr_t word = i < kCalleeSaved.size() ? RegisterOf(context, kCalleeSaved[i])
+                                                   : stack[i - kCalleeSaved.size()];
+    std::optional<libc::StreamView> stream;
+    if (word < PageSize() || word % sizeof word != 0 ||
+        !Guarded([&] { stream = libc::StreamAt(word); }) || !stream) {
+      continue;
+    }
+    if (stream->buffer.Contains(SyscallArg(part.iov_base))) return stream->fd;
+    // A large transfer passes the buffer by. Then there must be only one stream that it can be.
+    if (part.iov_len >= stream->buffer.end - stream->buffer.begin &&
+        SocketTimeoutNs(stream->fd, *DirectionOf(call.number)) != 0) {
+      unbuffered = unbuffered.value_or(stream->fd) == stream->fd ? stream->fd : -1;
+    }
+  }
+  return unbuffered.value_or(-1);
+}
+
 }  // namespace
 
 void FailIfInterruptible(ucontext_t& context) {
@@ -90,10 +122,15 @@ void FailIfInterruptible(ucontext_t& context) {
 }
 
 void RestartSocketCall(ucontext_t& context) {
-  const SystemCall call = InterruptedCall(context);
+  SystemCall call = InterruptedCall(context);
+  if (call.number < 0)
+    call.number = libc::StdioCallAt(ProgramCounter(context), StackPointer(context), call.args);
   const std::optional<Direction> direction = DirectionOf(call.number);
-  if (direction && SocketTimeoutNs(call.fd(), *direction) != 0)
-    RestartInsteadOfFailing(context, call.number);
+  if (!direction) return;
+  const bool is_like_stdio =
+      call.number == SYS_read || call.number == SYS_readv || call.number == SYS_write;
+  if (call.fd() < 0 && is_like_stdio) call.args[0] = DescriptorOfStream(context, call);
+  if (SocketTimeoutNs(call.fd(), *direction) != 0) RestartInsteadOfFailing(context, call);
 }
 
 int64_t RestartingTimeoutNs(const ucontext_t& context) {

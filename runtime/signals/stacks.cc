@@ -7,6 +7,7 @@
 #include "runtime/arch/signal_frame.h"
 #include "runtime/base/syscall.h"
 #include "runtime/signals/action_mapping.h"
+#include "runtime/signals/kernel_traits.h"
 
 namespace profrt::signals {
 namespace {
@@ -15,7 +16,6 @@ constexpr int kAutoDisarm =
     static_cast<int>(1U << 31);  // SS_AUTODISARM, which glibc does not name.
 // The kernel ignores a context's stack if it has a flag that it does not know.
 constexpr int kUnknownFlag = 1 << 30;
-constexpr size_t kKernelMinStackSize = 2048;
 
 struct Stack {
   uintptr_t begin;
@@ -89,7 +89,7 @@ int ChangeHostStack(const stack_t* wanted, stack_t* old) {
     const int mode = wanted->ss_flags & ~kAutoDisarm;
     if (is_on_it) return EPERM;
     if (mode != 0 && mode != SS_ONSTACK && mode != SS_DISABLE) return EINVAL;
-    if (mode != SS_DISABLE && wanted->ss_size < kKernelMinStackSize) return ENOMEM;
+    if (mode != SS_DISABLE && wanted->ss_size < kMinSignalStackSize) return ENOMEM;
     // Only the kernel can rearm such a stack when a handler returns.
     if (mode != SS_DISABLE && mode != wanted->ss_flags) {
       if (const int error = ErrorOf(UncheckedSyscall(SYS_sigaltstack, {SyscallArg(wanted)})))
@@ -109,8 +109,10 @@ intptr_t PlaceHostFrame(uintptr_t frame, ucontext_t& context, bool wants_alterna
     return 0;
   }
   // Returning installs this as the alternate stack, and a fiber may return on another thread.
-  context.uc_stack = stacks.hosts.ForKernel();
-  context.uc_stack.ss_flags |= kUnknownFlag;
+  if (!kernel_traits.takes_any_stack) {
+    context.uc_stack = stacks.hosts.ForKernel();
+    context.uc_stack.ss_flags |= kUnknownFlag;
+  }
   if (!stacks.ours.Holds(frame)) return 0;
   uintptr_t top = stacks.ours.top();
   if (stacks.ours.Holds(StackPointer(context))) {

@@ -11,6 +11,7 @@ runtime_library(
     visibility = ["//runtime/api:__pkg__"],
     deps = [
         "//runtime/base",
+        "//runtime/libc",
         "//runtime/lifecycle",
         "//runtime/threads",
     ],

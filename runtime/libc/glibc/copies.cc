@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "runtime/libc/glibc/namespaces.h"
+#include "runtime/libc/symbols.h"
 
 namespace profrt {
 namespace {
@@ -22,9 +23,11 @@ struct Watch {
 constinit Watch watch = {};
 
 uintptr_t ResolveVariable() {
-  libc::ForEachLaterNamespace([](size_t number, const link_map* map) {
+  const bool has_parts = libc::HasParts();
+  libc::ForEachLaterNamespace([has_parts](size_t number, const link_map* map) {
     for (; map != nullptr && !watch.was_there[number]; map = map->l_next) {
-      if (std::string_view(map->l_name).ends_with("/" LIBC_SO))
+      if (libc::IsPartOfLibc(map->l_name) &&
+          (has_parts || std::string_view(map->l_name).ends_with("/" LIBC_SO)))
         watch.visit(number, LoadedElf::At(map->l_addr));
     }
   });

@@ -87,6 +87,9 @@ std::span<const Elf64_Phdr> HeadersOf(const link_map& map) {
   return {part.headers, part.count};
 }
 
+bool IsLibcDescribed() { return true; }
+bool TakesFinalResult(uintptr_t) { return false; }
+
 bool IsPermanent(const link_map& map) {
   return last_permanent != nullptr ? Precedes(&map, last_permanent)
                                    : PrivatePartOf(&map).origin != PrivatePart::kOpened;

@@ -18,7 +18,7 @@ std::string_view WhyUnfit() {
   return {};
 }
 
-void NoteStartOfMain(char**) {}
+void* PrepareMain(void* main, char**) { return main; }
 
 char** ProgramArguments(char** given) { return given; }
 

@@ -12,6 +12,8 @@ inline constexpr int kReservedSignal = 32;
 inline constexpr bool kStripsReservedFromMasks = true;
 // Whether libc's handler for it may send it again, and so needs it blocked meanwhile.
 inline constexpr bool kCancelHandlerResends = false;
+// SIGRTMIN, the first after all that it keeps.
+inline constexpr int kFirstRealTimeSignal = 34;
 // What sysv_signal() adds to an action, to no effect.
 inline constexpr int kInterruptingFlag = SA_INTERRUPT;
 

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "runtime/arch/context.h"
 #include "runtime/base/files.h"
 #include "runtime/base/placement.h"
 #include "runtime/base/syscall.h"
@@ -24,8 +25,9 @@ void PrepareThreads() {
   thread_count = LoadedElf::Libc().FindAs<const std::atomic<int>>("__nptl_nthreads");
 }
 
-// glibc's control block holds its own address twice.
+// Where the pointer leads to glibc's control block, that holds its own address twice.
 [[gnu::hot]] bool HasThreadPointer() {
+  if constexpr (kAreThreadLocalsAbovePointer) return HasOwnThreadLocals();
   const uintptr_t block = WordAtThreadPointer<0>();
   return block != 0 && block == WordAtThreadPointer<2 * sizeof(uintptr_t)>();
 }

@@ -3,6 +3,7 @@
 #ifndef PROFRT_RUNTIME_LIBC_MUSL_FUNCTIONS_H_
 #define PROFRT_RUNTIME_LIBC_MUSL_FUNCTIONS_H_
 
+#include <linux/close_range.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <spawn.h>
@@ -12,6 +13,14 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+
+// musl has one namespace and no deep binding, so no call ever has these.
+#define LM_ID_BASE 0
+#define RTLD_DEEPBIND 0
+
+#ifndef RWF_NOWAIT
+#define RWF_NOWAIT 0x00000008
+#endif
 
 struct gaicb;
 

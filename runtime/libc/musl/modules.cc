@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 #include "runtime/libc/link_maps.h"
+#include "runtime/libc/loaded_elf.h"
 
 namespace profrt::libc {
 namespace {
@@ -52,6 +53,13 @@ std::optional<LoadedFile> FileContaining(uintptr_t address) {
 std::span<const Elf64_Phdr> HeadersOf(const link_map& map) {
   const auto loaded = PrivateFieldAt<LoadedHeaders>(&map, sizeof(link_map));
   return {loaded.headers, static_cast<size_t>(loaded.count)};
+}
+
+bool IsLibcDescribed() { return false; }
+
+bool TakesFinalResult(uintptr_t function) {
+  const LoadedElf libc = LoadedElf::SymbolsOf(*LibcMap());
+  return function == libc.Find("exit") || function == libc.Find("pthread_exit");
 }
 
 bool IsPermanent(const link_map& map) { return !Precedes(last_permanent, map.l_prev); }

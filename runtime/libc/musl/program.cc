@@ -1,12 +1,22 @@
 #include "runtime/libc/program.h"
 
+#include <unistd.h>
+
 #include "runtime/libc/link_maps.h"
 
 namespace profrt::libc {
 namespace {
 
 constinit char** arguments = nullptr;
-constinit void (*at_exit)(int, void*) = nullptr;
+using ExitFunction = void(int, void*);
+constinit ExitFunction* at_exit = nullptr;
+
+using Main = int(int, char**, char**);
+constinit Main* hosts_main = nullptr;
+
+// musl gives main the environment as it was before any constructor, and bash hands that one on.
+// This ends in a tail call, so it leaves no frame.
+int RunMain(int argc, char** argv, char**) { return hosts_main(argc, argv, environ); }
 
 // musl runs what atexit registers before all destructors, and this after the program's own.
 [[gnu::destructor]] void OnUnload() {
@@ -20,7 +30,12 @@ std::string_view WhyUnfit() {
   return "this program uses glibc, and this libprofrt.so is the one for musl";
 }
 
-void NoteStartOfMain(char** argv) { arguments = argv; }
+void* PrepareMain(void* main, char** argv) {
+  if (!IsLoaderMusls()) return main;
+  arguments = argv;
+  hosts_main = reinterpret_cast<Main*>(main);
+  return reinterpret_cast<void*>(RunMain);
+}
 
 // musl gives constructors none.
 char** ProgramArguments(char**) {

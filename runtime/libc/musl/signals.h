@@ -20,6 +20,7 @@ namespace profrt::libc {
 inline constexpr int kReservedSignal = 33;
 inline constexpr bool kStripsReservedFromMasks = false;
 inline constexpr bool kCancelHandlerResends = true;
+inline constexpr int kFirstRealTimeSignal = 35;
 inline constexpr int kInterruptingFlag = 0;
 
 inline pid_t& TargetThreadOf(sigevent& event) { return event.sigev_notify_thread_id; }

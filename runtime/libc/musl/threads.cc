@@ -2,20 +2,25 @@
 
 #include <array>
 
+#include "runtime/arch/context.h"
 #include "runtime/base/syscall.h"
 
 namespace profrt::libc {
 namespace {
 
-// Each control block holds the process's stack guard, at a place that compilers know.
+// Where the pointer leads to the control block, that holds the process's stack guard, at a place
+// that compilers know.
 constexpr int kGuardOffset = 5 * sizeof(uintptr_t);
 constinit uintptr_t stack_guard = 0;
 
 }  // namespace
 
-void PrepareThreads() { stack_guard = WordAtThreadPointer<kGuardOffset>(); }
+void PrepareThreads() {
+  if constexpr (!kAreThreadLocalsAbovePointer) stack_guard = WordAtThreadPointer<kGuardOffset>();
+}
 
 [[gnu::hot]] bool HasThreadPointer() {
+  if constexpr (kAreThreadLocalsAbovePointer) return HasOwnThreadLocals();
   return WordAtThreadPointer<0>() != 0 && WordAtThreadPointer<kGuardOffset>() == stack_guard;
 }
 
