@@ -22,6 +22,7 @@
 #include "profrt/profrt.hpp"
 #include "testing/api/host.h"
 #include "testing/support/burn.h"
+#include "testing/support/machine.h"
 
 PROFRT_DEFINE_BURNER(burn_before)
 PROFRT_DEFINE_BURNER(burn_first)
@@ -236,13 +237,7 @@ const Scenario kLabelRules("label_rules", [](const Arguments&) {
 });
 
 // Past the library's hooks, so that it cannot know of a filter and step around it.
-int64_t UnseenSyscall(int64_t number, int64_t first, int64_t second = 0, void* third = nullptr) {
-  asm volatile("syscall"
-               : "+a"(number)
-               : "D"(first), "S"(second), "d"(third)
-               : "rcx", "r11", "memory");
-  return number;
-}
+using profrt::testing::UnseenSyscall;
 
 const Scenario kLabelsInSandbox("labels_in_sandbox", [](const Arguments&) {
   std::array<sock_filter, 4> only_exit = {{

@@ -27,6 +27,7 @@
 #include <vector>
 
 #include "testing/support/burn.h"
+#include "testing/support/machine.h"
 
 PROFRT_DEFINE_BURNER(burn)
 
@@ -41,16 +42,7 @@ void Check(bool is_ok, const char* what) {
   _exit(99);
 }
 
-// Past the hooks, as Go does it.
-template <typename First>
-int64_t Unseen(int64_t number, First first, const void* second = nullptr,
-               const void* third = nullptr) {
-  asm volatile("xor %%r10d, %%r10d; syscall"
-               : "+a"(number)
-               : "D"(first), "S"(second), "d"(third)
-               : "rcx", "r10", "r11", "memory");
-  return number;
-}
+using profrt::testing::UnseenSyscall;
 
 void Drop(std::string_view how) {
   Check(setgroups(0, nullptr) == 0 && setgid(kNobody) == 0, "setgid");
@@ -63,7 +55,7 @@ void Drop(std::string_view how) {
   } else if (how == "raw") {
     result = syscall(SYS_setresuid, kNobody, kNobody, kNobody);
   } else if (how == "unseen") {
-    result = Unseen(SYS_setuid, kNobody);
+    result = UnseenSyscall(SYS_setuid, kNobody);
   } else {
     result = setreuid(kNobody, kNobody);
   }
@@ -148,7 +140,7 @@ void Exec(std::string_view how, char** argv) {
     char** first = argv;
     while (*first++ != nullptr) {
     }
-    Unseen(SYS_execve, path, argv, first);
+    UnseenSyscall(SYS_execve, path, argv, first);
   }
   Check(false, path);
 }
@@ -218,7 +210,7 @@ bool DoAlone(std::string_view verb, char* self) {
   } else if (verb == "clearenv") {
     clearenv();
   } else if (verb == "exit-unseen") {
-    Unseen(SYS_exit_group, 0);
+    UnseenSyscall(SYS_exit_group, 0);
   } else if (verb == "fail-to-exec") {
     FailToExec(self);
   } else {
@@ -235,7 +227,7 @@ bool DoWith(std::string_view verb, char* word, char* self) {
   } else if (verb == "reap-unseen") {
     const pid_t child = fork();
     if (child == 0) _exit(execl(word, word, "burn", "0.2", nullptr));
-    while (Unseen(SYS_wait4, child) == -EINTR) {
+    while (UnseenSyscall(SYS_wait4, child) == -EINTR) {
     }
   } else if (verb == "io_uring") {
     LetIoUringWork(std::stod(word));

@@ -23,6 +23,7 @@ cc_binary(
         "handlers.cc",
         "harness.cc",
         "harness.h",
+        "lacking.h",
         "limits.cc",
         "processes.cc",
         "signals.cc",

@@ -52,19 +52,17 @@ std::vector<int> ThreadAndForkCalls(std::vector<int> more = {}) {
 
 // What the loader and this program need.
 std::vector<int> ExecCalls() {
-  return {SYS_execve,          SYS_brk,
-          SYS_arch_prctl,      SYS_mmap,
-          SYS_access,          SYS_openat,
-          SYS_newfstatat,      SYS_fstat,
-          SYS_close,           SYS_read,
-          SYS_pread64,         SYS_mprotect,
-          SYS_munmap,          SYS_set_tid_address,
-          SYS_set_robust_list, SYS_rseq,
-          SYS_prlimit64,       SYS_getrandom,
-          SYS_futex,           SYS_readlink,
-          SYS_clock_gettime,   SYS_getpid,
-          SYS_exit_group,      SYS_rt_sigreturn,
-          SYS_rt_sigaction};
+  return {
+    SYS_execve, SYS_brk,
+
+#if defined(__x86_64__)
+        SYS_arch_prctl,
+#endif
+        SYS_mmap, testing::kSysAccess, SYS_openat, SYS_newfstatat, SYS_fstat, SYS_close, SYS_read,
+        SYS_pread64, SYS_mprotect, SYS_munmap, SYS_set_tid_address, SYS_set_robust_list, SYS_rseq,
+        SYS_prlimit64, SYS_getrandom, SYS_futex, testing::kSysReadlink, SYS_clock_gettime,
+        SYS_getpid, SYS_exit_group, SYS_rt_sigreturn, SYS_rt_sigaction
+  };
 }
 
 void SetLimit(int resource, rlim_t value) {
@@ -146,7 +144,7 @@ CASE(seccomp_eperm) {
   InChild([] {
     sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
                            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_timer_create, 3, 0),
-                           BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_open, 2, 0),
+                           BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, testing::kSysOpen, 2, 0),
                            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 1, 0),
                            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
                            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)};
@@ -223,9 +221,9 @@ CASE(seccomp_all_threads) {
       }).detach();
       Await([] { return +is_running; });
       usleep(200 * i);
-      AllowOnly(
-          {SYS_clock_gettime, SYS_rt_sigreturn, SYS_exit_group, SYS_clock_nanosleep, SYS_poll},
-          Threads::kAll);
+      AllowOnly({SYS_clock_gettime, SYS_rt_sigreturn, SYS_exit_group, SYS_clock_nanosleep,
+                 testing::kSysPoll},
+                Threads::kAll);
       Await([] { return done != 0; });
     });
   }
@@ -278,7 +276,7 @@ CASE(seccomp_then_exec_blind) {
 CASE(seccomp_trap) {
   OnSignalInfo(SIGSYS, [](int, siginfo_t* info, void* context) {
     CHECK(info->si_syscall == SYS_getppid);
-    static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RAX] = 42;
+    testing::ResultRegister(*static_cast<ucontext_t*>(context)) = 42;
   });
   InstallFilter({SYS_getppid, SYS_getpid, SYS_gettid, SYS_prctl, SYS_madvise, SYS_getrusage},
                 SECCOMP_RET_TRAP, SECCOMP_RET_ALLOW);

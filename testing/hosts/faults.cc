@@ -10,8 +10,6 @@
 namespace profrt::hosts {
 namespace {
 
-constexpr size_t kPage = 4096;
-
 volatile char* ForbiddenPage() {
   char* const page = MapBytes(kPage);
   CHECK(mprotect(page, kPage, PROT_NONE) == 0);
@@ -168,10 +166,17 @@ extern "C" {
 extern char profrt_never_returns[];
 void EnterWithFramePointer(char* sp, char* fp, void (*body)());
 }
+#if defined(__x86_64__)
 asm(R"(.pushsection .text
 EnterWithFramePointer: mov %rdi, %rsp; mov %rsi, %rbp; call *%rdx
 profrt_never_returns: ud2
 .popsection)");
+#else
+asm(R"(.pushsection .text
+EnterWithFramePointer: mov sp, x0; mov x29, x1; blr x2
+profrt_never_returns: udf #0
+.popsection)");
+#endif
 
 // A fiber's stale frame pointer leads into memory that another thread maps and unmaps.
 CASE(walk_races_with_unmapping) {

@@ -1,6 +1,5 @@
 // Hosts whose handlers depend on their stack and their context.
 
-#include <execinfo.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
@@ -16,10 +15,10 @@ namespace {
 constexpr size_t kStackSize = 1 << 16;
 
 char* InstallStack(size_t size = kStackSize, int flags = 0) {
-  char* const guard = MapBytes(4096 + size);
-  const stack_t stack = {guard + 4096, flags, size};
-  CHECK(mprotect(guard, 4096, PROT_NONE) == 0 && sigaltstack(&stack, nullptr) == 0);
-  return guard + 4096;
+  char* const guard = MapBytes(kPage + size);
+  const stack_t stack = {guard + kPage, flags, size};
+  CHECK(mprotect(guard, kPage, PROT_NONE) == 0 && sigaltstack(&stack, nullptr) == 0);
+  return guard + kPage;
 }
 
 [[gnu::noinline]] bool IsOn(const void* stack, size_t size = kStackSize) {
@@ -119,14 +118,26 @@ CASE(context_edited) {
         SIGILL,
         [](int, siginfo_t*, void* context) {
           mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+#if defined(__x86_64__)
           machine.gregs[REG_RIP] += 2;
           machine.gregs[REG_RAX] += 1;
           machine.fpregs->_xmm[0].element[0] += 1;
+#else
+          machine.pc += 4;
+          machine.regs[9] += 1;
+          // The first record holds the vector registers, after two words.
+          reinterpret_cast<uint64_t*>(&machine.__reserved)[2] += 1;
+#endif
         },
         SA_ONSTACK);
     Churn(0.05, [] {
       int plain = 1, vector = 5;
+#if defined(__x86_64__)
       asm volatile("movd %1, %%xmm0; ud2; movd %%xmm0, %1" : "+a"(plain), "+d"(vector) : : "xmm0");
+#else
+      asm volatile("mov w9, %w0; fmov s0, %w1; udf #0; fmov %w1, s0; mov %w0, w9"
+                   : "+r"(plain), "+r"(vector) : : "x9", "v0");
+#endif
       CHECK(plain == 2 && vector == 6);
     });
   }

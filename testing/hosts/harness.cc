@@ -112,10 +112,12 @@ int WaitStatus(pid_t pid) {
   return status;
 }
 
+bool WasSkipped(int status) { return status == W_EXITCODE(kSkipped, 0); }
+
 void Reap(pid_t pid) {
   const int status = WaitStatus(pid);
   if (WIFSIGNALED(status)) dprintf(STDERR_FILENO, "child died of signal %d\n", WTERMSIG(status));
-  if (status == W_EXITCODE(kSkipped, 0)) _exit(kSkipped);
+  if (WasSkipped(status)) _exit(kSkipped);
   CHECK(status == 0);
 }
 
@@ -199,9 +201,9 @@ char* MapBytes(size_t size) {
 
 void MakeFiber(ucontext_t* fiber, ucontext_t* back, size_t size, void (*body)()) {
   CHECK(getcontext(fiber) == 0);
-  char* const guard = MapBytes(4096 + size);
-  CHECK(mprotect(guard, 4096, PROT_NONE) == 0);
-  fiber->uc_stack = {guard + 4096, 0, size};
+  char* const guard = MapBytes(kPage + size);
+  CHECK(mprotect(guard, kPage, PROT_NONE) == 0);
+  fiber->uc_stack = {guard + kPage, 0, size};
   fiber->uc_link = back;
   makecontext(fiber, body, 0);
 }

@@ -43,9 +43,13 @@
 #include <thread>
 
 #include "runtime/format/layout.h"
+#include "testing/hosts/lacking.h"
+#include "testing/support/machine.h"
 #include "testing/support/unseen_action.h"
 
 namespace profrt::hosts {
+
+using testing::kPage;
 
 // ---- Verdicts ----
 
@@ -67,7 +71,6 @@ extern int stage;  // 0 in the first image, otherwise the number given to Again.
 [[noreturn]] void Fail(const char* file, int line, const char* what);
 #define CHECK(...) ((__VA_ARGS__) ? (void)0 : profrt::hosts::Fail(__FILE__, __LINE__, #__VA_ARGS__))
 
-[[noreturn]] void Skip(const char* why);
 // For a case that does not return.
 void Report();
 // Only the `burned` line, with no system call but the write.
@@ -144,6 +147,7 @@ bool AddCase(const char* name, void (*run)());
 // ---- Processes and threads ----
 
 int WaitStatus(pid_t pid);
+bool WasSkipped(int status);
 void Reap(pid_t pid);
 void DieWithParent();
 pid_t VforkExec(const char* file, char* const* argv, char* const* environment);

@@ -1,7 +1,8 @@
 // Runs each case of harness.h, and checks that it is undisturbed and that its claims hold.
 //
 // Every case runs with the default settings, and a share of them with each other setting. With
-// HOSTS_ALL=1 every case runs with every setting, and with no profiler.
+// HOSTS_ALL=1 every case runs with every setting, and with no profiler. HOSTS_PROGRAM and
+// HOSTS_LIBRARY name other builds to try, such as those for musl.
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>
@@ -18,7 +19,10 @@
 namespace profrt::testing {
 namespace {
 
-constexpr char kHosts[] = "testing/hosts/hosts";
+std::string VariableOr(const char* name, const std::string& usual) {
+  return getenv(name) != nullptr ? getenv(name) : usual;
+}
+std::string Hosts() { return VariableOr("HOSTS_PROGRAM", DataPath("testing/hosts/hosts")); }
 
 struct Setting {
   std::string name;
@@ -63,7 +67,7 @@ struct Trial {
 void PrintTo(const Trial& trial, std::ostream* out) { *out << trial.host; }
 
 std::vector<std::string> CaseNames() {
-  std::istringstream list(Execute({DataPath(kHosts), "--list"}).out);
+  std::istringstream list(Execute({Hosts(), "--list"}).out);
   return {std::istream_iterator<std::string>(list), {}};
 }
 
@@ -239,10 +243,12 @@ TEST_P(HostsTest, IsUndisturbedAndFullySeen) {
   const auto& [host, setting] = GetParam();
   const std::string path = FreshPath("profile");
   Environment environment = setting->environment;
-  environment.insert({{"LD_PRELOAD", LibraryPath()}, {"PROFRT_OUT", path}, {"PROFRT_SIZE", "4M"}});
+  environment.insert({{"LD_PRELOAD", VariableOr("HOSTS_LIBRARY", LibraryPath())},
+                      {"PROFRT_OUT", path},
+                      {"PROFRT_SIZE", "4M"}});
   const bool is_drill = setting->name == "drill";
   if (is_drill) environment["LD_PRELOAD"] = DataPath(environment["LD_PRELOAD"]);
-  const Outcome outcome = Execute({DataPath(kHosts), host}, environment);
+  const Outcome outcome = Execute({Hosts(), host}, environment);
   if (outcome.status == W_EXITCODE(77, 0)) GTEST_SKIP() << outcome.err;
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   ASSERT_NE(outcome.out.find("burned "), std::string::npos);

@@ -77,7 +77,11 @@ CASE(sys_clone) {
 
 // fork as a plain system call.
 CASE(sys_fork) {
+#if defined(SYS_fork)
   Forked(syscall(SYS_fork), [] { Burn(0.3); });
+#else
+  Skip("no fork system call");
+#endif
 }
 
 // clone3 as a plain system call.

@@ -29,6 +29,7 @@
 #include <thread>
 
 #include "testing/support/burn.h"
+#include "testing/support/machine.h"
 
 using profrt::testing::ClockSeconds;
 using profrt::testing::ThreadCpuSeconds;
@@ -111,12 +112,8 @@ void Periodic(const std::string& kind, double seconds) {
                        std::chrono::steady_clock::time_point(std::chrono::nanoseconds(next_ns)));
     } else if (kind == "raw") {
       // Like Go's, this passes no hook.
-      int64_t result = SYS_clock_nanosleep;
-      register int64_t rest asm("r10") = 0;
-      asm volatile("syscall"
-                   : "+a"(result)
-                   : "D"(CLOCK_MONOTONIC), "S"(TIMER_ABSTIME), "d"(&next.it_value), "r"(rest)
-                   : "rcx", "r11", "memory");
+      profrt::testing::UnseenSyscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME,
+                                     &next.it_value);
     } else if (timerfd_settime(timer, TFD_TIMER_ABSTIME, &next, nullptr) != 0 ||
                read(timer, &expiries, sizeof expiries) < 0) {
       err(1, "timerfd");

@@ -209,7 +209,7 @@ CASE(actions_read_back) {
         sigaddset(&wanted.sa_mask, signo);
         CHECK(sigaction(signo, &wanted, nullptr) == 0 && sigaction(signo, nullptr, &got) == 0);
         CHECK(got.sa_handler == handler && (got.sa_flags & ~kHasRestorer) == flags);
-        CHECK(got.sa_mask.__val[0] == Bit(signo));
+        CHECK(reinterpret_cast<const uint64_t&>(got.sa_mask) == Bit(signo));
       }
     }
   });
@@ -275,7 +275,7 @@ CASE(own_timer_on_each_tick) {
   sigevent event = {};
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = SIGPROF;
-  event._sigev_un._tid = gettid();
+  event.sigev_notify_thread_id = gettid();
   timer_t timer;
   const itimerspec every = {{0, 1'000'000}, {0, 1'000'000}};
   CHECK(timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) == 0);
@@ -295,10 +295,12 @@ CASE(memset_sets) {
   action.sa_mask = all;
   CHECK(sigaction(SIGUSR1, &action, nullptr) == 0 && raise(SIGUSR1) == 0);
 
-  static ucontext_t back, fiber;
-  MakeFiber(&fiber, &back, 1 << 16, [] { Burn(0.1), CheckAllBlocked(); });
-  fiber.uc_sigmask = all;
-  CHECK(swapcontext(&back, &fiber) == 0);
+  if (kIsGlibc) {
+    static ucontext_t back, fiber;
+    MakeFiber(&fiber, &back, 1 << 16, [] { Burn(0.1), CheckAllBlocked(); });
+    fiber.uc_sigmask = all;
+    CHECK(swapcontext(&back, &fiber) == 0);
+  }
 
   CHECK(sigprocmask(SIG_SETMASK, &all, nullptr) == 0);
   const int fd = signalfd(-1, &all, SFD_NONBLOCK);
@@ -463,12 +465,7 @@ CASE(signal_storm) {
   Churn(0.3, [&] {
     for (const int64_t number : {SYS_getppid, SYS_read}) {
       for (int i = 0; i < 100; ++i) {
-        int64_t result = number;
-        asm volatile("syscall"
-                     : "+a"(result)
-                     : "D"(file), "S"(&i), "d"(1)
-                     : "rcx", "r11", "memory");
-        CHECK(result >= 0);
+        CHECK(testing::UnseenSyscall(number, file, &i, 1) >= 0);
       }
     }
   });

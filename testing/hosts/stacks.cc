@@ -95,17 +95,40 @@ CASE(phdr_loop) {
   other.join();
 }
 
-// Generated code with no unwind information and rubbish in rbp, as a leaf and as a caller.
-CASE(jit) {
-  const unsigned char leaf[] = {0x55, 0xbd, 8,    0,    0, 0,   // push rbp; mov ebp, 8
-                                0xb9, 0,    0,    1,    0,      // mov ecx, 65536
-                                0xff, 0xc9, 0x75, 0xfc,         // 1: dec ecx; jnz 1b
-                                0x5d, 0xc3};                    // pop rbp; ret
-  const unsigned char caller[] = {0x55, 0xbd, 8,    0,   0, 0,  // push rbp; mov ebp, 8
-                                  0xff, 0xd7, 0x5d, 0xc3};      // call rdi; pop rbp; ret
-  char* code = MapBytes(4096);
-  memcpy(code, leaf, sizeof leaf), memcpy(code + 64, caller, sizeof caller);
+// A leaf that counts and a caller of its first argument, both with rubbish in the frame pointer,
+// and a caller that keeps a frame record.
+#if defined(__x86_64__)
+constexpr uint8_t kLeaf[] = {0x55, 0xbd, 8,    0,    0, 0,         // push rbp; mov ebp, 8
+                             0xb9, 0,    0,    1,    0,            // mov ecx, 65536
+                             0xff, 0xc9, 0x75, 0xfc,               // 1: dec ecx; jnz 1b
+                             0x5d, 0xc3};                          // pop rbp; ret
+constexpr uint8_t kCaller[] = {0x55, 0xbd, 8,    0,   0, 0,        // push rbp; mov ebp, 8
+                               0xff, 0xd7, 0x5d, 0xc3};            // call rdi; pop rbp; ret
+constexpr uint8_t kCallerWithRecord[] = {0x55, 0x48, 0x89, 0xe5,   // push rbp; mov rbp, rsp
+                                         0xff, 0xd7, 0x5d, 0xc3};  // call rdi; pop rbp; ret
+#else
+constexpr uint32_t kSave = 0xa9bf7bfd;     // stp x29, x30, [sp, #-16]!
+constexpr uint32_t kSpoil = 0xd280011d;    // mov x29, #8
+constexpr uint32_t kLink = 0x910003fd;     // mov x29, sp
+constexpr uint32_t kCall = 0xd63f0000;     // blr x0
+constexpr uint32_t kRestore = 0xa8c17bfd;  // ldp x29, x30, [sp], #16
+constexpr uint32_t kReturn = 0xd65f03c0;
+// mov w0, #65536; 1: subs w0, w0, #1; b.ne 1b
+constexpr uint32_t kLeaf[] = {kSave, kSpoil, 0x52a00020, 0x71000400, 0x54ffffe1, kRestore, kReturn};
+constexpr uint32_t kCaller[] = {kSave, kSpoil, kCall, kRestore, kReturn};
+constexpr uint32_t kCallerWithRecord[] = {kSave, kLink, kCall, kRestore, kReturn};
+#endif
+
+void MakeExecutable(char* code) {
+  __builtin___clear_cache(code, code + 4096);
   if (mprotect(code, 4096, PROT_READ | PROT_EXEC) != 0) Skip("no executable memory");
+}
+
+// Generated code with no unwind information, as a leaf and as a caller.
+CASE(jit) {
+  char* code = MapBytes(4096);
+  memcpy(code, kLeaf, sizeof kLeaf), memcpy(code + 64, kCaller, sizeof kCaller);
+  MakeExecutable(code);
   Churn(0.15, reinterpret_cast<void (*)()>(code));
   reinterpret_cast<void (*)(void (*)(double), double)>(code + 64)(Burn, 0.3);
   CHECK(munmap(code, 4096) == 0);
@@ -123,11 +146,9 @@ CASE(deep_recursion) { CHECK(Descend(5000, Burn) == 5000); }
 
 // Generated code that keeps a frame pointer is walked through.
 NAMED_FUNCTION void CallGeneratedCode(void (*leaf)(double)) {
-  const unsigned char caller[] = {0x55, 0x48, 0x89, 0xe5,   // push rbp; mov rbp, rsp
-                                  0xff, 0xd7, 0x5d, 0xc3};  // call rdi; pop rbp; ret
   char* const code = MapBytes(4096);
-  memcpy(code, caller, sizeof caller);
-  if (mprotect(code, 4096, PROT_READ | PROT_EXEC) != 0) Skip("no executable memory");
+  memcpy(code, kCallerWithRecord, sizeof kCallerWithRecord);
+  MakeExecutable(code);
   reinterpret_cast<void (*)(void (*)(double), double)>(code)(leaf, 0.2);
   CHECK(munmap(code, 4096) == 0);
 }
@@ -135,16 +156,17 @@ CASE(jit_frame_pointers) { CallGeneratedCode(Burn), ExpectCaller("CallGeneratedC
 
 // The stack and frame pointers hold junk: unmapped, protected, unaligned and kernel addresses.
 CASE(junk_registers) {
-  char* const pages = MapBytes(3 * 4096);
-  CHECK(mprotect(pages + 4096, 4096, PROT_NONE) == 0 && munmap(pages + 2 * 4096, 4096) == 0);
+  char* const pages = MapBytes(3 * kPage);
+  CHECK(mprotect(pages + kPage, kPage, PROT_NONE) == 0 && munmap(pages + 2 * kPage, kPage) == 0);
   const auto base = reinterpret_cast<uintptr_t>(pages);
   // A chain of frames that leads into the hole, and pages that lie beyond the end of a file.
-  *reinterpret_cast<uintptr_t*>(pages) = base + 4096;
+  *reinterpret_cast<uintptr_t*>(pages) = base + kPage;
   const auto beyond = reinterpret_cast<uintptr_t>(
-      mmap(nullptr, 4096, PROT_READ, MAP_SHARED, memfd_create("empty", 0), 0));
+      mmap(nullptr, kPage, PROT_READ, MAP_SHARED, memfd_create("empty", 0), 0));
   const auto below_stack = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - (100 << 20);
-  for (const uintptr_t junk : {uintptr_t{0}, base, base + 4093, base + 2 * 4096, beyond + 256,
+  for (const uintptr_t junk : {uintptr_t{0}, base, base + kPage - 3, base + 2 * kPage, beyond + 256,
                                below_stack, ~uintptr_t{0}, uintptr_t{1} << 63}) {
+#if defined(__x86_64__)
     asm volatile(
         "mov %%rsp, %%r8; mov %%rbp, %%r9; mov %0, %%rsp; mov %0, %%rbp;"
         "mov $40000000, %%ecx; 1: dec %%ecx; jnz 1b;"
@@ -152,6 +174,15 @@ CASE(junk_registers) {
         :
         : "d"(junk)
         : "rcx", "r8", "r9");
+#else
+    asm volatile(
+        "mov x9, sp; mov x10, x29; mov sp, %0; mov x29, %0; mov x30, %0;"
+        "mov w11, #0x2600000; 1: subs w11, w11, #1; b.ne 1b;"
+        "mov sp, x9; mov x29, x10"
+        :
+        : "r"(junk)
+        : "x9", "x10", "x11", "x30", "cc");
+#endif
   }
   Burn(0.2);
 }
@@ -159,14 +190,14 @@ CASE(junk_registers) {
 // A fiber's stack lies within the thread's own, above a guard page that the host has made there.
 CASE(hole_in_own_stack) {
   static ucontext_t back, fiber;
-  alignas(4096) char room[10 * 4096];
-  CHECK(getcontext(&fiber) == 0 && mprotect(room + 8 * 4096, 4096, PROT_NONE) == 0);
-  fiber.uc_stack = {room, 0, 8 * 4096};
+  alignas(kPage) char room[10 * kPage];
+  CHECK(getcontext(&fiber) == 0 && mprotect(room + 8 * kPage, kPage, PROT_NONE) == 0);
+  fiber.uc_stack = {room, 0, 8 * kPage};
   fiber.uc_link = &back;
   makecontext(
       &fiber, [] { Burn(0.2); }, 0);
   CHECK(swapcontext(&back, &fiber) == 0);
-  CHECK(mprotect(room + 8 * 4096, 4096, PROT_READ | PROT_WRITE) == 0);
+  CHECK(mprotect(room + 8 * kPage, kPage, PROT_READ | PROT_WRITE) == 0);
 }
 
 // A fiber moves from thread to thread, and each thread ends.
@@ -196,6 +227,7 @@ void* RunPlugin(const std::string& path, const char* function, double seconds, b
 
 // A second library takes the addresses of the first.
 CASE(addresses_reused) {
+  if (!kIsGlibc) Skip("musl unloads no library");
   void* const first = RunPlugin(Sibling("libfirst_plugin.so"), "FirstPlugin", 0.2, true);
   void* const second = RunPlugin(Sibling("libsecond_plugin.so"), "SecondPlugin", 0.2, true);
   // The profiler's own page for a perf event may take the place.
@@ -204,6 +236,7 @@ CASE(addresses_reused) {
 
 // It takes its path too, so only the second can still be named.
 CASE(path_reused) {
+  if (!kIsGlibc) Skip("musl unloads no library");
   const char* const directory = getenv("TMPDIR");
   const std::string path = std::string(directory != nullptr ? directory : P_tmpdir) + "/plugin" +
                            std::to_string(getpid());

@@ -2,7 +2,6 @@
 
 #include <aio.h>
 #include <alloca.h>
-#include <asm/prctl.h>
 #include <dlfcn.h>
 #include <mqueue.h>
 #include <netdb.h>
@@ -46,7 +45,7 @@ CASE(sigev_thread) {
 CASE(tiny_stack) {
   pthread_attr_t attr;
   pthread_attr_init(&attr);
-  CHECK(pthread_attr_setstacksize(&attr, PTHREAD_STACK_MIN) == 0);
+  CHECK(pthread_attr_setstacksize(&attr, std::max<size_t>(PTHREAD_STACK_MIN, 16 << 10)) == 0);
   InPthread(&attr, [](void*) -> void* {
     pthread_attr_t mine;
     void* low;
@@ -114,7 +113,8 @@ CASE(many_threads) {
 
 // Threads on stacks that the host supplies and then unmaps.
 CASE(own_thread_stacks) {
-  for (const size_t size : {size_t{1} << 15, (size_t{1} << 20) + 1000}) {
+  for (const size_t size :
+       {std::max<size_t>(1 << 15, PTHREAD_STACK_MIN), (size_t{1} << 20) + 1000}) {
     char* const stack = MapBytes(size + 4096);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -174,6 +174,7 @@ CASE(cancel_all_blocked) {
 // The first cancellation in a process installs a handler and then loads the unwinder, which here
 // has to wait for the loader's lock. The other threads' sleeps go on undisturbed.
 CASE(slow_first_cancel) {
+  if (!kIsGlibc) Skip("musl unloads no library");
   static std::atomic<bool> is_held;
   BlockAll();
   pthread_t victim;
@@ -238,6 +239,7 @@ CASE(glibc_callbacks) {
   CHECK(aio_read(&request) == 0);
   Await([] { return calls == 1; });
 
+#ifdef __GLIBC__
   addrinfo hints = {};
   hints.ai_flags = AI_NUMERICHOST;
   gaicb lookup = {};
@@ -246,6 +248,9 @@ CASE(glibc_callbacks) {
   gaicb* lookups[] = {&lookup};
   CHECK(getaddrinfo_a(GAI_NOWAIT, lookups, 1, &event) == 0);
   Await([] { return calls == 2; });
+#else
+  ++calls;
+#endif
 
   const std::string name = "/hosts" + std::to_string(getpid());
   const mqd_t queue = mq_open(name.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600, nullptr);
@@ -287,16 +292,12 @@ CASE(foreign_thread_pointer) {
   BlockAll();
   char* const storage = MapBytes(2 * kSize);
   CHECK(mprotect(storage, kSize, PROT_NONE) == 0);
-  const auto point_at = [](const void* block) {
-    int64_t number = SYS_arch_prctl;
-    asm volatile("syscall" : "+a"(number) : "D"(ARCH_SET_FS), "S"(block) : "rcx", "r11", "memory");
-  };
-  const auto own = reinterpret_cast<void*>(pthread_self());
+  const void* const own = __builtin_thread_pointer();
   const clockid_t clock = IsWallMode() ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
   const int64_t start = Nanos(clock);
-  point_at(storage + kSize);
+  testing::SetThreadPointer(storage + kSize);
   Compute(20'000'000, 1);
-  point_at(own);
+  testing::SetThreadPointer(own);
   ExpectLate((Nanos(clock) - start) / 1e9);
   Burn(0.3);
 }

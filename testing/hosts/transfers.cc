@@ -25,6 +25,12 @@ int64_t Milliseconds(Call call) {
   return (Nanos() - start) / 1'000'000;
 }
 
+msghdr MessageOf(iovec& part) {
+  msghdr message = {};
+  message.msg_iov = &part, message.msg_iovlen = 1;
+  return message;
+}
+
 struct Terminal {
   Terminal(int min_bytes, int tenths) {
     termios modes;
@@ -168,7 +174,9 @@ CASE(waits_without_hooks) {
     CHECK(errno == error && taken >= 95 && taken < 600);
   };
   expect(0, [&] { return syscall(SYS_nanosleep, &time, nullptr); });
+#if defined(SYS_poll)
   expect(0, [&] { return syscall(SYS_poll, nullptr, 0, 100); });
+#endif
   expect(0, [&] { return syscall(SYS_epoll_pwait, epoll_create1(0), &event, 1, 100, nullptr, 8); });
   expect(ETIMEDOUT, [&] { return syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &time); });
   expect(EAGAIN, [&] { return splice(connection.near, nullptr, ends[1], nullptr, 1, 0); });
@@ -190,13 +198,16 @@ CASE(waits_end_by_themselves) {
   CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
   alignas(cmsghdr) char control[CMSG_SPACE(sizeof file)] = {};
   iovec part = {bytes, 4};
-  msghdr message = {nullptr, 0, &part, 1, control, sizeof control, 0};
+  msghdr message = MessageOf(part);
+  message.msg_control = control, message.msg_controllen = sizeof control;
   std::thread sender([&, copy = message, piece = part]() mutable {
     CHECK(write(ends[1], "data", 4) == 4);
     usleep(50'000);
     alignas(cmsghdr) char rights[sizeof control] = {};
-    *reinterpret_cast<cmsghdr*>(rights) = {CMSG_LEN(sizeof file), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(reinterpret_cast<cmsghdr*>(rights)), &file, sizeof file);
+    auto* const header = reinterpret_cast<cmsghdr*>(rights);
+    header->cmsg_len = CMSG_LEN(sizeof file);
+    header->cmsg_level = SOL_SOCKET, header->cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(header), &file, sizeof file);
     copy.msg_iov = &piece, copy.msg_control = rights;
     CHECK(sendmsg(ends[1], &copy, 0) == 4);
   });
@@ -224,7 +235,7 @@ CASE(waits_for_a_slow_reader) {
   });
   CHECK(write(ends[0], bytes, sizeof bytes) == sizeof bytes);
   iovec half = {bytes, sizeof bytes / 2};
-  const mmsghdr one = {{nullptr, 0, &half, 1, nullptr, 0, 0}, 0};
+  const mmsghdr one = {MessageOf(half), 0};
   mmsghdr messages[] = {one, one};
   CHECK(sendmmsg(ends[0], messages, 2, 0) == 2);
   for (const mmsghdr& message : messages) CHECK(message.msg_len == half.iov_len);

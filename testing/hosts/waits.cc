@@ -22,6 +22,7 @@
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 // What fortified programs call.
+#ifdef __GLIBC__
 extern "C" {
 int __poll_chk(pollfd*, nfds_t, int, size_t);
 int __ppoll_chk(pollfd*, nfds_t, const timespec*, const sigset_t*, size_t);
@@ -29,6 +30,7 @@ ssize_t __read_chk(int, void*, size_t, size_t);
 ssize_t __recv_chk(int, void*, size_t, size_t, int);
 ssize_t __recvfrom_chk(int, void*, size_t, size_t, int, sockaddr*, socklen_t*);
 }
+#endif
 
 namespace profrt::hosts {
 namespace {
@@ -181,7 +183,8 @@ void ForEachRow(Check check) {
     if (fork() == 0) DieWithParent(), case_name = row.call, check(row), _exit(0);
   }
   bool have_passed = true;
-  for (int status = 0; wait(&status) > 0;) have_passed = have_passed && status == 0;
+  for (int status = 0; wait(&status) > 0;)
+    have_passed = have_passed && (status == 0 || WasSkipped(status));
   semctl(semaphores, 0, IPC_RMID);
   for (const int queue : queues) msgctl(queue, IPC_RMID, nullptr);
   CHECK(have_passed);

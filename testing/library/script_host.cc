@@ -19,11 +19,17 @@
 
 #include "profrt/profrt.h"
 #include "testing/support/burn.h"
+#include "testing/support/machine.h"
 
 PROFRT_DEFINE_BURNER(burn)
 
 // 1024 functions, 16 bytes apart, each of which counts its argument down.
 extern "C" const char spinners[];
+#if defined(__x86_64__)
+#define COUNT_DOWN "1: dec %rdi; jnz 1b"
+#else
+#define COUNT_DOWN "1: subs x0, x0, #1; b.ne 1b"
+#endif
 asm(R"(
   .pushsection .text
   .p2align 4
@@ -32,8 +38,7 @@ spinners:
   .p2align 4
   .cfi_startproc
   nop
-1:dec %rdi
-  jnz 1b
+  )" COUNT_DOWN R"(
   ret
   .cfi_endproc
   .endr
@@ -144,14 +149,7 @@ void RunThreads(int count) {
 }
 
 // As Go does it.
-int64_t WaitByAssembly() {
-  int64_t result = SYS_wait4;
-  asm volatile("xor %%r10d, %%r10d; syscall"
-               : "+a"(result)
-               : "D"(-1), "S"(0), "d"(0)
-               : "rcx", "r10", "r11", "memory");
-  return result;
-}
+int64_t WaitByAssembly() { return profrt::testing::UnseenSyscall(SYS_wait4, -1); }
 
 class Script {
  public:

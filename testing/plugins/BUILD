@@ -1,6 +1,9 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
-package(default_testonly = True)
+package(
+    default_testonly = True,
+    default_visibility = ["//testing/systems:__pkg__"],
+)
 
 cc_library(
     name = "scenario",
@@ -52,7 +55,10 @@ cc_binary(
     name = "libcalls.so",
     srcs = ["calls.cc"],
     linkshared = True,
-    deps = [":scenario"],
+    deps = [
+        ":scenario",
+        "//testing/support:burn",
+    ],
 )
 
 cc_test(

@@ -14,6 +14,7 @@
 #include <csignal>
 
 #include "testing/plugins/scenario.h"
+#include "testing/support/machine.h"
 
 PROFRT_DEFINE_BURNER(Burn)
 
@@ -68,7 +69,7 @@ void RawWaits() {
   epoll_event event;
   int word = 0;
   CHECK(syscall(SYS_nanosleep, &kWait, nullptr) == 0);
-  CHECK(syscall(SYS_epoll_wait, epoll_create1(0), &event, 1, 60) == 0);
+  CHECK(syscall(profrt::testing::kSysEpollWait, epoll_create1(0), &event, 1, 60, nullptr, 0) == 0);
   CHECK(syscall(SYS_futex, &word, FUTEX_WAIT, 0, &kWait) == -1 && errno == ETIMEDOUT);
   // The mask is the seventh argument, and an empty one is refused.
   const timespec past = {};

@@ -23,13 +23,19 @@ cc_library(
 
 cc_library(
     name = "burn",
-    hdrs = ["burn.h"],
+    hdrs = [
+        "burn.h",
+        "machine.h",
+    ],
 )
 
 cc_library(
     name = "unseen_action",
     testonly = False,
-    hdrs = ["unseen_action.h"],
+    hdrs = [
+        "machine.h",
+        "unseen_action.h",
+    ],
     visibility = [
         "//benchmarks:__pkg__",
         "//testing:__subpackages__",

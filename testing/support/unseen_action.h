@@ -7,6 +7,8 @@
 #include <csignal>
 #include <cstdint>
 
+#include "testing/support/machine.h"
+
 namespace profrt::testing {
 
 // rt_sigaction's structure.
@@ -16,18 +18,19 @@ struct KernelAction {
   void (*restorer)();
   uint64_t mask;
 };
-inline constexpr int kHasRestorer = 0x04000000;
 
+#if defined(__x86_64__)
+inline constexpr int kHasRestorer = 0x04000000;
 [[gnu::naked]] inline void ReturnFromSignal() { asm("movq $15, %rax; syscall"); }
+#else
+// The kernel has its own way back.
+inline constexpr int kHasRestorer = 0;
+inline void ReturnFromSignal() {}
+#endif
 
 // Either may be null.
 inline void SwapActionUnseen(int signo, const KernelAction* action, KernelAction* old) {
-  int64_t number = SYS_rt_sigaction;
-  register int64_t mask_size asm("r10") = sizeof action->mask;
-  asm volatile("syscall"
-               : "+a"(number)
-               : "D"(int64_t{signo}), "S"(action), "d"(old), "r"(mask_size)
-               : "rcx", "r11", "memory");
+  UnseenSyscall(SYS_rt_sigaction, signo, action, old, sizeof action->mask);
 }
 
 // Returns the action that the kernel had.
