@@ -25,6 +25,8 @@ while read -r file; do
   case $file in
     # These need an interpreter's headers, so only their format is checked.
     runtime/interpreters/*/offsets.c) headers+=("$file") ;;
+    # This stands in for glibc, under its names.
+    third_party/toolchains/*.c) headers+=("$file") ;;
     *.c | *.cc) sources+=("$file") ;;
     *.h | *.hpp) headers+=("$file") ;;
     *.sh | *.bash | .ci/run) shell+=("$file") ;;
@@ -42,14 +44,30 @@ generate_files() {
     xargs -r bazel build "${quiet[@]}" --show_result=0
 }
 
-# Gives clang-tidy, and editors, the options that Bazel compiles each file with.
-write_compile_commands() {
-  bazel aquery "${quiet[@]}" --output=jsonproto 'mnemonic(CppCompile, //...)' |
-    jq --arg root "$PWD" '[.actions[].arguments | {
+# compile_commands [BAZEL_OPTION...]: those of a cross build get clang's own headers for GCC's.
+compile_commands() {
+  bazel aquery "${quiet[@]}" "$@" --output=jsonproto 'mnemonic(CppCompile, //...)' |
+    jq --arg root "$PWD" --arg base "$(bazel info "${quiet[@]}" output_base)" '.actions[].arguments | {
         directory: $root,
         file: .[index("-c") + 1],
-        arguments: map(select(test("^-(fno-canonical-system-headers|D__(DATE|TIME))") | not))
-      }] | unique_by(.file)' >compile_commands.json
+        arguments: map(
+          select(test("^-(fno-canonical-system-headers|D__(DATE|TIME))|/compiler/builtin$") | not) |
+          sub("^-isystemexternal/"; "-isystem\($base)/external/") | sub("^-nostdinc$"; "-nostdlibinc"))
+      }'
+}
+
+# Gives clang-tidy, and editors, the options that Bazel compiles each file with. A file that is only
+# for another system gets those of a build for it.
+write_compile_commands() {
+  local commands config
+  commands=$(compile_commands) || return
+  for config in arm64 musl x86-64; do
+    printf '%s\n' "$@" | grep -vxFf <(jq -r .file <<<"$commands") >/dev/null || break
+    [[ $config != x86-64 || $HOSTTYPE != x86_64 ]] || break
+    install_packages "${CROSS_PACKAGES[@]}"
+    commands+=$(compile_commands --config="$config") || return
+  done
+  jq -s 'unique_by(.file)' <<<"$commands" >compile_commands.json
 }
 
 # Largest first, so that no core idles at the end.
@@ -70,7 +88,7 @@ fi
 # A header is linted with each source that includes it.
 if ((${#sources[@]})); then
   check generate_files
-  check write_compile_commands
+  check write_compile_commands "${sources[@]}"
   check tidy "${sources[@]}"
 fi
 if ((${#shell[@]})); then
