@@ -78,8 +78,8 @@ bool ParseMode(std::string_view text, Config& config) {
   return IsAnyOf(text, {"cpu", "wall"});
 }
 
-// SIGRTMIN as applications see it in glibc, and as `kill -l` prints it.
-constexpr int kFirstRealTime = 34;
+// SIGRTMIN as applications see it, and as `kill -l` prints it.
+constexpr int kFirstRealTime = libc::kFirstRealTimeSignal;
 constexpr int kLastRealTime = 64;
 
 // Those that neither report a fault nor control a job.
@@ -150,7 +150,8 @@ constexpr std::array<Variable, 9> kVariables = {{
     {"PROFRT_INTERPRETERS", ParseSwitch<&Config::reads_interpreters>, "0 or 1"},
     {"PROFRT_PAUSED", ParseSwitch<&Config::starts_paused>, "0 or 1"},
     {"PROFRT_SIGNAL", ParseSignal,
-     "a real-time signal (34 to 64, RTMIN+N, RTMAX-N), USR1, USR2, ALRM, VTALRM, PROF, URG, WINCH, "
+     "a real-time signal (34 to 64, but not 34 with musl; RTMIN+N, RTMAX-N), USR1, USR2, ALRM, "
+     "VTALRM, PROF, URG, WINCH, "
      "STKFLT or PWR"},
     {"PROFRT_UNWINDER", ParseUnwinder, "builtin or libunwind"},
     {"PROFRT_LABELS", ParseLabels,
