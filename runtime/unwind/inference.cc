@@ -120,7 +120,7 @@ Inference::Arrival Inference::ArrivalAt(uintptr_t return_address) {
       const std::optional<Module::Segment> segment = module->CodeSegment(pc);
       if (!segment) return Arrival::kNoReturnAddress;
       code_.Trust(segment->range);
-      if (IsBareSignalReturn(pc, segment->range)) return Arrival::kTrampoline;
+      if (module->ReturnsFromSignal(pc)) return Arrival::kTrampoline;
       const std::optional<FrameDescription> frame = FindFrameDescription(module->Tables(), pc);
       if (frame && frame->is_signal_frame) return Arrival::kTrampoline;
     }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/arch/frame_rule.h"
+#include "runtime/arch/machine_code.h"
 #include "runtime/base/hash.h"
 #include "runtime/unwind/own_index.h"
 
@@ -76,6 +78,27 @@ std::optional<Module::Segment> Module::CodeSegment(uintptr_t address) const {
   constexpr uintptr_t kUnit = 4096;
   const uintptr_t end = (begin + header->p_memsz + kUnit - 1) & -kUnit;
   return Segment{{begin & -kUnit, end}, header->p_offset & -kUnit};
+}
+
+bool Module::ReturnsFromSignal(uintptr_t pc) const {
+  return (kHasLinkRegister || !libc::IsLibcDescribed()) &&
+         IsBareSignalReturn(pc, CodeSegment(pc).value_or(Segment{}).range);
+}
+
+// They go straight on to end the process or the thread. The first may have yet to call main.
+bool Module::IsOutermost(uintptr_t pc) const {
+  constexpr int kMaxInstructions = 8;
+  if (libc::IsLibcDescribed() || map_ != libc::LibcMap()) return false;
+  CodeReader code;
+  std::optional<Instruction> next = code.At(pc + 1);
+  for (int i = 0; next && i < kMaxInstructions; ++i, next = code.At(next->end())) {
+    if (next->flow == Instruction::Flow::kCall) return libc::TakesFinalResult(next->target());
+    // clone makes the system call itself, and then stops.
+    if (next->flow == Instruction::Flow::kTrap) return i > 0;
+    if (next->flow != Instruction::Flow::kNext && next->flow != Instruction::Flow::kIndirectCall)
+      break;
+  }
+  return false;
 }
 
 Bytes Module::BuildId() const {

@@ -56,6 +56,10 @@ class Module {
     uint64_t file_offset;
   };
   std::optional<Segment> CodeSegment(uintptr_t address) const;
+  // Whether `pc` is in code that returns from a signal, and that no table describes.
+  bool ReturnsFromSignal(uintptr_t pc) const;
+  // Whether it is in one of the outermost frames of a libc with no tables. They never return.
+  bool IsOutermost(uintptr_t pc) const;
 
  private:
   Module(const link_map* map, AddressRange range) : map_(map), range_(range) {}

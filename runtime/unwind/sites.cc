@@ -115,7 +115,7 @@ Site Sites::Resolve(uintptr_t pc, Use use) {
 
 std::optional<Rule> Sites::RuleFromTables(const Place& place, uintptr_t pc,
                                           uintptr_t& function) const {
-  if (IsBareSignalReturn(pc, place.segment.range)) return Rule::kComplex;
+  if (place.module.ReturnsFromSignal(pc)) return Rule::kComplex;
   // A large program with few tables would pay for a search of them at every new address.
   constexpr uintptr_t kStretch = 1 << 19;
   const uintptr_t stretch = pc & -kStretch;
@@ -149,6 +149,7 @@ Site Sites::Describe(const Place& place, uintptr_t pc, Use use) const {
   const Bytes after = {reinterpret_cast<const uint8_t*>(pc + 1),
                        place.segment.range.end - (pc + 1)};
   if (use == Use::kCaller && IsBoostFiberExit(after)) return {Rule::kBottom, 0};
+  if (use == Use::kCaller && place.module.IsOutermost(pc)) return {Rule::kOutermost, id};
   return {Rule::kNoTable, id};
 }
 

@@ -133,11 +133,7 @@ class Walker {
 
   std::optional<WalkEnd> Interpret(Frame& frame) {
     const std::optional<Module> module = sites_.ReadableModule(frame.pc);
-    if (kHasLinkRegister && module &&
-        IsBareSignalReturn(frame.pc,
-                           module->CodeSegment(frame.pc).value_or(Module::Segment{}).range)) {
-      return LeaveSignal(frame);
-    }
+    if (module && module->ReturnsFromSignal(frame.pc)) return LeaveSignal(frame);
     const UnwindTables tables = module ? module->Tables() : UnwindTables{};
     const std::optional<FrameDescription> description = FindFrameDescription(tables, frame.pc);
     const std::optional<FrameRow> row =

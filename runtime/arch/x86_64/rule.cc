@@ -78,6 +78,21 @@ void RecoverCalleeSaved(Rule rule, uintptr_t cfa, Memory& memory, Registers& reg
   return found;
 }
 
+bool IsBareSignalReturn(uintptr_t pc, AddressRange code) {
+  constexpr uint64_t kReturn = 0x0f0000000fc0c748;  // mov $15, %rax; and half of a syscall.
+  // A caller's address is one before. An interrupted frame may be at either instruction.
+  return std::ranges::any_of(std::array{pc + 1, pc, pc - 7}, [&](uintptr_t start) {
+    return code.Contains(start) && code.Contains(start + kWord) && Memory::At(start) == kReturn &&
+           Memory::At(start + 1) >> 56 == 0x05;
+  });
+}
+
+std::optional<Registers> LeaveBareSignalReturn(uintptr_t sp, Memory& memory) {
+  const uintptr_t saved = sp + offsetof(ucontext_t, uc_mcontext.gregs);
+  if (!memory.CanRead(saved, saved + REG_RIP * kWord)) return std::nullopt;
+  return Registers::Of(*reinterpret_cast<const ucontext_t*>(sp));
+}
+
 uintptr_t FindFiberExit() {
   std::array<uintptr_t, 32> stack = {};
   ucontext_t context = {};

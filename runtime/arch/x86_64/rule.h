@@ -91,11 +91,9 @@ void RecoverCalleeSaved(Rule rule, uintptr_t cfa, Memory& memory, Registers& reg
 uint64_t FindLikelyReturnAddresses(uintptr_t begin, uintptr_t end,
                                    const std::array<AddressRange, 2>& ranges);
 
-// There is none: libc describes the code that returns from a signal.
-inline bool IsBareSignalReturn(uintptr_t /*pc*/, AddressRange /*code*/) { return false; }
-inline std::optional<Registers> LeaveBareSignalReturn(uintptr_t /*sp*/, Memory&) {
-  return std::nullopt;
-}
+// Whether `pc` is in the code that returns from a signal, for a libc that does not describe it.
+bool IsBareSignalReturn(uintptr_t pc, AddressRange code);
+std::optional<Registers> LeaveBareSignalReturn(uintptr_t sp, Memory& memory);
 
 // The address that makecontext leaves at the bottom of a stack. Not for a handler.
 uintptr_t FindFiberExit();
