@@ -22,6 +22,11 @@ TORTURE_SECONDS = float(os.environ.get("TORTURE_SECONDS", 1))
 Frame = collections.namedtuple("Frame", "function file line first_line module")
 
 
+def debian_version(language):
+    """Such as 8.2 for php, which Debian has in the names of files."""
+    return re.search(r"[\d.]+$", os.path.realpath(f"/usr/bin/{language}"))[0]
+
+
 def interpreter(default):
     return os.environ.get("INTERPRETER", default)
 

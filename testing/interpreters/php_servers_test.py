@@ -10,8 +10,10 @@ import subprocess
 import unittest
 
 from fleet import until
-from interpreter_case import HERE, ServerCase, recipe
+from interpreter_case import HERE, ServerCase, debian_version, recipe
 
+VERSION = debian_version("php")
+FPM = f"/usr/sbin/php-fpm{VERSION}"
 VIEW = r"App\Views::invoice"
 LABEL = {"path": "/invoice"}
 
@@ -50,8 +52,7 @@ class Servers(ServerCase):
             f"listen = {self.dir}/socket\npm = static\npm.max_children = 2\npm.max_requests = 5\n")
         [unit] = recipe("php-fpm", "ini")
         variables = re.search(r"^Environment=(.*)", unit, re.M)[1]
-        server = self.start_php(f"{variables} /usr/sbin/php-fpm8.2 -F -O -y {self.dir}/fpm.conf",
-                                opcache)
+        server = self.start_php(f"{variables} {FPM} -F -O -y {self.dir}/fpm.conf", opcache)
         server.says("ready to handle connections")
         self.browse(lambda path, query: subprocess.check_output(
             [shutil.which("cgi-fcgi"), "-bind", "-connect", self.dir / "socket"], text=True,
@@ -70,7 +71,7 @@ class Servers(ServerCase):
         with socket.create_server(("127.0.0.1", 0)) as free:
             address = free.getsockname()
         modules = {"mpm_prefork": "mod_mpm_prefork", "authz_core": "mod_authz_core",
-                   "php": "libphp8.2"}
+                   "php": f"libphp{VERSION}"}
         (self.dir / "apache.conf").write_text("\n".join([
             *(f"LoadModule {name}_module /usr/lib/apache2/modules/{file}.so"
               for name, file in modules.items()),

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """PHP's frames in real programs, for any version that is supported."""
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ import unittest
 from interpreter_case import (DRILL, HERE, MARKERS, SHARES_SECONDS, TORTURE_SECONDS,
                               InterpreterCase, count, interpreter, names, recipe)
 
-PHP = interpreter("/usr/bin/php8.2")
+PHP = interpreter(os.path.realpath("/usr/bin/php"))
 WORK = (HERE / "php/work.php").resolve()
 BURN = r"Shop\Billing\burn"
 

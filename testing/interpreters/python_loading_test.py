@@ -4,9 +4,10 @@ import json
 import subprocess
 import unittest
 
-from interpreter_case import HERE, InterpreterCase, count
+from interpreter_case import HERE, InterpreterCase, count, debian_version
 
-LIBPYTHON = "libpython3.11.so.1.0"
+VERSION = debian_version("python3")
+LIBPYTHON = f"libpython{VERSION}.so.1.0"
 EMBEDDER = HERE / "embedder"
 
 
@@ -35,7 +36,7 @@ class Loading(InterpreterCase):
 
     def test_a_program_may_hold_the_variables_of_its_library(self):
         subprocess.run(["cc", "-no-pie", "-fno-pic", "-o", "linked", HERE / "python/linked.c",
-                        "-lpython3.11"], check=True)
+                        f"-lpython{VERSION}"], check=True)
         relocations = subprocess.check_output(["readelf", "-rW", "linked"], text=True)
         self.assertRegex(relocations, r"_COPY .* PyCode_Type")
         output, raw = self.profile("./linked", HERE / "python/work.py", "shares", 0.2)

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Ruby's frames in real programs, for any version that is supported."""
 import json
+import os
 import pathlib
 import re
 import subprocess
@@ -9,7 +10,7 @@ import unittest
 from interpreter_case import (DRILL, HERE, SHARES_SECONDS, TORTURE_SECONDS, InterpreterCase,
                               interpreter, names)
 
-RUBY = interpreter("/usr/bin/ruby3.1")
+RUBY = interpreter(os.path.realpath("/usr/bin/ruby"))
 WORK = (HERE / "ruby/work.rb").resolve()
 # A Fiber has a stack of its own, so consume's time is under produce.
 SPELLINGS = {"settle": "Account#settle", "consume": "Object#produce"}
