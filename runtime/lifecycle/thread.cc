@@ -36,7 +36,7 @@ struct Departures {
   std::atomic<uint32_t> count;
   std::array<std::atomic<pid_t>, 128> tids;
 };
-constinit Departures departures = {};
+PROFRT_LARGE constinit Departures departures = {};
 
 PROFRT_FORK_PATH pid_t CurrentTid() {
   const int64_t tid = Syscall(SYS_gettid);
