@@ -88,7 +88,8 @@ void Leave(Thread& thread) {
 
 // glibc calls key destructors in rounds. Waiting for the last lets the host's be sampled.
 void OnThreadExit(void* value) {
-  const auto round = reinterpret_cast<uintptr_t>(value);
+  // musl 1.2.3 cancels a thread with its stack pointer wherever it was. This aligns it again.
+  alignas(32) const volatile auto round = reinterpret_cast<uintptr_t>(value);
   if (round < PTHREAD_DESTRUCTOR_ITERATIONS) {
     pthread_setspecific(exit_key, reinterpret_cast<void*>(round + 1));
     return;
@@ -96,6 +97,8 @@ void OnThreadExit(void* value) {
   EnsureSetUp();
   signals::FinishPendingReclaim();
   if (current_thread != nullptr) Leave(*current_thread);
+  // A tail call would undo that.
+  static_cast<void>(uintptr_t{round});
 }
 
 void Bind(Thread& thread, AddressRange stack) {
