@@ -3,11 +3,13 @@ load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 runtime_library(
     name = "accounting",
     srcs = [
+        "fault_count.cc",
         "load_and_exit.cc",
         "missed_threads.cc",
         "owed_time.cc",
     ],
     hdrs = [
+        "fault_count.h",
         "load_and_exit.h",
         "missed_threads.h",
         "owed_time.h",
@@ -20,6 +22,7 @@ runtime_library(
     ],
     deps = [
         ":cpu_balance",
+        ":fault_tally",
         "//runtime/base",
         "//runtime/format",
         "//runtime/libc",
@@ -39,4 +42,14 @@ runtime_library(
 runtime_test(
     name = "cpu_balance_test",
     deps = [":cpu_balance"],
+)
+
+runtime_library(
+    name = "fault_tally",
+    hdrs = ["fault_tally.h"],
+)
+
+runtime_test(
+    name = "fault_tally_test",
+    deps = [":fault_tally"],
 )

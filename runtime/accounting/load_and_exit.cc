@@ -39,13 +39,14 @@ bool HasEdges(const Session& session) {
 uint32_t InternBareExit(const Generation& generation, pid_t child, uint32_t title) {
   const uint32_t location = InternFunctionAt(generation, exit_function);
   if (location == 0) return 0;
-  std::array<Label, 4 + Labels::kCapacity> labels;
+  std::array<Label, 5 + Labels::kCapacity> labels;
   size_t count = 0;
   const auto add = [&](std::string_view key, std::string_view value) {
     const Label label = {generation.InternString(key, format::room_for::kAnything),
                          generation.InternString(value, format::room_for::kAnything), 0};
     if (label.key != 0 && label.text != 0) labels[count++] = label;
   };
+  labels[count++] = {format::kStateText, format::kSyscallText, 0};
   add("imputed", "exit");
   config.labels.ForEach(add);
   if (title != 0) labels[count++] = {format::kProcessText, title, 0};
@@ -94,7 +95,7 @@ void LeaveExitStack(const Session& session, ExitCall call) {
   }
   const ucontext_t context = ContextAtEntry(reinterpret_cast<uintptr_t>(call.function), call.frame);
   const SamplePlace place =
-      RecordSample(session, *current_thread, context, 0, format::kEmptyText, Origin::kExit);
+      RecordSample(session, *current_thread, context, 0, format::kSyscallText, Origin::kExit);
   EntryOf(session.store, OwnPid()) = Entry(OwnPid(), Left::kStack, place);
 }
 
@@ -110,7 +111,8 @@ void CountExitTime(const Session& session, pid_t child, int64_t nanoseconds) {
   // The host's predicate is there to judge each thread, and this one is gone.
   if (rounded_ns == 0 || (!has_stack && session.predicate.accepts != nullptr)) return;
   if (!has_stack) place.id = InternBareExit(generation, child, has_title ? place.id : 0);
-  static_cast<void>(RepeatSample(session.store, place, rounded_ns, {child, child}));
+  static_cast<void>(
+      RepeatSample(session.store, place, ValuesOfTime(session.store, rounded_ns), {child, child}));
 }
 
 }  // namespace profrt

@@ -44,7 +44,7 @@ void PayToLastStack(Thread& thread, Ending ending, bool is_brief, int64_t owed_n
         is_pooled ? TradeWithPool(PoolOf(session, ending), owed_ns, sample_ns, has_stack)
                   : owed_ns - owed_ns % sample_ns;
     // The thread may yet go on, as when an exec fails.
-    if (paid_ns > 0 && ImputeToLastStack(session, thread, paid_ns,
+    if (paid_ns > 0 && ImputeToLastStack(session, thread, ValuesOfTime(session.store, paid_ns),
                                          is_pooled ? Origin::kPooled : Origin::kOverdue)) {
       BalanceOf(thread).PayInAdvance(paid_ns);
     }

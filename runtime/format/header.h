@@ -113,14 +113,18 @@ struct Header {
   uint64_t lacks_final_reading;
   uint64_t real_faults;       // In Mode::kFaults, by the kernel's count. 0 means unknown.
   uint64_t estimated_faults;  // Those that were shared out among samples with no perf event.
-  std::array<uint64_t, 37> spare;
+  // 1 if the processor shows that a sample fell in a page fault. Otherwise that looks like user
+  // code.
+  uint64_t tells_faults;
+  std::array<uint64_t, 36> spare;
 
   std::array<uint64_t, kStepCount> step_samples;  // Samples that ended at each step but the first.
   std::array<uint64_t, 13 - kStepCount> spare_steps;
   std::array<Loss, kRefusalCount> losses;
   std::array<Loss, 9 - kRefusalCount> spare_losses;
 
-  // The writers' own: CPU time of brief threads that no sample has yet stood for.
+  // The writers' own: CPU time of brief threads that no sample has yet stood for. In Mode::kFaults,
+  // their faults.
   std::array<int64_t, 16> brief_pools_ns;
 };
 static_assert(offsetof(Header, paused_since_ns) == 128 && offsetof(Header, step_samples) == 576 &&

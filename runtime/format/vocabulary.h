@@ -13,6 +13,11 @@ namespace profrt::format {
 
 inline constexpr size_t kMaxFrames = 1024;
 
+// Of Header::fault_period. A fault that a sample's signal cuts short is made again, so to sample
+// every one could keep a thread from ever getting on.
+inline constexpr uint32_t kMinFaultPeriod = 2;
+inline constexpr uint32_t kMaxFaultPeriod = 100'000;
+
 // Frames that stand for something other than code. Each is a function and a location with this id.
 enum Marker : uint32_t {
   kTruncated = 1,  // Root of a stack deeper than kMaxFrames.

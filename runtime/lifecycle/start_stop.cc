@@ -66,6 +66,7 @@ format::Header NewFileSettings(int& period_error) {
   const Period period =
       GrantPeriod(asked_ns, SessionHolder::session().tick_ns, header.inherited_filters != 0);
   header.requested_period_ns = asked_ns;
+  if (config.mode == format::Mode::kFaults) header.fault_period = config.fault_period;
   header.period_ns = period.nanoseconds;
   period_error = period.error;
   if (period_error != 0)

@@ -69,8 +69,8 @@ void DoubtName(Thread& thread) { SampleState::Of(thread).samples_until_name = 0;
   }
   Add(format::kStateText, state);
   if (origin != Origin::kSampled) [[unlikely]] {
-    constexpr std::array<std::string_view, 6> kValues = {"",     "tick",    "load",
-                                                         "exit", "overdue", "pooled"};
+    constexpr std::array<std::string_view, 7> kValues = {"",        "tick",   "load",     "exit",
+                                                         "overdue", "pooled", "estimated"};
     AddCaveat(origin == Origin::kUnfairTick ? "bias" : "imputed",
               kValues[static_cast<size_t>(origin)]);
   }

@@ -21,10 +21,11 @@ enum class Origin {
   kSampled,
   kUnfairTick,  // Sampled, by a tick that is in step with the thread's work: the label `bias`.
   // The rest are read from a clock, and say so in the label `imputed`.
-  kLoad,     // Before our constructor.
-  kExit,     // The kernel's work in ending a child.
-  kOverdue,  // The thread's own, which no tick met.
-  kPooled,   // That of other brief threads, so it gets none of this one's labels.
+  kLoad,       // Before our constructor.
+  kExit,       // The kernel's work in ending a child.
+  kOverdue,    // The thread's own, which no tick met.
+  kPooled,     // That of other brief threads, so it gets none of this one's labels.
+  kEstimated,  // Page faults from the thread's count of them, where it has no perf event.
 };
 
 // A system call doubles the cost of a sample, so the checks that need one share a sample: a

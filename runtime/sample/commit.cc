@@ -39,10 +39,6 @@ Placement Place(const Generation& generation, std::span<uint32_t> stack, const S
   return {generation.InternSample(alone, fewest, format::room_for::kAnything), format::kLeafAlone};
 }
 
-uint64_t CountOf(const Store& store, int64_t nanoseconds) {
-  return (nanoseconds + store.period_ns() / 2) / store.period_ns();
-}
-
 [[gnu::hot]] Occasion Now(Ids ids) {
   if (!config.has_ids) ids = {};
   return {TimeOfDayNs(), ids.pid, ids.tid};
@@ -53,25 +49,22 @@ uint64_t CountOf(const Store& store, int64_t nanoseconds) {
 [[gnu::hot]] SamplePlace Commit(const Store& store, const Generation& generation,
                                 std::span<uint32_t> stack, const SampleLabels& labels,
                                 absl::FunctionRef<std::span<uint32_t>()> coarsen,
-                                int64_t nanoseconds, format::Step lost) {
+                                format::Counters values, format::Step lost) {
   Placement placement = Place(generation, stack, labels, coarsen);
   placement.step = std::max(placement.step, lost);
-  const uint64_t count = CountOf(store, nanoseconds);
-  if (!CountAt(store, generation, placement.id, {count, static_cast<uint64_t>(nanoseconds)},
-               Now(labels.ids()))) [[unlikely]] {
+  if (!CountAt(store, generation, placement.id, values, Now(labels.ids()))) [[unlikely]] {
     placement = {0, format::kOverflowed};
   }
   if (placement.step != format::kFullDetail)
-    Shared(store.header().step_samples[placement.step]) += count;
-  committed_samples.fetch_add(count, std::memory_order_relaxed);
+    Shared(store.header().step_samples[placement.step]) += values.count;
+  committed_samples.fetch_add(values.count, std::memory_order_relaxed);
   return {generation.salt(), placement.id};
 }
 
-bool RepeatSample(const Store& store, SamplePlace place, int64_t nanoseconds, Ids ids) {
+bool RepeatSample(const Store& store, SamplePlace place, format::Counters values, Ids ids) {
   const Generation generation = store.Current();
   if (generation.salt() != place.salt) return false;
-  const uint64_t count = CountOf(store, nanoseconds);
-  CountAt(store, generation, place.id, {count, static_cast<uint64_t>(nanoseconds)}, Now(ids));
+  CountAt(store, generation, place.id, values, Now(ids));
   return true;
 }
 

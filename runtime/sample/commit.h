@@ -21,14 +21,20 @@ struct SamplePlace {
   bool operator==(const SamplePlace&) const = default;
 };
 
+// The values of a sample that stands for so much time.
+inline format::Counters ValuesOfTime(const Store& store, int64_t nanoseconds) {
+  return {static_cast<uint64_t>((nanoseconds + store.period_ns() / 2) / store.period_ns()),
+          static_cast<uint64_t>(nanoseconds)};
+}
+
 // Takes the most detailed record that exists or has room. `coarsen()` gives a stack to try in place
 // of `stack`. `lost` is the detail that `stack` has given up already.
 SamplePlace Commit(const Store& store, const Generation& generation, std::span<uint32_t> stack,
                    const SampleLabels& labels, absl::FunctionRef<std::span<uint32_t>()> coarsen,
-                   int64_t nanoseconds, format::Step lost = format::kFullDetail);
+                   format::Counters values, format::Step lost = format::kFullDetail);
 
-// Counts more time where an earlier sample was. False if that generation has ended.
-[[nodiscard]] bool RepeatSample(const Store& store, SamplePlace place, int64_t nanoseconds,
+// Counts more where an earlier sample was. False if that generation has ended.
+[[nodiscard]] bool RepeatSample(const Store& store, SamplePlace place, format::Counters values,
                                 Ids ids);
 
 // How many samples this process has committed since the last call of the second.

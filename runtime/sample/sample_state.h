@@ -26,7 +26,8 @@ struct SampleState {
   uint64_t counted_in;  // The run token of the file whose thread count includes it.
 
   uint32_t renames;  // The process's count of them when the name was read.
-  uint32_t samples_until_name;
+  uint16_t samples_until_name;
+  uint16_t last_state;  // A format::FixedString: that of the last sample.
   RememberedString title_string;
   RememberedString name_string;
 };

@@ -8,6 +8,7 @@
 #include "runtime/sample/capture.h"
 #include "runtime/sample/sample_state.h"
 #include "runtime/sample/time_of_day.h"
+#include "runtime/store/timeline.h"
 
 namespace profrt {
 namespace {
@@ -29,21 +30,30 @@ void CountFirstSample(const Store& store, SampleState& state) {
                                       const ucontext_t& context, int64_t nanoseconds,
                                       format::FixedString state, Origin origin) {
   const Store& store = session.store;
-  SampleState& own = SampleState::Of(thread);
   // Wall mode takes the pause out of a wait itself, since the rest of that wait still counts.
   if (session.counts_cpu_time && store.IsPaused()) [[unlikely]]
     return {};
   cpu_reporter.NoteSampled(store, nanoseconds, thread_registry.size());
+  return RecordValues(session, thread, context, ValuesOfTime(store, nanoseconds), state, origin);
+}
+
+[[gnu::hot]] SamplePlace RecordValues(const Session& session, Thread& thread,
+                                      const ucontext_t& context, format::Counters values,
+                                      format::FixedString state, Origin origin) {
+  const Store& store = session.store;
+  SampleState& own = SampleState::Of(thread);
   const SamplePredicate predicate = session.predicate;
   if (predicate.accepts != nullptr &&
       Unguarded([&] { return predicate.accepts(predicate.arg); }) == 0) {
     return {};
   }
-  if (own.counted_in != store.run_token() && nanoseconds != 0) [[unlikely]]
+  if (own.counted_in != store.run_token() && values.amount != 0) [[unlikely]]
     CountFirstSample(store, own);
 
   const Generation generation = store.Current();
   generation.PrefetchSampleRoom();
+  PrefetchTimeline(store);
+  PrefetchTimeOfDay();
   Capture capture(session, generation, context);
   own.last_depth = 0;
   own.samples.store(own.samples.load(std::memory_order_relaxed) + 1, std::memory_order_release);
@@ -55,7 +65,8 @@ void CountFirstSample(const Store& store, SampleState& state) {
     std::span<uint32_t> stack = capture.Stack(thread, ids);
     const SampleLabels labels(generation, thread, state, origin);
     const auto coarsen = [&] { return stack = capture.CoarserStack(thread, ids, stack); };
-    place = Commit(store, generation, stack, labels, coarsen, nanoseconds, capture.lost());
+    place = Commit(store, generation, stack, labels, coarsen, values, capture.lost());
+    own.last_state = state;
     own.last_salt = generation.salt();
     Shared(own.last_depth).store(stack.size(), std::memory_order_release);
   }));
@@ -91,7 +102,8 @@ bool IsLastStackInFile(const Session& session, Thread& thread) {
          SampleState::Of(thread).last_salt == session.store.Current().salt();
 }
 
-bool ImputeToLastStack(const Session& session, Thread& thread, int64_t nanoseconds, Origin origin) {
+bool ImputeToLastStack(const Session& session, Thread& thread, format::Counters values,
+                       Origin origin) {
   SampleState& own = SampleState::Of(thread);
   const Generation generation = session.store.Current();
   // The thread may be taking its next sample meanwhile.
@@ -99,11 +111,12 @@ bool ImputeToLastStack(const Session& session, Thread& thread, int64_t nanosecon
   decltype(ThreadPages::last_stack) ids;
   const std::span<uint32_t> stack = std::span(ids).first(Shared(own.last_depth));
   std::copy_n(PagesOf(thread.slot).last_stack.begin(), stack.size(), stack.begin());
+  const auto state = static_cast<format::FixedString>(own.last_state);
   std::atomic_thread_fence(std::memory_order_acquire);
   if (stack.empty() || own.last_salt != generation.salt() || own.samples != samples) return false;
-  const SampleLabels labels(generation, thread, format::kEmptyText, origin);
+  const SampleLabels labels(generation, thread, state, origin);
   const auto keep_stack = [&] { return stack; };
-  Commit(session.store, generation, stack, labels, keep_stack, nanoseconds);
+  Commit(session.store, generation, stack, labels, keep_stack, values);
   return true;
 }
 

@@ -23,6 +23,10 @@ SamplePlace RecordSample(const Session& session, Thread& thread, const ucontext_
                          int64_t nanoseconds, format::FixedString state,
                          Origin origin = Origin::kSampled);
 
+// The same for any values, and whether or not the run is paused.
+SamplePlace RecordValues(const Session& session, Thread& thread, const ucontext_t& context,
+                         format::Counters values, format::FixedString state, Origin origin);
+
 // For a thread that is new, or new to this process.
 void ResetSamples(Thread& thread);
 void ResetSamplesInChild(void*);
@@ -37,9 +41,9 @@ bool HasSampledProcess(const Session& session);
 void ForgetLastStack(Thread& thread);
 bool HasLastStack(Thread& thread);
 bool IsLastStackInFile(const Session& session, Thread& thread);
-// Counts time that no sample stood for under that stack. For any thread. False if it has gone.
-[[nodiscard]] bool ImputeToLastStack(const Session& session, Thread& thread, int64_t nanoseconds,
-                                     Origin origin);
+// Counts what no sample stood for under that stack and state. For any thread. False if it has gone.
+[[nodiscard]] bool ImputeToLastStack(const Session& session, Thread& thread,
+                                     format::Counters values, Origin origin);
 
 }  // namespace profrt
 

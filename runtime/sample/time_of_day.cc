@@ -44,6 +44,10 @@ void PrepareTimeOfDay() {
   return ToNanos(now);
 }
 
+[[gnu::hot]] void PrefetchTimeOfDay() {
+  __builtin_prefetch(reinterpret_cast<const void*>(vdso_clock));
+}
+
 PROFRT_FORK_PATH void ResetTimeOfDayInChild() { calls.store(0, std::memory_order_relaxed); }
 
 }  // namespace profrt

@@ -13,6 +13,9 @@ void PrepareTimeOfDay();
 // By CLOCK_REALTIME_COARSE; 0 if it cannot be read. May be called in a handler or a fresh child.
 int64_t TimeOfDayNs();
 
+// Starts fetching the code that reads it.
+void PrefetchTimeOfDay();
+
 void ResetTimeOfDayInChild();
 
 }  // namespace profrt

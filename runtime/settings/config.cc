@@ -56,6 +56,13 @@ bool ParseHz(std::string_view text, Config& config) {
   return true;
 }
 
+bool ParseFaultPeriod(std::string_view text, Config& config) {
+  const uint64_t period = ParseQuantity(text, 1000, {"faults"}).value_or(0);
+  if (period < format::kMinFaultPeriod || period > format::kMaxFaultPeriod) return false;
+  config.fault_period = static_cast<uint32_t>(period);
+  return true;
+}
+
 bool ParseSize(std::string_view text, Config& config) {
   const uint64_t size = ParseQuantity(text, 1024, {"b", "ib"}).value_or(0);
   config.file_size = size - size % format::kSizeUnit;
@@ -75,7 +82,8 @@ bool ParseUnwinder(std::string_view text, Config& config) {
 
 bool ParseMode(std::string_view text, Config& config) {
   config.mode = EqualsIgnoringCase(text, "wall") ? format::Mode::kWall : format::Mode::kCpu;
-  return IsAnyOf(text, {"cpu", "wall"});
+  if (EqualsIgnoringCase(text, "faults")) config.mode = format::Mode::kFaults;
+  return IsAnyOf(text, {"cpu", "wall", "faults"});
 }
 
 // SIGRTMIN as applications see it, and as `kill -l` prints it.
@@ -143,7 +151,7 @@ struct Variable {
   bool (*parse)(std::string_view text, Config& config);
   std::string_view allowed;
 };
-constexpr std::array<Variable, 9> kVariables = {{
+constexpr std::array<Variable, 10> kVariables = {{
     {"PROFRT_HZ", ParseHz, "a whole number from 1 to 10000"},
     {"PROFRT_SIZE", ParseSize, "a size from 64K to 1G, such as 64M"},
     {"PROFRT_IDS", ParseSwitch<&Config::has_ids>, "0 or 1"},
@@ -157,7 +165,8 @@ constexpr std::array<Variable, 9> kVariables = {{
     {"PROFRT_LABELS", ParseLabels,
      "up to 16 of key=value between commas, with keys up to 63 bytes and values up to 255; not the "
      "keys process, thread, pid, tid or state"},
-    {"PROFRT_MODE", ParseMode, "cpu or wall"},
+    {"PROFRT_MODE", ParseMode, "cpu, wall or faults"},
+    {"PROFRT_FAULT_PERIOD", ParseFaultPeriod, "a whole number from 2 to 100000"},
 }};
 
 }  // namespace

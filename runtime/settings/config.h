@@ -36,6 +36,7 @@ struct Config {
   bool ReportProblem() const;
 
   uint32_t hz = 250;
+  uint32_t fault_period = 127;
   uint64_t file_size = uint64_t{32} << 20;
   bool has_ids = true;
   bool reads_interpreters = true;

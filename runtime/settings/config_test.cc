@@ -32,6 +32,8 @@ struct Parsed {
     if (!config.reads_interpreters) out << "native";
     if (config.uses_libunwind) out << "libunwind";
     if (config.mode == format::Mode::kWall) out << "wall";
+    if (config.mode == format::Mode::kFaults) out << "faults";
+    if (config.fault_period != 127) out << "period " << config.fault_period;
     config.labels.ForEach(
         [&](std::string_view key, std::string_view value) { out << key << ":" << value << ";"; });
     return out.str();
@@ -79,6 +81,9 @@ constexpr Spelling kSpellings[] = {
     {"PROFRT_UNWINDER", "libunwind", "libunwind"},
     {"PROFRT_MODE", "cpu", ""},
     {"PROFRT_MODE", "wall", "wall"},
+    {"PROFRT_MODE", "faults", "faults"},
+    {"PROFRT_FAULT_PERIOD", "2", "period 2"},
+    {"PROFRT_FAULT_PERIOD", "1.5k faults", "period 1500"},
 };
 
 TEST(Config, LetterCaseAndSurroundingSpaceChangeNothing) {
@@ -121,6 +126,7 @@ TEST(Config, BadValuesAreRefusedByName) {
         "rtmax-31", "4294967356"}},
       {"PROFRT_UNWINDER", {"lib", "libunwind2"}},
       {"PROFRT_MODE", {"cpu,wall", "heap"}},
+      {"PROFRT_FAULT_PERIOD", {"0", "1", "100001", "4ms"}},
       {"PROFRT_LABELS",
        {"key", "=v", "pid=1", std::string(64, 'k') + "=v", "k=" + std::string(256, 'v'),
         many_labels}}};

@@ -1,16 +1,26 @@
-load("//runtime:rules.bzl", "runtime_library")
+load("//runtime:rules.bzl", "runtime_library", "runtime_test")
 
 runtime_library(
     name = "sources",
     srcs = [
         "cpu_timer.cc",
         "cpu_timer.h",
+        "fault_estimate.cc",
+        "fault_estimate.h",
+        "fault_event.cc",
+        "fault_event.h",
+        "page_faults.cc",
+        "page_faults.h",
         "perf_event.cc",
         "perf_event.h",
+        "perf_permit.cc",
+        "perf_permit.h",
         "sampling_timer.cc",
         "sources.cc",
         "wall.cc",
         "wall.h",
+        "wall_pause.cc",
+        "wall_pause.h",
     ],
     hdrs = [
         "event_source.h",
@@ -25,6 +35,7 @@ runtime_library(
         "//runtime/restrictions:__pkg__",
     ],
     deps = [
+        ":fault_periods",
         "//runtime/accounting",
         "//runtime/arch:signal_frame",
         "//runtime/base",
@@ -35,4 +46,14 @@ runtime_library(
         "//runtime/signals",
         "//runtime/threads",
     ],
+)
+
+runtime_library(
+    name = "fault_periods",
+    hdrs = ["fault_periods.h"],
+)
+
+runtime_test(
+    name = "fault_periods_test",
+    deps = [":fault_periods"],
 )

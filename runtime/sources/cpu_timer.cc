@@ -1,11 +1,21 @@
 #include "runtime/sources/cpu_timer.h"
 
 #include "runtime/arch/signal_frame.h"
+#include "runtime/base/guard.h"
 #include "runtime/base/placement.h"
 #include "runtime/sources/perf_event.h"
 #include "runtime/sources/sampling_timer.h"
 
 namespace profrt {
+
+[[gnu::hot]] format::FixedString KernelState(const ucontext_t& context) {
+  if (!IsAfterFault(context))
+    return WhatWasInterrupted(context) != Interrupted::kUserCode ? format::kSyscallText
+                                                                 : format::kEmptyText;
+  bool is_unsure = true;
+  static_cast<void>(Guarded([&] { is_unsure = MayOnlySeemAfterFault(context); }));
+  return is_unsure ? format::kEmptyText : format::kFaultText;
+}
 
 // Not in its header, where it could not be placed.
 PROFRT_FORK_PATH void EventSource::Settle(Thread&) const {}
@@ -32,10 +42,11 @@ PROFRT_FORK_PATH void CpuTimerSource::Arm(Thread& thread) const {
   const Weight alone = {(1 + int64_t{info.si_overrun}) * session.cpu_timer_period_ns(),
                         is_overdue ? Origin::kOverdue : Origin::kSampled};
   RecordAndAudit(session, thread, interrupted,
-                 ShareTickWithEvent(session, thread, alone, is_from_kernel));
+                 ShareTickWithEvent(session, thread, alone, is_from_kernel),
+                 is_from_kernel ? KernelState(interrupted) : format::kEmptyText);
 }
 
-void CpuTimerSource::ChangePace(const Session&, Thread& thread) const {
+void CpuTimerSource::ChangePace(Thread& thread) const {
   SamplingTimer::Of(thread).timer().Restart(WantedTimer(thread, TimerSetting::kThreadCpu));
 }
 

@@ -16,10 +16,14 @@ class CpuTimerSource final : public EventSource {
   bool Claims(Thread& thread, int signo, const siginfo_t& info) const override;
   void Sample(const Session& session, Thread& thread, const siginfo_t& info,
               const ucontext_t& context) const override;
-  void ChangePace(const Session& session, Thread& thread) const override;
+  void ChangePace(Thread& thread) const override;
   void Retire(Thread& thread) const override;
 };
 inline constexpr CpuTimerSource kCpuTimerSource;
+
+// What the kernel was doing for the thread at a tick: kSyscallText or kFaultText. It is kEmptyText
+// for user code, and where the processor cannot tell.
+format::FixedString KernelState(const ucontext_t& context);
 
 }  // namespace profrt
 

@@ -54,7 +54,10 @@ class EventSource {
 
   // The calling thread has just found the run paused or resumed. A paused one needs only a signal
   // now and then, to find out. It runs within UseFile().
-  virtual void ChangePace(const Session& session, Thread& thread) const = 0;
+  virtual void ChangePace(Thread& thread) const = 0;
+
+  // In place of Sample(), for a signal that has found the run paused.
+  virtual void StayPaused(const Session&, Thread&, const ucontext_t&) const {}
 
   // Counts what is due and has had no signal, as the thread may get no more. For any thread.
   virtual void Settle(Thread&) const;

@@ -1,6 +1,5 @@
 #include "runtime/sources/perf_event.h"
 
-#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -9,12 +8,12 @@
 #include "runtime/accounting/owed_time.h"
 #include "runtime/base/hash.h"
 #include "runtime/base/placement.h"
-#include "runtime/clock/signal_quota.h"
 #include "runtime/clock/task_clock_event.h"
 #include "runtime/clock/tick_audit.h"
 #include "runtime/sample/sampler.h"
 #include "runtime/session/file_use.h"
 #include "runtime/signals/host_signals.h"
+#include "runtime/sources/perf_permit.h"
 #include "runtime/sources/sampling_timer.h"
 
 namespace profrt {
@@ -56,19 +55,12 @@ constinit thread_local Looks looks = {};
 
 bool IsAboveTickRate(const Session& session) { return session.store.period_ns() < session.tick_ns; }
 
-// Under a filter that we have not seen, such as systemd's or a container's, asking could be fatal.
-bool HasUnseenFilter(const Session& session) {
-  return Shared(session.store.header().inherited_filters) != 0 ||
-         (!sandbox::IsActive() && Syscall(SYS_prctl, PR_GET_SECCOMP) != 0);
-}
-
 // Counting resumes `prepaid_ns` of CPU time from now.
 void OpenEvent(const Session& session, Thread& thread, int64_t period_ns, int64_t prepaid_ns) {
   TaskClockEvent& event = State::Of(thread).event;
   const int signo = signals::SamplingSignal();
   if (signo == 0 || event.has_given_up()) return;
-  int error = HasUnseenFilter(session) ? EPERM : signals::Own(SIGIO);
-  if (error == 0 && !HasSignalsToSpare(thread_registry.size(), 1)) error = EAGAIN;
+  int error = PrepareForPerfEvent(session, 1);
   if (error == 0) error = event.Open(thread.tid, signo, period_ns, prepaid_ns);
   if (error != 0) {
     event.GiveUp();
@@ -95,6 +87,8 @@ void OpenOrCloseEvent(const Session& session, Thread& thread) {
   TaskClockEvent& event = State::Of(thread).event;
   TickAudit& audit = State::Of(thread).audit;
   const int64_t period_ns = session.store.period_ns();
+  // An event that has been closed since has left that time to the timer.
+  if (!event.is_open()) State::Of(thread).carried_ns = 0;
   if (IsAboveTickRate(session)) {
     if (!event.is_open()) OpenEvent(session, thread, period_ns, 0);
     return;
@@ -134,9 +128,10 @@ void AuditInCall(Thread& thread, const CallWatch& watch) {
     } else if (event.has_given_up()) {
       BalanceOf(thread).PayInAdvance(owed_ns);
     } else {
+      OpenOrCloseEvent(session, thread);
       // The timer's count is ignored from now on, and the event's lags by half a period.
       State::Of(thread).carried_ns = std::max<int64_t>(owed_ns + session.store.period_ns() / 2, 0);
-      return OpenOrCloseEvent(session, thread);
+      return;
     }
     if (owed_ns == 0) return;
     RecordSample(session, thread, watch.call.context(), owed_ns, format::kEmptyText,
@@ -144,11 +139,9 @@ void AuditInCall(Thread& thread, const CallWatch& watch) {
   });
 }
 
-// When the queue of signals is full, the kernel reports a perf event with SIGIO, which kills.
-// Deals with such a one, and says whether it was.
+// Deals with a signal that reports a full queue, and says whether it was one.
 bool TakeQueueOverflow(TaskClockEvent& event, const siginfo_t& info) {
-  // The host's own SIGIO looks the same, but is one that it has a handler for.
-  if (!event.was_opened() || info.si_code != SI_KERNEL || signals::HostHandles(SIGIO)) return false;
+  if (!event.was_opened() || !IsQueueOverflow(info)) return false;
   if (event.is_open()) {
     WithFile([](const Session& session) {
       if (IsAboveTickRate(session)) session.store.CountRefusal(format::kFastClockRefused, EAGAIN);
@@ -180,18 +173,17 @@ bool PerfEventSource::Claims(Thread& thread, int signo, const siginfo_t& info) c
 void PerfEventSource::Sample(const Session& session, Thread& thread, const siginfo_t&,
                              const ucontext_t& context) const {
   State& state = State::Of(thread);
-  const int64_t carried_ns = std::exchange(state.carried_ns, 0);
+  // A signal may outlast its event.
+  const int64_t carried_ns = state.event.is_open() ? std::exchange(state.carried_ns, 0) : 0;
   const bool is_overdue = carried_ns >= kMaxFairGap * session.cpu_timer_period_ns();
   RecordAndAudit(
       session, thread, signals::BelowUnstartedHandlers(context),
-      {state.event.TakeOnEvent() + carried_ns, is_overdue ? Origin::kOverdue : Origin::kSampled});
+      {state.event.TakeOnEvent() + carried_ns, is_overdue ? Origin::kOverdue : Origin::kSampled},
+      format::kEmptyText);
 }
 
 // It is opened again, if need be, once the thread is sampled.
-void PerfEventSource::ChangePace(const Session&, Thread& thread) const {
-  State::Of(thread).event.Close();
-  State::Of(thread).carried_ns = 0;
-}
+void PerfEventSource::ChangePace(Thread& thread) const { State::Of(thread).event.Close(); }
 
 void PerfEventSource::Retire(Thread& thread) const { State::Of(thread).event.GiveUp(); }
 
@@ -244,6 +236,7 @@ void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unse
     weight = {event.TakeOnTick(timer_ns, is_from_kernel),
               is_from_kernel ? Origin::kSampled : Origin::kOverdue};
   } else if (IsAboveTickRate(session)) {
+    State::Of(thread).carried_ns = 0;
     // The ticks counted so far reach past the present, by half a tick on average. Counting that
     // time again would overstate brief threads.
     OpenEvent(session, thread, session.store.period_ns(), timer_ns / 2);
@@ -253,10 +246,10 @@ void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unse
 }
 
 [[gnu::hot]] void RecordAndAudit(const Session& session, Thread& thread, const ucontext_t& context,
-                                 Weight weight) {
+                                 Weight weight, format::FixedString state) {
   const int64_t nanoseconds = BalanceOf(thread).Charge(weight.nanoseconds);
   if (nanoseconds == 0) return;
-  RecordSample(session, thread, context, nanoseconds, format::kEmptyText, weight.origin);
+  RecordSample(session, thread, context, nanoseconds, state, weight.origin);
 
   TaskClockEvent& event = State::Of(thread).event;
   TickAudit& audit = State::Of(thread).audit;

@@ -23,7 +23,7 @@ class PerfEventSource final : public EventSource {
   bool Claims(Thread& thread, int signo, const siginfo_t& info) const override;
   void Sample(const Session& session, Thread& thread, const siginfo_t& info,
               const ucontext_t& context) const override;
-  void ChangePace(const Session& session, Thread& thread) const override;
+  void ChangePace(Thread& thread) const override;
   void Retire(Thread& thread) const override;
   void EnterCall(Thread& thread, CallWatch& watch) const override;
   void LeaveCall(Thread& thread, const CallWatch& watch) const override;
@@ -48,7 +48,7 @@ Weight ShareTickWithEvent(const Session& session, Thread& thread, Weight alone,
 
 // Records a sample, and now and then opens or closes the thread's event.
 void RecordAndAudit(const Session& session, Thread& thread, const ucontext_t& context,
-                    Weight weight);
+                    Weight weight, format::FixedString state);
 
 }  // namespace profrt
 

@@ -58,7 +58,6 @@ PROFRT_FORK_PATH void SamplingTimer::Arm(Thread& thread, TimerSetting::Clock clo
 }
 
 PROFRT_FORK_PATH int64_t SamplingTimer::Slowed(int64_t period_ns) const {
-  constexpr int64_t kPausedPeriodNs = 200'000'000;
   return is_paused() ? std::max(period_ns, kPausedPeriodNs) : period_ns;
 }
 

@@ -15,6 +15,9 @@
 
 namespace profrt {
 
+// How often a paused thread looks for a resume.
+inline constexpr int64_t kPausedPeriodNs = 200'000'000;
+
 // What the session now wants of a timer of the thread's on that clock.
 TimerSetting WantedTimer(Thread& thread, TimerSetting::Clock clock);
 

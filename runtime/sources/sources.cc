@@ -9,6 +9,7 @@
 #include "runtime/sample/time_of_day.h"
 #include "runtime/session/file_use.h"
 #include "runtime/sources/cpu_timer.h"
+#include "runtime/sources/page_faults.h"
 #include "runtime/sources/perf_event.h"
 #include "runtime/sources/sampling_timer.h"
 #include "runtime/sources/wall.h"
@@ -18,10 +19,16 @@ namespace {
 
 constexpr std::array<const EventSource*, 2> kCpuSources = {&kCpuTimerSource, &kPerfEventSource};
 constexpr std::array<const EventSource*, 1> kWallSources = {&kWallSource};
+constexpr std::array<const EventSource*, 1> kFaultSources = {&kPageFaultSource};
+
+// As some thread of this process, or of its parent, last found.
+PROFRT_CHILD_PAGE constinit std::atomic<bool> was_run_paused = false;
 
 constexpr ModeSources SourcesOf(format::Mode mode) {
   if (mode == format::Mode::kWall)
     return {.sources = kWallSources, .cuts_waits = true, .counts_cpu_time = false};
+  if (mode == format::Mode::kFaults)
+    return {.sources = kFaultSources, .cuts_waits = false, .counts_cpu_time = false};
   return {.sources = kCpuSources, .cuts_waits = false, .counts_cpu_time = true};
 }
 
@@ -38,11 +45,20 @@ void SpareSignalsOf(Thread& thread) {
   const bool is_paused = session.store.IsPaused();
   if (is_paused == timer.is_paused()) return;
   timer.set_paused(is_paused);
+  was_run_paused = is_paused;
   calls_until_watched = 0;
   // Nothing is owed for the pause.
   BalanceOf(thread).Stop();
   TrackOwedTime(thread, false);
-  for (const EventSource* source : current_mode.sources) source->ChangePace(session, thread);
+  for (const EventSource* source : current_mode.sources) source->ChangePace(thread);
+}
+
+// Most brief threads and children of a paused run then end with no signal.
+[[gnu::noinline]] void BeginPausedIfRunIs(Thread& thread) {
+  WithFile([&](const Session& session) {
+    was_run_paused = session.store.IsPaused();
+    SamplingTimer::Of(thread).set_paused(was_run_paused);
+  });
 }
 
 }  // namespace
@@ -54,6 +70,8 @@ void ChooseMode(format::Mode mode) { current_mode = SourcesOf(mode); }
 PROFRT_FORK_PATH void ResetSources(Thread& thread, bool is_new) {
   ResetSamples(thread);
   for (const EventSource* source : current_mode.sources) source->Reset(thread);
+  if (was_run_paused.load(std::memory_order_relaxed)) [[unlikely]]
+    BeginPausedIfRunIs(thread);
   BalanceOf(thread).Stop();
   TrackOwedTime(thread, is_new);
 }
@@ -77,9 +95,10 @@ void ArmAllThreads() {
 [[gnu::hot]] void SampleOrStayPaused(const EventSource& source, const Session& session,
                                      Thread& thread, const siginfo_t& info,
                                      const ucontext_t& context) {
-  if (session.store.IsPaused() || SamplingTimer::Of(thread).is_paused()) [[unlikely]]
-    return FollowPause(session, thread);
-  source.Sample(session, thread, info, context);
+  if (!session.store.IsPaused() && !SamplingTimer::Of(thread).is_paused()) [[likely]]
+    return source.Sample(session, thread, info, context);
+  FollowPause(session, thread);
+  if (SamplingTimer::Of(thread).is_paused()) source.StayPaused(session, thread, context);
 }
 
 void LookForResume(Thread& thread) {

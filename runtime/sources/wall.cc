@@ -14,6 +14,7 @@
 #include "runtime/session/file_use.h"
 #include "runtime/signals/interrupted_call.h"
 #include "runtime/sources/sampling_timer.h"
+#include "runtime/sources/wall_pause.h"
 
 namespace profrt {
 namespace {
@@ -39,7 +40,7 @@ struct State {
   ThreadTimer run_timer;  // On the CPU clock, so it fires once the thread runs again.
   int64_t skip_cpu_ns;    // That clock when the skip began; 0 for any other skip.
   SleepBalance sleeps;
-  int64_t paused_ns;  // PausedNs() when samples were last taken.
+  int64_t paused_ns;  // The part of PausedNs() that has been taken out of the samples.
 };
 
 bool IsWait(Interrupted what) {
@@ -61,13 +62,17 @@ Due TakeUnpausedDue(const Session& session, State& wall, int64_t now_ns) {
   const int64_t paused_ns = PausedNs(session) - wall.paused_ns;
   if (paused_ns <= 0) [[likely]]
     return due;
-  wall.paused_ns += paused_ns;
-  wall.sleeps.Explain(paused_ns);
-  due.samples -= std::min((paused_ns + wall.interval_ns() - 1) / wall.interval_ns(), due.samples);
+  const int64_t paused =
+      std::min((paused_ns + wall.interval_ns() - 1) / wall.interval_ns(), due.samples);
+  wall.paused_ns += paused * wall.interval_ns();
+  wall.sleeps.Explain(paused * wall.interval_ns());
+  due.samples -= paused;
   return due;
 }
 
 void Rearm(Thread& thread, Plan plan) {
+  if (SamplingTimer::Of(thread).is_paused()) [[unlikely]]
+    return LookForResumeOften(thread);
   WallSchedule& schedule = State::Of(thread).schedule;
   if (SamplingTimer::Of(thread).timer().Rearm(schedule.FirstExpiry(plan), plan.interval_ns))
     schedule.Adopt(plan);
@@ -115,7 +120,8 @@ bool SetAsideWork(Thread& thread, Due& due) {
 
 bool RepeatWait(const Session& session, Thread& thread, int64_t samples) {
   State& wall = State::Of(thread);
-  if (!RepeatSample(session.store, wall.place, samples * wall.interval_ns(),
+  if (!RepeatSample(session.store, wall.place,
+                    ValuesOfTime(session.store, samples * wall.interval_ns()),
                     {OwnPid(), thread.tid}))
     return false;
   wall.sleeps.Explain(samples * wall.interval_ns());
@@ -159,8 +165,7 @@ void StartSchedule(const Session& session, Thread& thread) {
   wall.skip_cpu_ns = 0;
   WithFile([&](const Session& in_use) { wall.paused_ns = PausedNs(in_use); });
   wall.sleeps.Start({now_ns, BalanceOf(thread).since_ns(), 0});
-  wall.schedule.Start(now_ns, SamplingTimer::Of(thread).Slowed(session.store.period_ns()),
-                      Mix(thread.tid, now_ns));
+  wall.schedule.Start(now_ns, session.store.period_ns(), Mix(thread.tid, now_ns));
 }
 
 // Counts what is due as time in the call, and has the timer fire at each interval again.
@@ -186,6 +191,21 @@ void StartSchedule(const Session& session, Thread& thread) {
     Rearm(thread, {wall.interval_ns(), 0});
 }
 
+void WakePausedThreads() {
+  // Time enough to take it back from a thread that has just stopped its timer.
+  constexpr int64_t kDelayNs = 10'000'000;
+  thread_registry.ForEach([](Thread& thread, pid_t) {
+    SamplingTimer& sampling = SamplingTimer::Of(thread);
+    const std::atomic<bool>& is_stopped = State::Of(thread).is_timer_stopped;
+    if (!sampling.is_paused() || is_stopped) return;
+    for (bool stops = false;; stops = !stops) {
+      sampling.timer().Rearm(stops ? 0 : ReadClock(CLOCK_MONOTONIC) + kDelayNs,
+                             State::Of(thread).interval_ns());
+      if (is_stopped == stops) return;
+    }
+  });
+}
+
 }  // namespace
 
 void WallSource::Reset(Thread& thread) const {
@@ -202,7 +222,10 @@ void WallSource::Arm(Thread& thread) const {
   SamplingTimer::Of(thread).Arm(thread, TimerSetting::kElapsed);
   SetRunTimer(thread, false);
   const SessionUse session;
-  if (!session) return wall.schedule.Stop();
+  if (!session) {
+    RelieveLookout(thread, true);
+    return wall.schedule.Stop();
+  }
   if (!wall.schedule.is_started()) StartSchedule(*session, thread);
   // Otherwise the thread arms it when its call returns.
   if (!wall.is_timer_stopped) Rearm(thread, wall.schedule.plan());
@@ -251,10 +274,19 @@ void WallSource::Sample(const Session& session, Thread& thread, const siginfo_t&
            stays ? PrepareSkip(session, thread, context, now_ns - wall.still_since_ns) : 0);
 }
 
-void WallSource::ChangePace(const Session&, Thread& thread) const {
+void WallSource::ChangePace(Thread& thread) const {
   if (SamplingTimer::Of(thread).is_paused()) Settle(thread);
   State::Of(thread).schedule.Stop();
   Arm(thread);
+  if (!SamplingTimer::Of(thread).is_paused() && RelieveLookout(thread, true)) WakePausedThreads();
+}
+
+void WallSource::StayPaused(const Session& session, Thread& thread,
+                            const ucontext_t& context) const {
+  if (!State::Of(thread).is_timer_stopped &&
+      !ParkUnlessLookout(session, thread, IsWait(WhatWasInterrupted(context)))) {
+    LookForResumeOften(thread);
+  }
 }
 
 void WallSource::Settle(Thread& thread) const {
@@ -270,7 +302,8 @@ void WallSource::Settle(Thread& thread) const {
     const int64_t nanoseconds = due.samples * wall.interval_ns();
     if (nanoseconds == 0) return;
     if (wall.is_skipping() &&
-        RepeatSample(session.store, wall.place, nanoseconds, {OwnPid(), thread.tid}))
+        RepeatSample(session.store, wall.place, ValuesOfTime(session.store, nanoseconds),
+                     {OwnPid(), thread.tid}))
       return;
     if (call.function != nullptr) Record(session, thread, call.context(), 0, nanoseconds);
   });
@@ -279,6 +312,7 @@ void WallSource::Settle(Thread& thread) const {
 void WallSource::Retire(Thread& thread) const {
   SamplingTimer::Of(thread).timer().Retire();
   State::Of(thread).run_timer.Retire();
+  if (RelieveLookout(thread, false)) WakePausedThreads();
 }
 
 void WallSource::EnterCall(Thread& thread, CallWatch& watch) const {

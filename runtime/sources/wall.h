@@ -32,7 +32,8 @@ class WallSource final : public EventSource {
   void HideSignal(Thread& thread, ucontext_t& context) const override;
   void Sample(const Session& session, Thread& thread, const siginfo_t& info,
               const ucontext_t& context) const override;
-  void ChangePace(const Session& session, Thread& thread) const override;
+  void ChangePace(Thread& thread) const override;
+  void StayPaused(const Session& session, Thread& thread, const ucontext_t& context) const override;
   void Settle(Thread& thread) const override;
   void Retire(Thread& thread) const override;
   void EnterCall(Thread& thread, CallWatch& watch) const override;

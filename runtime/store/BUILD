@@ -23,6 +23,7 @@ runtime_library(
         "timeline.h",
     ],
     visibility = [
+        "//benchmarks:__pkg__",
         "//hooks:__pkg__",
         "//runtime:__subpackages__",
         "//testing:__subpackages__",

@@ -75,14 +75,6 @@ void ExcuseChildren(const CpuReports& table) {
   });
 }
 
-// Raises `value` to `to`, and returns by how much.
-PROFRT_FORK_PATH int64_t Raise(std::atomic<int64_t>& value, int64_t to) {
-  int64_t from = value;
-  while (from < to && !value.compare_exchange_weak(from, to)) {
-  }
-  return std::max<int64_t>(to - from, 0);
-}
-
 }  // namespace
 
 PROFRT_FORK_PATH void CpuReporter::Reset(pid_t pid, int64_t reported_ns, int64_t children_ns) {

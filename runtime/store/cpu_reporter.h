@@ -30,6 +30,7 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -37,6 +38,14 @@
 #include "runtime/store/store.h"
 
 namespace profrt {
+
+// Raises `value` to `to`, and returns by how much.
+[[gnu::always_inline]] inline int64_t Raise(std::atomic<int64_t>& value, int64_t to) {
+  int64_t from = value;
+  while (from < to && !value.compare_exchange_weak(from, to)) {
+  }
+  return std::max<int64_t>(to - from, 0);
+}
 
 class CpuReporter {
  public:

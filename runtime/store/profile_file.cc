@@ -161,6 +161,7 @@ Result Create(const char* path, format::Header header, bool replaces_earlier, St
   const File file = File::Open(name.c_str(), kOpenFlags | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
   if (file.error() != 0) return Failure(file.error());
   Lock(file.fd(), LOCK_SH);
+  header.tells_faults = kCanTellFaults ? 1 : 0;
   int error = Allocate(file, header);
   if (error == 0) error = format::WriteBlankFile(std::bind_front(WriteFully, file.fd()), header);
   Result result =

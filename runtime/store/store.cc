@@ -18,6 +18,8 @@ Store::Store(uint8_t* file, const format::Header& settings, bool is_inherited)
     : file_(file),
       run_token_(settings.run_token),
       period_ns_(static_cast<int64_t>(settings.period_ns)),
+      fault_period_(std::clamp<uint64_t>(settings.fault_period, format::kMinFaultPeriod,
+                                         format::kMaxFaultPeriod)),
       mode_(settings.mode),
       is_inherited_(is_inherited),
       layout_(static_cast<uint32_t>(settings.file_size)) {}

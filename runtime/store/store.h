@@ -46,6 +46,7 @@ class Store {
   const format::Layout& layout() const { return layout_; }
   format::Mode mode() const { return mode_; }
   int64_t period_ns() const { return period_ns_; }
+  uint32_t fault_period() const { return fault_period_; }
 
   // For its counters, through Shared(). Nothing read from it may be trusted.
   format::Header& header() const { return *reinterpret_cast<format::Header*>(OwnFile()); }
@@ -93,6 +94,7 @@ class Store {
   uint8_t* file_ = nullptr;
   uint64_t run_token_ = 0;
   int64_t period_ns_ = 0;
+  uint32_t fault_period_ = 0;
   format::Mode mode_ = format::Mode::kCpu;
   bool is_inherited_ = false;
   format::Layout layout_ = {};

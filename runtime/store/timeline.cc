@@ -40,6 +40,12 @@ namespace {
 
 }  // namespace
 
+[[gnu::hot]] void PrefetchTimeline(const Store& store) {
+  const uint64_t number = Shared(store.header().timed_samples).load(std::memory_order_relaxed);
+  __builtin_prefetch(
+      store.mapping().data() + format::Rings(store.layout().timeline).OffsetOf(0, number), 1);
+}
+
 [[gnu::hot]] bool CountAt(const Store& store, const Generation& generation, uint32_t sample,
                           format::Counters values, const Occasion& occasion) {
   // Counted first, so that a reader who copies the rings first finds the sample of every entry.

@@ -20,6 +20,9 @@ struct Occasion {
   pid_t tid = 0;
 };
 
+// Starts fetching the place of the next sample's entry, which is seldom in any cache.
+void PrefetchTimeline(const Store& store);
+
 // Counts `sample` in `generation` and notes the occasion. Returns false if that could not be done,
 // as for an id of 0; it has then gone to the overflow sample.
 bool CountAt(const Store& store, const Generation& generation, uint32_t sample,

@@ -1,0 +1,29 @@
+// Keeps the file's total of page faults by the kernel's count, which the report holds the samples
+// to. Each process adds its own as it runs and as it ends.
+//
+// Signal safety: everything here may be called in a handler or a fresh child. Those that take a
+// session need WithFile().
+#ifndef PROFRT_RUNTIME_ACCOUNTING_FAULT_COUNT_H_
+#define PROFRT_RUNTIME_ACCOUNTING_FAULT_COUNT_H_
+
+#include <cstdint>
+
+#include "runtime/session/session.h"
+
+namespace profrt {
+
+// Those of the calling thread so far. Negative if the kernel will not say.
+int64_t ThreadFaults();
+
+// Counts from now, unless this process is counting for that session already.
+void StartFaultCount(const Session& session);
+void StopFaultCount();
+
+// Adds this process's faults since the last call of either.
+void ReportFaults(const Session& session);
+// Leaves them out, as for a pause.
+void SkipFaults();
+
+}  // namespace profrt
+
+#endif  // PROFRT_RUNTIME_ACCOUNTING_FAULT_COUNT_H_

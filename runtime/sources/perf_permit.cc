@@ -1,0 +1,27 @@
+#include "runtime/sources/perf_permit.h"
+
+#include <sys/prctl.h>
+
+#include "runtime/clock/signal_quota.h"
+#include "runtime/signals/host_signals.h"
+#include "runtime/threads/thread.h"
+
+namespace profrt {
+
+int PrepareForPerfEvent(const Session& session, size_t signals) {
+  // Under a filter that we have not seen, such as systemd's or a container's, asking could be
+  // fatal.
+  if (Shared(session.store.header().inherited_filters) != 0 ||
+      (!sandbox::IsActive() && Syscall(SYS_prctl, PR_GET_SECCOMP) != 0)) {
+    return EPERM;
+  }
+  if (const int error = signals::Own(SIGIO); error != 0) return error;
+  return HasSignalsToSpare(thread_registry.size(), signals) ? 0 : EAGAIN;
+}
+
+// The host's own SIGIO looks the same, but is one that it has a handler for.
+bool IsQueueOverflow(const siginfo_t& info) {
+  return info.si_code == SI_KERNEL && !signals::HostHandles(SIGIO);
+}
+
+}  // namespace profrt
