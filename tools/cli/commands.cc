@@ -114,10 +114,11 @@ absl::StatusOr<bool> RunDiff(const Query& query, const CommandOptions& options) 
     for (const std::string& loss : LossLines(WithoutTrifles(views[i].coverage))) Say(side + loss);
     for (const std::string& loss : InterpreterLines(views[i].profile)) Say(side + loss);
   }
-  PROFRT_ASSIGN_OR_RETURN(
-      comparison, Compare({std::move(views[0].profile), views[0].coverage},
-                          {std::move(views[1].profile), views[1].coverage},
-                          {.per_second = is_one_run, .to_equal_totals = options.normalize}));
+  PROFRT_ASSIGN_OR_RETURN(comparison, Compare({std::move(views[0].profile), views[0].coverage},
+                                              {std::move(views[1].profile), views[1].coverage},
+                                              {.per_second = is_one_run,
+                                               .to_equal_totals = options.normalize,
+                                               .keeps_times = !path.empty()}));
   for (const std::string& note : comparison.notes) Say(note);
   if (!path.empty()) {
     PROFRT_RETURN_IF_ERROR(WritePage(
@@ -157,7 +158,7 @@ absl::Status RunExport(const Query& query, const CommandOptions& options) {
   const Audience audience = format == ExportFormat::kPprof ? Audience::kProgram : Audience::kPerson;
   PROFRT_ASSIGN_OR_RETURN(views, Pipeline(query).Load(audience));
   PROFRT_ASSIGN_OR_RETURN(profile, Sum(query, std::move(views)));
-  for (const std::string& note : profile.timeline.notes) Say(note);
+  for (const Note& note : profile.timeline.notes) Say(note.text);
   if (format == ExportFormat::kPprof) return WriteOutput(path, ExportPprof(profile));
   if (format == ExportFormat::kFolded) {
     return WriteOutput(path, ExportFolded(profile, options.grouping));

@@ -24,7 +24,7 @@ _profrt() {
     case $option in
       --format) choices="pprof folded speedscope firefox" ;;
       --group) choices="role process thread none" ;;
-      --mode) choices="cpu wall" ;;
+      --mode) choices="cpu wall faults" ;;
       --sort) choices="self total" ;;
       --debug-dir | --state | --sysroot)
         mapfile -t COMPREPLY < <(compgen -d -- "$word")

@@ -339,7 +339,7 @@ class CommandLine {
            Into(record_.output));
     Option(command, "--hz", "N", "Samples a second; sets PROFRT_HZ",
            Into(record_.settings["PROFRT_HZ"]));
-    Option(command, "--mode", "cpu|wall", "What time to sample; sets PROFRT_MODE",
+    Option(command, "--mode", "cpu|wall|faults", "What to sample; sets PROFRT_MODE",
            Into(record_.settings["PROFRT_MODE"]));
     Option(command, "--size", "SIZE", "The file's size; sets PROFRT_SIZE",
            Into(record_.settings["PROFRT_SIZE"]));

@@ -20,7 +20,8 @@ void Bound(size_t max_samples, Merger& sum) {
 }  // namespace
 
 Upload Upload::Of(const Profile& profile, std::string body) {
-  return {std::move(body), profile.time_ns, profile.duration_ns, profile.period};
+  return {std::move(body), profile.time_ns, profile.duration_ns,
+          profile.period_type.unit == "nanoseconds" ? profile.period : 0};
 }
 
 void Backlog::Add(const Profile& window) {

@@ -19,7 +19,7 @@ struct Upload {
   std::string body;  // Gzipped pprof.
   int64_t time_ns = 0;
   int64_t duration_ns = 0;
-  int64_t period_ns = 0;
+  int64_t period_ns = 0;  // 0 for page faults.
 };
 
 class Backlog {

@@ -183,9 +183,10 @@ Reply IngestClient::Send(const Upload& upload) {
 
   const int64_t from = upload.time_ns / kNanosPerSecond;
   const int64_t until = std::max((upload.time_ns + upload.duration_ns) / kNanosPerSecond, from + 1);
-  const std::string url = absl::StrCat(url_, "&from=", from, "&until=", until,
-                                       "&format=pprof&spyName=profrt&sampleRate=",
-                                       kNanosPerSecond / std::max<int64_t>(upload.period_ns, 1));
+  std::string url =
+      absl::StrCat(url_, "&from=", from, "&until=", until, "&format=pprof&spyName=profrt");
+  if (upload.period_ns > 0)
+    absl::StrAppend(&url, "&sampleRate=", kNanosPerSecond / upload.period_ns);
   std::string answer;
   std::array<char, CURL_ERROR_SIZE> detail = {};
   CURL* const curl = curl_.get();

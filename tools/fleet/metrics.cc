@@ -52,7 +52,12 @@ class Page {
 void Metrics::Add(const Profile& window) {
   Coverage coverage = MeasureCoverage(window);
   coverage.marked[0] = coverage.whole;
-  for (size_t i = 0; i < seconds_.size(); ++i) {
+  if (coverage.faults) {
+    has_faults_ = true;
+    sampled_faults_ += coverage.faults->count;
+    fault_bytes_.Add(coverage.faults->bytes);
+  }
+  for (size_t i = 0; i < seconds_.size() && !coverage.faults; ++i) {
     seconds_[i] += static_cast<double>(coverage.marked[i]) / 1e9;
   }
   if (window.header) AddFacts(sums_, *window.header);
@@ -63,6 +68,15 @@ std::string Metrics::Text(Collector& collector) const {
   Page page;
   page.Add("sampled_seconds_total", "Time that samples stand for, by the state of their stack.",
            "stack", kStacks, [&](size_t i) { return seconds_[i]; });
+  if (has_faults_) {
+    constexpr std::array kStates = {State::kCopy, State::kNew, State::kUser};
+    page.Add("sampled_fault_bytes_total", "Memory that samples of page faults stand for.", "state",
+             std::array{"copy", "new", "unknown"},
+             [&](size_t i) { return fault_bytes_[kStates[i]]; });
+    page.Add("sampled_faults_total", "Page faults that samples stand for.", sampled_faults_);
+    page.Add("faults_total", "Page faults by the kernel's count, less those of pauses.",
+             sums_.real_faults);
+  }
   page.Add("paused_seconds_total", "How long sampling has been paused.",
            static_cast<double>(sums_.paused_ns) / 1e9);
   page.Add(

@@ -7,6 +7,7 @@
 
 #include "tools/fleet/collector.h"
 #include "tools/profile/profile.h"
+#include "tools/profile/states.h"
 
 namespace profrt::tools {
 
@@ -18,6 +19,9 @@ class Metrics {
 
  private:
   std::array<double, format::kFirstLocationId> seconds_ = {};  // By marker; 0 for whole stacks.
+  bool has_faults_ = false;
+  int64_t sampled_faults_ = 0;
+  ByState fault_bytes_;
   format::Header sums_ = {};
 };
 

@@ -22,6 +22,7 @@ PARTS = [
     "snapshot",
     "span",
     "span_set",
+    "states",
     "time_text",
     "timeline",
     "timeline_codec",

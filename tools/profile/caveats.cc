@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "tools/profile/time_text.h"
 
@@ -40,16 +39,12 @@ std::optional<std::string> CaveatOnPauses(std::span<const Span> parts, const Tim
 
 // These two go by the notes, as those are what an export of a span keeps.
 bool IsEstimate(const Timeline& timeline) {
-  return std::ranges::any_of(timeline.notes, [](const std::string& note) {
-    return absl::StrContains(note, " is thinned ");
-  });
+  return std::ranges::count(timeline.notes, Note::Kind::kEstimate, &Note::kind) != 0;
 }
 
 std::optional<std::string> CaveatOnReach(const Timeline& timeline) {
-  for (const std::string& note : timeline.notes) {
-    if (absl::StrContains(note, " out of reach")) return note;
-  }
-  return std::nullopt;
+  const auto note = std::ranges::find(timeline.notes, Note::Kind::kOutOfReach, &Note::kind);
+  return note != timeline.notes.end() ? std::optional(note->text) : std::nullopt;
 }
 
 }  // namespace profrt::tools

@@ -33,6 +33,18 @@ void MeasureCaveats(const Profile& profile, const std::vector<int64_t>& values,
   });
 }
 
+FaultCoverage MeasureFaults(const Profile& profile) {
+  const std::vector<State> states = StatesOf(profile);
+  FaultCoverage faults;
+  for (const Sample& sample : profile.samples) {
+    const int64_t bytes = profile.Values(sample).back();
+    faults.count += profile.Values(sample).front();
+    faults.bytes.Add(states[sample.label_set], bytes);
+    if (AreFaultsEstimated(profile, sample.label_set)) faults.estimated_bytes += bytes;
+  }
+  return faults;
+}
+
 // The header counts an exec anew, so it serves only where samples lack their ids.
 uint64_t CountIds(const Profile& profile, const std::vector<bool>& used, std::string_view key,
                   uint64_t in_header) {
@@ -82,7 +94,11 @@ Coverage MeasureCoverage(const Profile& profile) {
     used[sample.label_set] = true;
     by_label_set[sample.label_set] += profile.Value(sample);
   }
-  MeasureCaveats(profile, by_label_set, coverage);
+  if (IsOfFaults(profile)) {
+    coverage.faults = MeasureFaults(profile);
+  } else {
+    MeasureCaveats(profile, by_label_set, coverage);
+  }
   coverage.processes =
       CountIds(profile, used, "pid", profile.header ? profile.header->processes : 0);
   coverage.threads = CountIds(profile, used, "tid", profile.header ? profile.header->threads : 0);

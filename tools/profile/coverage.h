@@ -10,12 +10,20 @@
 #include <vector>
 
 #include "tools/profile/profile.h"
+#include "tools/profile/states.h"
 
 namespace profrt::tools {
 
 // The values of the label `imputed`, which is on time that was read from a clock and not sampled.
 inline constexpr std::array<std::string_view, 4> kImputedKinds = {"load", "exit", "overdue",
                                                                   "pooled"};
+
+// Of a profile of page faults.
+struct FaultCoverage {
+  int64_t count = 0;  // That the samples stand for.
+  ByState bytes;
+  int64_t estimated_bytes = 0;  // With no perf event.
+};
 
 // Values are of the profile's shown type.
 struct Coverage {
@@ -38,6 +46,7 @@ struct Coverage {
   uint64_t paused_ns = 0;
   uint64_t paused_cpu_ns = 0;
   bool is_paused = false;  // At the profile's end.
+  std::optional<FaultCoverage> faults;
 };
 
 // Needs no names.

@@ -34,6 +34,7 @@ void ForEachFact(format::Header& a, const format::Header& b, const Visit& visit)
   PROFRT_FACT(start_time_ns, kSetting);
   PROFRT_FACT(fault_period, kSetting);
   PROFRT_FACT(max_frames, kSetting);
+  PROFRT_FACT(tells_faults, kSetting);
   PROFRT_FACT(obstacles, kBits);
   PROFRT_FACT(end_time_ns, kState);
   PROFRT_FACT(paused_since_ns, kState);

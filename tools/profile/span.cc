@@ -266,19 +266,21 @@ void NoteDoubts(const std::vector<Gap>& doubts, Timeline& timeline) {
   for (const Gap& gap : doubts) {
     const std::string part = Offsets(gap.span, timeline);
     if (gap.kind == Gap::Kind::kThinned) {
-      timeline.notes.push_back(absl::StrCat(part, " is thinned to 1 sample in ", gap.thinning,
-                                            ", so its figures are estimates"));
+      timeline.AddNote({absl::StrCat(part, " is thinned to 1 sample in ", gap.thinning,
+                                     ", so its figures are estimates"),
+                        Note::Kind::kEstimate});
     } else {
-      timeline.notes.push_back(absl::StrCat(
-          part,
-          " is out of reach, and left out: the file no longer has its times (raise PROFRT_SIZE)"));
+      timeline.AddNote({absl::StrCat(part,
+                                     " is out of reach, and left out: the file no longer has its "
+                                     "times (raise PROFRT_SIZE)"),
+                        Note::Kind::kOutOfReach});
       timeline.gaps.push_back({gap.span, Gap::Kind::kLeftOut});
     }
   }
 }
 
-void Note(const std::optional<std::string>& caveat, Timeline& timeline) {
-  if (caveat && std::ranges::count(timeline.notes, *caveat) == 0) timeline.notes.push_back(*caveat);
+void NoteIfAny(const std::optional<std::string>& caveat, Timeline& timeline) {
+  if (caveat) timeline.AddNote({*caveat});
 }
 
 void NotePauses(const Parts& parts, Timeline& timeline) {
@@ -289,8 +291,7 @@ void NotePauses(const Parts& parts, Timeline& timeline) {
     }
   }
   if (paused_ns == 0) return;
-  timeline.notes.push_back(
-      absl::StrCat("sampling was paused for ", FormatOffset(paused_ns), " of it"));
+  timeline.AddNote({absl::StrCat("sampling was paused for ", FormatOffset(paused_ns), " of it")});
 }
 
 void NoteCollected(Profile& profile) {
@@ -305,9 +306,10 @@ void NoteCollected(Profile& profile) {
     });
   }
   if (collected.empty()) return;
-  profile.timeline.notes.push_back(
-      absl::StrCat("the stacks of ", Offsets(collected, profile.timeline),
-                   " are out of reach: a collector has taken them, and left only how much ran"));
+  profile.timeline.AddNote(
+      {absl::StrCat("the stacks of ", Offsets(collected, profile.timeline),
+                    " are out of reach: a collector has taken them, and left only how much ran"),
+       Note::Kind::kOutOfReach});
 }
 
 void Keep(const Parts& kept, const Parts& others, Profile& profile) {
@@ -323,7 +325,7 @@ void Keep(const Parts& kept, const Parts& others, Profile& profile) {
     NoteDoubts(doubts, timeline);
   }
   NotePauses(kept, timeline);
-  Note(CaveatOnPauses(kept, timeline), timeline);
+  NoteIfAny(CaveatOnPauses(kept, timeline), timeline);
   NoteCollected(profile);
   if (profile.header) profile.header = SettingsOf(*profile.header);
 }
@@ -340,7 +342,8 @@ bool CheckReach(Span span, Profile& profile) {
   } else if (profile.header && profile.header->version == 1) {
     cause = "it has format version 1, which has no time axis";
   }
-  timeline.notes.push_back("the span is out of reach, so this is the whole profile: " + cause);
+  timeline.AddNote({"the span is out of reach, so this is the whole profile: " + cause,
+                    Note::Kind::kOutOfReach});
   return false;
 }
 
@@ -368,14 +371,14 @@ void SelectSpan(Span span, Profile& profile) {
   // First, as it is read from the header's figures.
   const std::optional<std::string> caveat_on_end = CaveatOnEnd(profile);
   if (span == extent) {
-    Note(CaveatOnPauses({&span, 1}, profile.timeline), profile.timeline);
+    NoteIfAny(CaveatOnPauses({&span, 1}, profile.timeline), profile.timeline);
   } else {
     Keep({span}, Outside(span, extent), profile);
     Narrow(profile.timeline, span);
     profile.time_ns = span.begin_ns;
     profile.duration_ns = span.length_ns();
   }
-  if (span.end_ns == extent.end_ns) Note(caveat_on_end, profile.timeline);
+  if (span.end_ns == extent.end_ns) NoteIfAny(caveat_on_end, profile.timeline);
 }
 
 void SelectRest(Span span, Profile& profile) {

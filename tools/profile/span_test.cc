@@ -5,7 +5,9 @@
 
 #include <cstdlib>
 
+#include "tools/profile/caveats.h"
 #include "tools/profile/time_text.h"
+#include "tools/profile/timeline_codec.h"
 
 namespace profrt::tools {
 namespace {
@@ -108,7 +110,7 @@ TEST_F(SpanTest, AProfileWithNoTimesStaysWholeAndSaysWhy) {
   profile_.header.emplace().version = 1;
   SelectSpan(ResolveSpan({"", "", "10s"}, profile_).value(), profile_);
   EXPECT_EQ(profile_.Total(), kSecond);
-  EXPECT_THAT(profile_.timeline.notes,
+  EXPECT_THAT(profile_.timeline.NoteTexts(),
               ElementsAre(HasSubstr("whole profile: it has format version 1")));
 }
 
@@ -132,6 +134,15 @@ TEST(AddExtent, TimeIsUnsampledJustWhereNoInputWasSampling) {
                     Gap{{100, 200}, Gap::Kind::kPaused}, Gap{{250, 260}, Gap::Kind::kPaused}));
     EXPECT_EQ(sum.SampledNs(), 160);
   } while (std::ranges::next_permutation(order).found);
+}
+
+TEST(Notes, KeepTheirKindsThroughAnExportWhateverTheySay) {
+  Timeline timeline;
+  timeline.notes = {{"few were kept", Note::Kind::kEstimate},
+                    {"it is gone", Note::Kind::kOutOfReach},
+                    {"nothing is thinned or out of reach"}};
+  EXPECT_EQ(DecodeTimeline(EncodeTimeline(timeline)).notes, timeline.notes);
+  EXPECT_EQ(CaveatOnReach(timeline), "it is gone");
 }
 
 TEST(TimeText, AnOffsetReadsBack) {

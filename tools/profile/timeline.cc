@@ -44,6 +44,17 @@ double TimedSample::ShareIn(Span other) const {
          static_cast<double>(when.length_ns());
 }
 
+void Timeline::AddNote(Note note) {
+  if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
+}
+
+std::vector<std::string> Timeline::NoteTexts() const {
+  std::vector<std::string> texts;
+  texts.reserve(notes.size());
+  for (const Note& note : notes) texts.push_back(note.text);
+  return texts;
+}
+
 int64_t Timeline::SampledNs() const {
   int64_t sampled_ns = 0;
   for (const Span span : SampledSpans(*this)) sampled_ns += span.length_ns();
@@ -93,9 +104,18 @@ void AddExtent(Timeline& sum, const Timeline& more) {
     }
   }
   SetSampled(std::move(sampled), sum);
-  for (const std::string& note : more.notes) {
-    if (std::ranges::count(sum.notes, note) == 0) sum.notes.push_back(note);
-  }
+  for (const Note& note : more.notes) sum.AddNote(note);
+}
+
+void Shift(Timeline& timeline, int64_t by_ns) {
+  const auto move = [by_ns](int64_t& time_ns) {
+    time_ns = std::clamp<int64_t>(time_ns + by_ns, 0, kMaxTime);
+  };
+  move(timeline.run_start_ns);
+  const auto move_span = [&](Span& span) { move(span.begin_ns), move(span.end_ns); };
+  move_span(timeline.extent);
+  for (Gap& gap : timeline.gaps) move_span(gap.span);
+  for (TimedSample& timed : timeline.samples) move_span(timed.when);
 }
 
 void Narrow(Timeline& timeline, Span span) {

@@ -62,7 +62,20 @@ struct Gap {
   uint32_t thinning = 1;
 };
 
+// What a user must be told of a span that was selected.
+struct Note {
+  enum class Kind : uint32_t { kRemark, kEstimate, kOutOfReach };
+  bool operator==(const Note&) const = default;
+
+  std::string text;
+  Kind kind = Kind::kRemark;
+};
+
 struct Timeline {
+  // Unless it is there already.
+  void AddNote(Note note);
+  std::vector<std::string> NoteTexts() const;
+
   // Of `extent`, how long samples were being taken. A rate is per this much.
   int64_t SampledNs() const;
 
@@ -73,8 +86,7 @@ struct Timeline {
   // What the profile shows: the run so far, a window, or a span that was selected.
   Span extent;
   std::vector<Gap> gaps;
-  // What a user must be told of the span that was selected, such as that it is an estimate.
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
   std::vector<TimedSample> samples;
 };
 
@@ -92,6 +104,9 @@ void AddToBuckets(const TimedSample& timed, Span axis, std::span<double> buckets
 
 // Makes `sum` cover `more`, which has times, too. Samples are the caller's business.
 void AddExtent(Timeline& sum, const Timeline& more);
+
+// Moves all its times.
+void Shift(Timeline& timeline, int64_t by_ns);
 
 // Cuts the extent and the gaps down to `span`.
 void Narrow(Timeline& timeline, Span span);

@@ -12,7 +12,7 @@
 namespace profrt::tools {
 namespace {
 
-enum Field : uint32_t { kIsLive = 1, kRunStart, kBegin, kEnd, kGaps, kNote };
+enum Field : uint32_t { kIsLive = 1, kRunStart, kBegin, kEnd, kGaps, kNote, kNoteKind };
 
 // A timed sample is these numbers, each as its difference from the one before, which is mostly 0.
 using Numbers = std::array<uint64_t, 6>;
@@ -46,6 +46,13 @@ void DecodeGaps(protozero::pbf_reader& in, std::vector<Gap>& gaps) {
   }
 }
 
+// The first release with a timeline wrote no kinds, and had these words in its notes.
+Note NoteWithNoKind(const std::string& text) {
+  if (text.find(" is thinned ") != std::string::npos) return {text, Note::Kind::kEstimate};
+  if (text.find(" out of reach") != std::string::npos) return {text, Note::Kind::kOutOfReach};
+  return {text};
+}
+
 }  // namespace
 
 std::string EncodeTimeline(const Timeline& timeline) {
@@ -61,7 +68,10 @@ std::string EncodeTimeline(const Timeline& timeline) {
                 {gap.span.begin_ns, gap.span.end_ns, static_cast<int64_t>(gap.kind), gap.thinning});
   }
   out.add_packed_int64(kGaps, gaps.begin(), gaps.end());
-  for (const std::string& note : timeline.notes) out.add_string(kNote, note);
+  for (const Note& note : timeline.notes) {
+    out.add_string(kNote, note.text);
+    out.add_uint32(kNoteKind, static_cast<uint32_t>(note.kind));
+  }
   return bytes;
 }
 
@@ -90,7 +100,11 @@ Timeline DecodeTimeline(std::string_view bytes) {
         break;
       case tag_and_type(kNote, length_delimited):
         if (timeline.notes.size() == kMaxNotes) throw protozero::exception();
-        timeline.notes.push_back(Printable(in.get_string()));
+        timeline.notes.push_back(NoteWithNoKind(Printable(in.get_string())));
+        break;
+      case tag_and_type(kNoteKind, varint):
+        if (timeline.notes.empty()) throw protozero::exception();
+        timeline.notes.back().kind = static_cast<Note::Kind>(in.get_uint32());
         break;
       default:
         in.skip();

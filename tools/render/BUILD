@@ -10,6 +10,8 @@ cc_library(
         "coverage_text.cc",
         "diff.cc",
         "export.cc",
+        "fault_text.cc",
+        "fault_text.h",
         "firefox.cc",
         "fit.cc",
         "idle_threads.cc",

@@ -13,6 +13,7 @@
 #include "tools/profile/caveats.h"
 #include "tools/profile/frames.h"
 #include "tools/profile/time_text.h"
+#include "tools/render/fault_text.h"
 #include "tools/render/table.h"
 
 namespace profrt::tools {
@@ -41,6 +42,7 @@ const char* Caveat(const Coverage& coverage, bool exceeds) {
 }
 
 std::string Amount(const Coverage& coverage) {
+  if (coverage.faults) return FaultAmount(coverage);
   const std::string total = FormatValue(coverage.total, coverage.type.unit);
   const uint64_t real_ns = RealCpuNs(coverage);
   if (IsCpuTime(coverage)) {
@@ -71,7 +73,9 @@ void AddRefusals(const format::Header& header, Lines& lines) {
     std::string& line = lines.emplace_back(i == format::kDiskRefused
                                                ? FormatCount(loss.count, "attempt", "attempts")
                                                : FormatCount(loss.count, "thread", "threads"));
-    line += kEffects[i];
+    const bool is_estimated =
+        i == format::kFastClockRefused && header.mode == format::Mode::kFaults;
+    line += is_estimated ? " had no perf event" : kEffects[i];
     const auto error = static_cast<int>(loss.error);
     if (error == EAGAIN && (i == format::kTimerRefused || i == format::kFastClockRefused)) {
       line += " (RLIMIT_SIGPENDING is used up; raise it with ulimit -i)";
@@ -97,9 +101,9 @@ void AddSteps(const format::Header& header, Lines& lines) {
   };
   for (size_t step = format::kFullDetail + 1; step < kEffects.size(); ++step) {
     if (header.step_samples[step] == 0) continue;
-    lines.push_back(absl::StrCat(FormatCount(header.step_samples[step], "sample", "samples"),
-                                 " lost ", kEffects[step],
-                                 ": the file was filling up (raise PROFRT_SIZE)"));
+    const std::string unit = header.mode == format::Mode::kFaults ? "fault" : "sample";
+    lines.push_back(absl::StrCat(FormatCount(header.step_samples[step], unit, unit + "s"), " lost ",
+                                 kEffects[step], ": the file was filling up (raise PROFRT_SIZE)"));
   }
 }
 
@@ -250,7 +254,7 @@ std::vector<std::string> LossLines(const Coverage& coverage) {
       "a collector has taken its stacks from the file",
       "a part of the interpreter's stack could not be read",
   };
-  Lines lines;
+  Lines lines = coverage.faults ? FaultLossLines(coverage) : Lines();
   if (coverage.header) {
     AddPauses(coverage, lines);
     AddRefusals(*coverage.header, lines);
@@ -314,7 +318,7 @@ std::vector<std::string> TimeLines(const Profile& profile) {
                                      FormatOffset(shown.end_ns - start_ns), " (",
                                      clock(shown.begin_ns), " to ", clock(shown.end_ns), ")")));
   }
-  const std::vector<std::string>& notes = profile.timeline.notes;
+  const std::vector<std::string> notes = profile.timeline.NoteTexts();
   for (const std::string& note : notes) lines.push_back(Printable(note));
   for (const auto& caveat : {CaveatOnEnd(profile), CaveatOnPauses({&shown, 1}, profile.timeline)}) {
     if (caveat && std::ranges::count(notes, *caveat) == 0) lines.push_back(*caveat);

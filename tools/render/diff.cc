@@ -35,7 +35,22 @@ void MoveToSide(Profile& profile, size_t side, long double scale) {
   profile.values = std::move(values);
   profile.sample_types = {{"before", unit}, {"after", unit}};
   profile.header.reset();
-  profile.DropTimeline();
+}
+
+// Returns where the second side lies on the timeline that both will share, if they can have one.
+Span JoinTimelines(Profile& before, Profile& after, Scaling scaling) {
+  // Timed amounts are of the last sample type.
+  const auto has_times = [](const Profile& side) {
+    return side.timeline.has_times && side.shown_type + 1 == side.sample_types.size();
+  };
+  if (!scaling.keeps_times || !has_times(before) || !has_times(after)) {
+    before.DropTimeline();
+    after.DropTimeline();
+  } else if (!scaling.per_second) {
+    Shift(after.timeline, before.timeline.extent.end_ns - after.timeline.extent.begin_ns);
+    after.timeline.run_start_ns = before.timeline.run_start_ns;
+  }
+  return after.timeline.extent;
 }
 
 struct Changes {
@@ -135,7 +150,7 @@ std::vector<std::string> DescribeSpans(const std::array<Side, 2>& sides, bool ar
   std::vector<std::string> lines;
   if (are_of_one_run) {
     lines = TimeLines(sides[1].profile);
-    for (const std::string& note : sides[0].profile.timeline.notes) {
+    for (const std::string& note : sides[0].profile.timeline.NoteTexts()) {
       lines.push_back("in the rest, " + note);
     }
     return lines;
@@ -197,8 +212,9 @@ absl::StatusOr<Comparison> Compare(Side before, Side after, Scaling scaling) {
                                                       old_type.unit, " with ", new_type.type, "/",
                                                       new_type.unit));
   }
-  std::array<Side, 2> sides = {std::move(before), std::move(after)};
   Comparison comparison;
+  comparison.type = new_type.type;
+  std::array<Side, 2> sides = {std::move(before), std::move(after)};
   PROFRT_ASSIGN_OR_RETURN(scales, Scales(sides, scaling, comparison));
   comparison.notes = MakeComparable(sides[0].profile, sides[1].profile);
   comparison.spans = DescribeSpans(sides, scaling.per_second);
@@ -206,6 +222,9 @@ absl::StatusOr<Comparison> Compare(Side before, Side after, Scaling scaling) {
   Merger merger;
   for (const size_t side : {0, 1}) {
     AddNoise(sides[side], side, static_cast<double>(scales[side]), comparison, changes);
+  }
+  comparison.after = JoinTimelines(sides[0].profile, sides[1].profile, scaling);
+  for (const size_t side : {0, 1}) {
     MoveToSide(sides[side].profile, side, scales[side]);
     PROFRT_RETURN_IF_ERROR(merger.Add(sides[side].profile));
   }

@@ -34,7 +34,9 @@ struct Change {
 };
 
 struct Comparison {
-  Profile profile;  // Has two sample types: before and after.
+  Profile profile;   // Has two sample types: before and after.
+  std::string type;  // That of both sides, such as "cpu".
+  Span after;        // Of its timeline, if it has one. The rest of that is the side before.
   Measure totals;
   double scale = 1;  // What the values before were multiplied by, to bring them to equal totals.
   bool per_second = false;  // The sides are the rest of a run and a span, as rates.
@@ -53,6 +55,8 @@ struct Side {
 struct Scaling {
   bool per_second = false;       // Of the time for which each side was sampled.
   bool to_equal_totals = false;  // By scaling `before`.
+  // For a chart: keeps the timed samples, which are not scaled. One run then follows the other.
+  bool keeps_times = false;
 };
 absl::StatusOr<Comparison> Compare(Side before, Side after, Scaling scaling);
 

@@ -137,15 +137,16 @@ TEST(SpanAgainstRestTest, FindsASpikeInAFewThinnedSamples) {
 }
 
 TEST(WholeRuns, AreNoEstimatesForHavingANote) {
-  const auto variance = [](const std::vector<std::string>& notes) {
+  const auto variance = [](const std::vector<Note>& notes) {
     MadeUpRun run(4);
     for (int i = 0; i < 1000; ++i) run.Add(i / 250.0, "f", {1}, i % 8 == 0 ? 8 : 0);
     run.profile().timeline.notes = notes;
     Profile copy = Compact(run.profile());
     return Compared(std::move(copy), std::move(run.profile())).totals.variance;
   };
-  EXPECT_EQ(variance({"sampling was paused for 1s of it"}), variance({}));
-  EXPECT_GT(variance({"0s to 4s is thinned to 1 sample in 8"}), variance({}));
+  EXPECT_EQ(variance({Note{"sampling was paused for 1s of it"}}), variance({}));
+  EXPECT_GT(variance({Note{"0s to 4s is thinned to 1 sample in 8", Note::Kind::kEstimate}}),
+            variance({}));
 }
 
 TEST(SpanAgainstRestTest, AllowsForThinning) {

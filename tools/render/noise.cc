@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "tools/profile/caveats.h"
+#include "tools/profile/states.h"
 
 namespace profrt::tools {
 
@@ -19,7 +20,8 @@ Noise::Noise(const Profile& profile, const Coverage& coverage)
     : profile_(profile),
       whole_(static_cast<double>(coverage.total)),
       threads_(static_cast<double>(std::max<uint64_t>(coverage.threads, 1))),
-      is_estimate_(IsEstimate(profile.timeline)) {
+      is_estimate_(IsEstimate(profile.timeline)),
+      is_of_faults_(IsOfFaults(profile)) {
   for (size_t type = 0; type < profile.sample_types.size(); ++type) {
     if (profile.sample_types[type] == ValueType{"samples", "count"}) count_type_ = type;
   }
@@ -35,7 +37,11 @@ double Noise::Weight(const Sample& sample) const {
   if (period_type == profile_.sample_types.end()) return 0;
   const int64_t amount = profile_.Values(sample)[period_type - profile_.sample_types.begin()];
   if (amount <= 0 || profile_.period <= 0) return 0;
-  return value * static_cast<double>(std::min(profile_.period, amount)) /
+  // About as many faults as take the time of a tick.
+  constexpr int64_t kFaultsOfTick = 4000;
+  const bool is_of_tick = is_of_faults_ && AreFaultsEstimated(profile_, sample.label_set);
+  return value *
+         static_cast<double>(std::min(is_of_tick ? kFaultsOfTick : profile_.period, amount)) /
          static_cast<double>(amount);
 }
 

@@ -43,6 +43,7 @@ class Noise {
   double whole_;
   double threads_;
   bool is_estimate_;
+  bool is_of_faults_;
 };
 
 // The variance of a difference is taken from the samples that each side has. What matters is the

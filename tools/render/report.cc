@@ -99,6 +99,23 @@ std::string Hints(const Profile& profile, const ReportOptions& options) {
   return out;
 }
 
+std::string PointerToFaults(const Profile& profile, const std::vector<Group>& roles,
+                            const Style& style) {
+  // Fewer samples are chance, or a program's start.
+  constexpr int64_t kLeastSamples = 5;
+  const int64_t least =
+      std::max(profile.AbsoluteTotal() / 50,
+               std::min(profile.period, INT64_MAX / kLeastSamples) * kLeastSamples);
+  for (const Group& role : roles) {
+    const int64_t in_faults = role.states[State::kFault];
+    if (in_faults <= 0 || in_faults < least || in_faults < role.value / 10) continue;
+    return Paragraph(absl::StrCat(role.role, " spends ", FormatShare(in_faults, role.value),
+                                  " in page faults; PROFRT_MODE=faults shows why"),
+                     style);
+  }
+  return "";
+}
+
 size_t LinesLeft(const ReportOptions& options, const std::string& taken) {
   return options.height - std::min(options.height, CountLines(taken));
 }
@@ -108,26 +125,46 @@ size_t LinesLeft(const ReportOptions& options, const std::string& taken) {
 std::string TextReport(const Profile& profile, const Coverage& coverage,
                        const std::vector<IdleThreads>& idle, const ReportOptions& options) {
   using T = ReportTables;
-  constexpr std::array kSections = {&T::Functions, &T::Lines,   &T::Stacks, &T::Calls, &T::Roles,
-                                    &T::Processes, &T::Threads, &T::Labels, &T::Idle};
-  std::vector<Growth> steps = {
-      {&T::Functions, 4},  {&T::Stacks, 1},     {&T::Roles, 2},     {&T::Functions, 6},
-      {&T::Lines, 2},      {&T::Labels, 2},     {&T::Processes, 3}, {&T::Idle, 2},
-      {&T::Stacks, 2},     {&T::Threads, 3},    {&T::Functions, 8}, {&T::Roles, 4},
-      {&T::Lines, 3},      {&T::Stacks, 3},     {&T::Labels, 5},    {&T::Functions, 10},
-      {&T::Processes, 5},  {&T::Threads, 5},    {&T::Idle, 5},      {&T::Lines, 5},
-      {&T::Functions, 15}, {&T::Calls, 3},      {&T::Stacks, 5},    {&T::Roles, 10},
-      {&T::Labels, 10},    {&T::Processes, 10}, {&T::Threads, 10},  {&T::Functions, 20},
-      {&T::Lines, 10}};
+  constexpr std::array kSections = {
+      &T::Functions,   &T::Lines,        &T::Stacks,           &T::Calls,
+      &T::Roles,       &T::KernelByRole, &T::KernelByFunction, &T::Processes,
+      &T::ThreadNames, &T::Threads,      &T::Labels,           &T::Idle};
+  std::vector<Growth> steps = {{&T::Functions, 4},     {&T::Stacks, 1},
+                               {&T::Roles, 2},         {&T::Functions, 6},
+                               {&T::Lines, 2},         {&T::Labels, 2},
+                               {&T::Processes, 3},     {&T::Idle, 2},
+                               {&T::Stacks, 2},        {&T::ThreadNames, 3},
+                               {&T::Threads, 3},       {&T::Functions, 8},
+                               {&T::Roles, 4},         {&T::Lines, 3},
+                               {&T::Stacks, 3},        {&T::Labels, 5},
+                               {&T::Functions, 10},    {&T::Processes, 5},
+                               {&T::ThreadNames, 5},   {&T::Threads, 5},
+                               {&T::Idle, 5},          {&T::Lines, 5},
+                               {&T::Functions, 15},    {&T::Calls, 3},
+                               {&T::Stacks, 5},        {&T::Roles, 10},
+                               {&T::Labels, 10},       {&T::Processes, 10},
+                               {&T::ThreadNames, 10},  {&T::Threads, 10},
+                               {&T::Functions, 20},    {&T::Lines, 10},
+                               {&T::KernelByRole, 10}, {&T::KernelByFunction, 10}};
+  ReportTables tables(profile, idle, options, ReportTables::Values::kAsTheyAre);
+  if (tables.states().copied() > 0) {
+    steps[1] = {&T::Roles, 2};
+    steps[2] = {&T::Lines, 2};
+    steps[4] = {&T::Stacks, 1};
+  }
+  // A little time in the kernel gets only the room that is left.
+  const bool is_much_in_kernel = tables.states().in_kernel() > profile.AbsoluteTotal() / 20;
+  steps.insert(is_much_in_kernel ? steps.begin() + 3 : steps.end() - 2,
+               {{&T::KernelByRole, 2}, {&T::KernelByFunction, 3}});
   size_t needed = 2;
   if (!options.calls.empty()) {
     std::erase_if(steps, [](const Growth& step) { return step.section == &T::Calls; });
     steps.insert(steps.begin(), {&T::Calls, 10});
     ++needed;
   }
-  ReportTables tables(profile, idle, options, ReportTables::Values::kAsTheyAre);
-  const std::string head =
-      Heading(profile, coverage, idle, options) + Chart(tables.stacks(), options.style);
+  const std::string head = Heading(profile, coverage, idle, options) +
+                           PointerToFaults(profile, tables.roles(), options.style) +
+                           Chart(tables.stacks(), options.style);
   const std::string hints = Hints(profile, options);
   return absl::StrCat(head,
                       options.rows

@@ -15,6 +15,19 @@ void KnownOrNull(Json& json, const char* key, Number number) {
   number == 0 ? json.Field(key, nullptr) : json.Field(key, number);
 }
 
+// Only those of the kinds that the `whole` profile has.
+void WriteStates(Json& json, const ByState& whole, const ByState& sum) {
+  if (whole.in_kernel() != 0) {
+    json.Field("user", sum[State::kUser]);
+    json.Field("syscall", sum[State::kSyscall]);
+    json.Field("fault", sum[State::kFault]);
+  }
+  if (whole.copied() != 0 || whole[State::kNew] != 0) {
+    json.Field("copied", sum.copied());
+    json.Field("new", sum[State::kNew]);
+  }
+}
+
 void WriteCoverage(Json& json, const Coverage& coverage) {
   const format::Header header = coverage.header.value_or(format::Header{});
   json.Field("summary", CoverageLine(coverage));
@@ -30,6 +43,12 @@ void WriteCoverage(Json& json, const Coverage& coverage) {
       }
     });
   });
+  if (coverage.faults) {
+    json.Field("sampled_faults", coverage.faults->count);
+    KnownOrNull(json, "real_faults", header.real_faults);
+    KnownOrNull(json, "fault_period", header.fault_period);
+    json.Field("estimated_bytes", coverage.faults->estimated_bytes);
+  }
   json.Field("is_paused", coverage.is_paused);
   json.Field("paused_ns", coverage.paused_ns);
   json.Field("paused_cpu_ns", coverage.paused_cpu_ns);
@@ -47,7 +66,7 @@ void WriteTimes(Json& json, const Profile& profile) {
   KnownOrNull(json, "begin_ns", shown.begin_ns);
   KnownOrNull(json, "end_ns", shown.empty() ? 0 : shown.end_ns);
   json.Field("is_live", profile.timeline.is_live);
-  json.Field("notes", [&] { json.Values(profile.timeline.notes); });
+  json.Field("notes", [&] { json.Values(profile.timeline.NoteTexts()); });
 }
 
 void WriteInterpreters(Json& json, const Profile& profile) {
@@ -61,16 +80,21 @@ void WriteInterpreters(Json& json, const Profile& profile) {
   });
 }
 
-void WriteGroups(Json& json, const NamedStacks& stacks) {
+void WriteGroups(Json& json, const NamedStacks& stacks, const ByState& whole) {
   const Groups groups = SumGroups(stacks);
   const auto common = [&](const Group& group) {
     json.Field("role", group.role);
     json.Field("value", group.value);
+    WriteStates(json, whole, group.states);
     json.Field("hottest", stacks.Name(group.hottest));
   };
   json.Objects("roles", groups.roles, [&](const Group& group) {
     common(group);
     KnownOrNull(json, "processes", group.processes);
+    if (group.workers != 0) {
+      json.Field("workers", group.workers);
+      json.Field("copied_each", group.copied_by_worker);
+    }
     KnownOrNull(json, "threads", group.threads);
   });
   json.Objects("processes", groups.processes, [&](const Group& group) {
@@ -95,7 +119,7 @@ void WriteGroups(Json& json, const NamedStacks& stacks) {
   });
 }
 
-void WriteFunctions(Json& json, NamedStacks& stacks) {
+void WriteFunctions(Json& json, NamedStacks& stacks, const ByState& whole) {
   const std::vector<Calls> calls = SumCalls(stacks, std::vector<bool>(stacks.size(), true));
   const auto write_call = [&](const Call& call) {
     json.Field("name", stacks.Name(call.name));
@@ -111,6 +135,7 @@ void WriteFunctions(Json& json, NamedStacks& stacks) {
     json.Field("self", sum.self);
     json.Field("self_with_libraries", sum.own);
     json.Field("total", sum.total);
+    WriteStates(json, whole, sum.states);
     json.Objects("callers", calls[sum.name].callers, write_call);
     json.Objects("callees", calls[sum.name].callees, write_call);
   });
@@ -119,6 +144,7 @@ void WriteFunctions(Json& json, NamedStacks& stacks) {
     json.Field("line", sum.line);
     json.Field("function", stacks.Name(sum.name));
     json.Field("self", sum.self);
+    WriteStates(json, whole, sum.states);
   });
 }
 
@@ -126,16 +152,18 @@ void WriteFunctions(Json& json, NamedStacks& stacks) {
 
 std::string JsonReport(const Profile& profile, const Coverage& coverage) {
   NamedStacks stacks(profile);
+  const ByState whole = SumStates(profile);
   Json json;
   json.Object([&] {
     json.Field("type", coverage.type.type);
     json.Field("unit", coverage.type.unit);
     json.Field("total", profile.Total());
+    WriteStates(json, whole, whole);
     json.Field("coverage", [&] { json.Object([&] { WriteCoverage(json, coverage); }); });
     json.Field("span", [&] { json.Object([&] { WriteTimes(json, profile); }); });
     WriteInterpreters(json, profile);
-    WriteGroups(json, stacks);
-    WriteFunctions(json, stacks);
+    WriteGroups(json, stacks, whole);
+    WriteFunctions(json, stacks, whole);
     json.Field("hints", [&] { json.Values(NamingHints(profile)); });
   });
   return json.Text();

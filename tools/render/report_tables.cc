@@ -20,6 +20,20 @@ auto First(const Items& items, size_t count) {
   return std::span(items).first(std::min(count, items.size()));
 }
 
+std::vector<std::string> Joined(std::vector<std::string> first,
+                                const std::vector<std::string>& rest) {
+  first.insert(first.end(), rest.begin(), rest.end());
+  return first;
+}
+
+// What `groups` leave of the copies and first touches in `all`.
+ByState Without(ByState all, std::span<const Group> groups) {
+  for (const Group& group : groups) {
+    for (const State state : {State::kCopy, State::kNew}) all.Add(state, -group.states[state]);
+  }
+  return all;
+}
+
 std::string OrDash(int64_t number) { return number == 0 ? "-" : absl::StrCat(number); }
 
 std::string TimesMean(const Group& group) {
@@ -59,6 +73,7 @@ ReportTables::ReportTables(const Profile& profile, const std::vector<IdleThreads
       options_(options),
       values_(values),
       absolute_total_(profile.AbsoluteTotal()),
+      states_(SumStates(profile)),
       stacks_(profile),
       groups_(SumGroups(stacks_)),
       functions_(SumFunctions(stacks_)) {
@@ -72,7 +87,27 @@ std::string ReportTables::Value(int64_t value) const {
              : FormatValue(value, unit);
 }
 
+ReportTables::Cells ReportTables::Row(int64_t value, const ByState& states,
+                                      const Cells& rest) const {
+  if (!has_copies()) return Joined({Value(value), Share(value), ""}, rest);
+  return Joined({Value(states.copied()), FormatShare(states.copied(), states_.copied()),
+                 Value(states[State::kNew])},
+                rest);
+}
+
+ReportTables::Cells ReportTables::Headings(const std::string& of_value, const Cells& rest) const {
+  return Joined(has_copies() ? Cells{"copied", "share", "new"} : Cells{of_value, "share", ""},
+                rest);
+}
+
 std::string ReportTables::Functions(size_t rows) {
+  if (has_copies()) {
+    Table table(4, Headings("", {"total", "function", "in"}));
+    for (const FunctionSum& sum : First(functions_, rows))
+      table.Add(Row(sum.own, sum.states,
+                    {Value(sum.total), stacks_.Name(sum.name), stacks_.Place(sum.name)}));
+    return table.DropIfNarrow({3, 5}).Render(options_.style);
+  }
   const bool calls_libraries = std::ranges::any_of(
       First(functions_, rows),
       [&](const FunctionSum& sum) { return std::abs(sum.own - sum.self) > absolute_total_ / 100; });
@@ -89,31 +124,31 @@ std::string ReportTables::Functions(size_t rows) {
 
 std::string ReportTables::Lines(size_t rows) {
   if (!lines_) lines_ = SumLines(stacks_);
-  Table table(2, {"self", "share", "line", "function"});
+  Table table(3, Headings("self", {"line", "function"}));
   for (const LineSum& sum : First(*lines_, rows)) {
-    table.Add({Value(sum.self), Share(sum.self), FormatPlace(profile_.strings[sum.file], sum.line),
-               stacks_.Name(sum.name)});
+    table.Add(Row(sum.self, sum.states,
+                  {FormatPlace(profile_.strings[sum.file], sum.line), stacks_.Name(sum.name)}));
   }
   return table.Render(options_.style);
 }
 
 std::string ReportTables::Stacks(size_t rows) {
   if (!hot_stacks_) hot_stacks_ = SumStacks(stacks_);
-  constexpr size_t kMargin = 22;  // The two figures.
+  const size_t margin = has_copies() ? 32 : 22;  // The figures.
   const size_t width =
       options_.style.width == kUnlimited && !options_.rows ? 120 : options_.style.width;
-  const size_t columns = std::max(width, kMargin + 8) - kMargin;
+  const size_t columns = std::max(width, margin + 8) - margin;
   // Unless the rows are given, a deep stack must leave room for the other tables.
   const size_t max_lines = options_.rows ? kUnlimited : options_.height < 40 ? 2 : 3;
-  Table table(2, {"self", "share", "stack"});
+  Table table(3, Headings("self", {"stack"}));
   for (const StackSum& sum : First(*hot_stacks_, rows)) {
     std::vector<std::string> lines = Wrap(StackText(stacks_, stacks_.Of(*sum.sample)), columns, 2);
     if (lines.size() > max_lines) {
       lines.resize(max_lines);
       lines.back() = Wrap(lines.back(), columns - 2, 0).front() + " …";
     }
-    table.Add({Value(sum.value), Share(sum.value), lines.front()});
-    for (const std::string& line : std::span(lines).subspan(1)) table.Add({"", "", line});
+    table.Add(Row(sum.value, sum.states, {lines.front()}));
+    for (const std::string& line : std::span(lines).subspan(1)) table.Add({"", "", "", line});
   }
   return table.Render(options_.style);
 }
@@ -150,35 +185,42 @@ std::string ReportTables::Calls(size_t rows) {
 Table ReportTables::GroupTable(std::span<const Group> groups, size_t rows, size_t figures,
                                const Cells& headings,
                                absl::FunctionRef<Cells(const Group&)> cells_of) const {
-  const auto after = [](Cells first, const Cells& rest) {
-    first.insert(first.end(), rest.begin(), rest.end());
-    return first;
-  };
-  Table table(figures + 2,
-              after({profile_.sample_types[profile_.shown_type].type, "share"}, headings));
+  Table table(figures + 3, Headings(profile_.sample_types[profile_.shown_type].type, headings));
   // A last row takes no more room than the line that would stand for it.
   const std::span<const Group> shown = First(groups, groups.size() == rows + 1 ? rows + 1 : rows);
   for (const Group& group : shown) {
-    table.Add(after({Value(group.value), Share(group.value)}, cells_of(group)),
+    table.Add(Row(group.value, group.states, cells_of(group)),
               group.times_mean >= kOverloaded ? Ink::kRed : Ink::kPlain);
   }
   if (shown.size() < groups.size()) {
-    int64_t rest = 0;
-    for (const Group& group : groups.subspan(shown.size())) rest += group.value;
-    Cells cells = {Value(rest), Share(rest)};
-    cells.resize(figures + 2);
-    table.Add(after(cells, {absl::StrCat("(", groups.size() - shown.size(), " more)")}));
+    Group rest;
+    for (const Group& group : groups.subspan(shown.size())) {
+      rest.value += group.value;
+      rest.states.Add(group.states);
+    }
+    table.Add(
+        Row(rest.value, rest.states,
+            Joined(Cells(figures), {absl::StrCat("(", groups.size() - shown.size(), " more)")})));
   }
   return table;
 }
 
 std::string ReportTables::Roles(size_t rows) {
+  if (has_copies()) {
+    return GroupTable(groups_.roles, rows, 2, {"workers", "copied each", "role", "copied most"},
+                      [&](const Group& g) -> Cells {
+                        return {OrDash(g.workers), g.workers == 0 ? "-" : Value(g.copied_by_worker),
+                                g.role, stacks_.Name(g.hottest)};
+                      })
+        .DropIfNarrow({6, 1})
+        .Render(options_.style);
+  }
   return GroupTable(
              groups_.roles, rows, 2, {"processes", "threads", "role", "hottest function"},
              [&](const Group& g) -> Cells {
                return {OrDash(g.processes), OrDash(g.threads), g.role, stacks_.Name(g.hottest)};
              })
-      .DropIfNarrow({3, 2, 5})
+      .DropIfNarrow({4, 3, 6})
       .Render(options_.style);
 }
 
@@ -192,38 +234,71 @@ std::string ReportTables::Processes(size_t rows) {
   int64_t rest = profile_.Total();
   for (const Group& process : groups_.processes) rest -= process.value;
   if (rest > absolute_total_ / 100)
-    table.Add({Value(rest), Share(rest), "", "", "(pid not known)"});
-  return table.DropIfNarrow({5, 2}).Render(options_.style);
+    table.Add(Row(rest, Without(states_, groups_.processes), {"", "", "(pid not known)"}));
+  return table.DropIfNarrow({6, 3}).Render(options_.style);
 }
 
-// Each is left out where it would repeat the table before it.
+// This and the next are left out where they would repeat the table before them.
+std::string ReportTables::ThreadNames(size_t rows) {
+  const size_t names = groups_.thread_names.size();
+  if (names <= groups_.roles.size() || names == groups_.threads.size()) return "";
+  return GroupTable(groups_.thread_names, rows, 1,
+                    {"threads", "thread name", "role", "hottest function"},
+                    [&](const Group& g) -> Cells {
+                      return {OrDash(g.threads), g.name, g.role, stacks_.Name(g.hottest)};
+                    })
+      .DropIfNarrow({5, 6})
+      .Render(options_.style);
+}
+
 std::string ReportTables::Threads(size_t rows) {
-  std::string out;
-  const bool has_named_threads = groups_.thread_names.size() > groups_.roles.size();
-  if (has_named_threads && groups_.thread_names.size() != groups_.threads.size()) {
-    out += GroupTable(groups_.thread_names, rows, 1,
-                      {"threads", "thread name", "role", "hottest function"},
-                      [&](const Group& g) -> Cells {
-                        return {OrDash(g.threads), g.name, g.role, stacks_.Name(g.hottest)};
-                      })
-               .DropIfNarrow({4, 5})
-               .Render(options_.style);
-    // Where room is short, both tables together would be left out.
-    constexpr size_t kFewRows = 3;
-    if (rows <= kFewRows && !options_.rows) return out;
+  if (groups_.thread_names.size() <= groups_.roles.size() &&
+      std::ranges::all_of(groups_.threads, [](const Group& g) { return g.tid == g.pid; })) {
+    return "";
   }
-  if (has_named_threads ||
-      std::ranges::any_of(groups_.threads, [](const Group& g) { return g.tid != g.pid; })) {
-    out +=
-        GroupTable(
-            groups_.threads, rows, 3, {"vs peers", "pid", "tid", "thread", "hottest function"},
-            [&](const Group& g) -> Cells {
-              return {TimesMean(g), OrDash(g.pid), OrDash(g.tid), g.name, stacks_.Name(g.hottest)};
-            })
-            .DropIfNarrow({3, 6, 2})
-            .Render(options_.style);
-  }
-  return out;
+  return GroupTable(
+             groups_.threads, rows, 3, {"vs peers", "pid", "tid", "thread", "hottest function"},
+             [&](const Group& g) -> Cells {
+               return {TimesMean(g), OrDash(g.pid), OrDash(g.tid), g.name, stacks_.Name(g.hottest)};
+             })
+      .DropIfNarrow({4, 7, 3})
+      .Render(options_.style);
+}
+
+bool ReportTables::TellsFaults() const {
+  return states_[State::kFault] != 0 || (profile_.header && profile_.header->tells_faults != 0);
+}
+
+Table ReportTables::KernelTable(const std::string& of_name) const {
+  return {4,
+          {"cpu", TellsFaults() ? "user" : "user or fault", "syscall", TellsFaults() ? "fault" : "",
+           of_name}};
+}
+
+ReportTables::Cells ReportTables::KernelRow(int64_t value, const ByState& states,
+                                            const std::string& name) const {
+  return {Value(value), FormatShare(states[State::kUser], value),
+          FormatShare(states[State::kSyscall], value),
+          TellsFaults() ? FormatShare(states[State::kFault], value) : "", name};
+}
+
+std::string ReportTables::KernelByRole(size_t rows) {
+  if (states_.in_kernel() <= 0) return "";
+  Table table = KernelTable("role");
+  for (const Group& role : First(groups_.roles, rows))
+    table.Add(KernelRow(role.value, role.states, role.role));
+  return table.Render(options_.style);
+}
+
+std::string ReportTables::KernelByFunction(size_t rows) {
+  std::vector<FunctionSum> sums = functions_;
+  std::erase_if(sums, [](const FunctionSum& sum) { return sum.states.in_kernel() <= 0; });
+  std::ranges::stable_sort(sums, std::greater(),
+                           [](const FunctionSum& sum) { return sum.states.in_kernel(); });
+  Table table = KernelTable("function");
+  for (const FunctionSum& sum : First(sums, rows))
+    table.Add(KernelRow(sum.own, sum.states, stacks_.Name(sum.name)));
+  return table.Render(options_.style);
 }
 
 std::string ReportTables::Labels(size_t rows) {
@@ -237,10 +312,13 @@ std::string ReportTables::Labels(size_t rows) {
     }
     // The lines on losses tell of these.
     if (key(*first) == "imputed" || key(*first) == "bias") continue;
+    // Other tables have this.
+    if (key(*first) == "state" && (has_copies() || states_.in_kernel() > 0)) continue;
     Table table =
         GroupTable({first, last}, rows, 0, {"label"}, [](const Group& g) { return Cells{g.name}; });
     if (unlabelled > 0) {
-      table.Add({Value(unlabelled), Share(unlabelled), absl::StrCat("(no ", key(*first), ")")});
+      table.Add(Row(unlabelled, Without(states_, {first, last}),
+                    {absl::StrCat("(no ", key(*first), ")")}));
     }
     out += table.Render(options_.style);
   }

@@ -23,13 +23,20 @@ class ReportTables {
 
   const NamedStacks& stacks() const { return stacks_; }
 
+  const ByState& states() const { return states_; }
+  const std::vector<Group>& roles() const { return groups_.roles; }
+
   std::string Functions(size_t rows);
   std::string Lines(size_t rows);
   std::string Stacks(size_t rows);
   std::string Calls(size_t rows);
   std::string Roles(size_t rows);
   std::string Processes(size_t rows);
+  std::string ThreadNames(size_t rows);
   std::string Threads(size_t rows);
+  // CPU time split between user code, system calls and page faults.
+  std::string KernelByRole(size_t rows);
+  std::string KernelByFunction(size_t rows);
   std::string Labels(size_t rows);
   std::string Idle(size_t rows);
 
@@ -38,7 +45,15 @@ class ReportTables {
 
   std::string Value(int64_t value) const;
   std::string Share(int64_t value) const { return FormatShare(value, absolute_total_); }
-  // `headings` follow the value and its share. The first `figures` of them are numbers.
+  // A row's first three cells, and then `rest`. They are its value and share and a blank, or where
+  // pages were copied, its copies, their share and its first touches.
+  Cells Row(int64_t value, const ByState& states, const Cells& rest) const;
+  Cells Headings(const std::string& of_value, const Cells& rest) const;
+  bool has_copies() const { return states_.copied() > 0; }
+  Table KernelTable(const std::string& of_name) const;
+  Cells KernelRow(int64_t value, const ByState& states, const std::string& name) const;
+  bool TellsFaults() const;
+  // `headings` follow those of Row(). The first `figures` of them are numbers.
   Table GroupTable(std::span<const Group> groups, size_t rows, size_t figures,
                    const Cells& headings, absl::FunctionRef<Cells(const Group&)> cells_of) const;
 
@@ -47,6 +62,7 @@ class ReportTables {
   const ReportOptions& options_;
   Values values_;
   int64_t absolute_total_;
+  ByState states_;
   NamedStacks stacks_;
   Groups groups_;
   std::vector<FunctionSum> functions_;

@@ -16,6 +16,10 @@ namespace {
 using Pair = std::pair<int64_t, int64_t>;
 using Sums = absl::flat_hash_map<Pair, int64_t>;
 
+Pair SizeOf(int64_t value, const ByState& states) {
+  return {std::abs(states.copied()), std::abs(value)};
+}
+
 // For each first half of a key, the second half with the greatest sum.
 std::vector<int64_t> Greatest(const Sums& sums, size_t count) {
   std::vector<int64_t> best(count);
@@ -37,6 +41,7 @@ struct Identity {
   uint32_t role = 0;
   StringId title = 0;
   StringId thread = 0;
+  State state = State::kUser;
   int64_t value = 0;
 };
 
@@ -44,13 +49,14 @@ class Splitter {
  public:
   explicit Splitter(const NamedStacks& stacks)
       : stacks_(stacks), profile_(stacks.profile()), roles_(profile_) {
+    const std::vector<State> states = StatesOf(profile_);
     for (uint32_t set = 0; set < profile_.label_sets.size(); ++set) {
       const auto label = [&](const char* key) {
         const Label* found = profile_.FindLabel(set, key);
         return found == nullptr ? Label() : *found;
       };
       identities_.push_back({label("pid").number, label("tid").number, roles_.Of(set),
-                             label("process").text, label("thread").text});
+                             label("process").text, label("thread").text, states[set]});
     }
     for (const Sample& sample : profile_.samples) {
       identities_[sample.label_set].value += profile_.Value(sample);
@@ -67,10 +73,12 @@ class Splitter {
 
   std::vector<Group> SplitByLabels() const {
     absl::flat_hash_map<Label, int64_t> sums;
+    absl::flat_hash_map<Label, ByState> states;
     for (uint32_t set = 0; set < identities_.size(); ++set) {
       for (const Label& label : profile_.label_sets[set]) {
         if (!IsIdentityLabel(profile_.strings[label.key]) && identities_[set].value != 0) {
           sums[label] += identities_[set].value;
+          states[label].Add(identities_[set].state, identities_[set].value);
         }
       }
     }
@@ -83,6 +91,7 @@ class Splitter {
     for (size_t i = 0; i < groups.size(); ++i) {
       const auto& [label, value] = sorted[i];
       groups[i].value = value;
+      groups[i].states = states[label];
       groups[i].name = profile_.strings[label.key] + "=" + profile_.LabelText(label);
     }
     return groups;
@@ -106,6 +115,7 @@ class Splitter {
       if (index == groups.size()) groups.emplace_back();
       Group& group = groups[index];
       group.value += who.value;
+      group.states.Add(who.state, who.value);
       if (who.pid != 0 && pids.try_emplace({index, who.pid}).second) ++group.processes;
       if (who.tid != 0 && tids.try_emplace({index, who.tid}).second) ++group.threads;
       group.pid = group.processes == 1 ? std::max(group.pid, who.pid) : 0;
@@ -116,8 +126,11 @@ class Splitter {
     }
     Sums leaves;
     for (const Sample& sample : profile_.samples) {
-      if (group_of[sample.label_set] == kNone) continue;
-      leaves[{group_of[sample.label_set], stacks_.OwnerOf(sample)}] += profile_.Value(sample);
+      const uint32_t index = group_of[sample.label_set];
+      if (index == kNone) continue;
+      if (groups[index].states.copied() != 0 && identities_[sample.label_set].state != State::kCopy)
+        continue;
+      leaves[{index, stacks_.OwnerOf(sample)}] += profile_.Value(sample);
     }
     const std::vector<int64_t> role = Greatest(roles, groups.size());
     const std::vector<int64_t> title = Greatest(titles, groups.size());
@@ -130,9 +143,8 @@ class Splitter {
       groups[i].name = profile_.strings[name[i]];
       groups[i].hottest = leaf[i];
     }
-    std::ranges::stable_sort(groups, [](const Group& a, const Group& b) {
-      return std::abs(a.value) > std::abs(b.value);
-    });
+    std::ranges::stable_sort(groups, std::greater(),
+                             [](const Group& group) { return SizeOf(group.value, group.states); });
     return groups;
   }
 
@@ -144,6 +156,7 @@ class Splitter {
 
 // The mean is weighted by time, so that idle and short-lived peers do not make the rest stand out.
 void CompareWithPeers(std::vector<Group>& groups, bool by_name) {
+  const bool by_copies = !groups.empty() && groups.front().states.copied() != 0;
   struct Peers {
     long double sum = 0;
     long double squares = 0;
@@ -153,15 +166,32 @@ void CompareWithPeers(std::vector<Group>& groups, bool by_name) {
     return peers[{g.role, by_name ? g.name : ""}];
   };
   for (const Group& group : groups) {
-    const long double value = group.value;
+    const long double value = by_copies ? group.states.copied() : group.value;
     Peers& all = peers_of(group);
     all = {all.sum + value, all.squares + value * value};
   }
   for (Group& group : groups) {
-    const long double value = group.value;
+    const long double value = by_copies ? group.states.copied() : group.value;
     const Peers& all = peers_of(group);
     const long double squares = all.squares - value * value;
     if (squares > 0) group.times_mean = static_cast<double>(value * (all.sum - value) / squares);
+  }
+}
+
+// `processes` has those that copied most first.
+void CountWorkers(const std::vector<Group>& processes, std::vector<Group>& roles) {
+  constexpr int64_t kLeastPart = 20;  // Of what the role's first process copied.
+  for (Group& role : roles) {
+    if (role.states.copied() <= 0) continue;
+    int64_t most = 0;
+    int64_t sum = 0;
+    for (const Group& process : processes) {
+      if (process.role != role.role) continue;
+      most = std::max(most, process.states.copied());
+      if (process.states.copied() <= most / kLeastPart) break;
+      sum += process.states.copied();
+      role.copied_by_worker = sum / static_cast<int64_t>(++role.workers);
+    }
   }
 }
 
@@ -177,6 +207,7 @@ Groups SumGroups(const NamedStacks& stacks) {
       [](const Identity& who) { return who.thread == 0 ? Pair() : Pair(who.role, who.thread); });
   groups.threads = splitter.Split(
       [](const Identity& who) { return who.tid == 0 ? Pair() : Pair(who.pid, who.tid); });
+  CountWorkers(groups.processes, groups.roles);
   groups.labels = splitter.SplitByLabels();
   if (stacks.profile().Total() == stacks.profile().AbsoluteTotal()) {
     CompareWithPeers(groups.processes, false);
@@ -189,10 +220,14 @@ std::vector<FunctionSum> SumFunctions(NamedStacks& stacks) {
   const Profile& profile = stacks.profile();
   std::vector<FunctionSum> sums(stacks.size());
   std::vector<const Sample*> last_seen(stacks.size());
+  const std::vector<State> states = StatesOf(profile);
   for (const Sample& sample : profile.samples) {
     const int64_t value = profile.Value(sample);
     sums[stacks.LeafOf(sample)].self += value;
-    for (const NamedStacks::Owner owner : stacks.OwnersOf(sample)) sums[owner.name].own += value;
+    for (const NamedStacks::Owner owner : stacks.OwnersOf(sample)) {
+      sums[owner.name].own += value;
+      sums[owner.name].states.Add(states[sample.label_set], value);
+    }
     for (const uint32_t name : stacks.Of(sample)) {
       if (std::exchange(last_seen[name], &sample) == &sample) continue;
       sums[name].total += value;
@@ -203,7 +238,8 @@ std::vector<FunctionSum> SumFunctions(NamedStacks& stacks) {
   std::erase_if(sums, [](const FunctionSum& sum) { return sum.total == 0 && sum.self == 0; });
   std::ranges::sort(sums, [&](const FunctionSum& a, const FunctionSum& b) {
     const auto size = [&](const FunctionSum& sum) {
-      return std::tuple(std::abs(sum.own), stacks.OriginOf(sum.name), std::abs(sum.total));
+      return std::tuple(SizeOf(sum.own, sum.states), stacks.OriginOf(sum.name),
+                        std::abs(sum.total));
     };
     return size(a) != size(b) ? size(a) > size(b) : stacks.Name(a.name) < stacks.Name(b.name);
   });
@@ -239,6 +275,7 @@ void SortByTotal(NamedStacks& stacks, std::vector<FunctionSum>& sums) {
 
 std::vector<StackSum> SumStacks(NamedStacks& stacks) {
   const Profile& profile = stacks.profile();
+  const std::vector<State> states = StatesOf(profile);
   std::vector<StackSum> sums;
   absl::flat_hash_map<uint64_t, size_t> indexes;  // By a hash of the names, whose 64 bits will do.
   for (const Sample& sample : profile.samples) {
@@ -247,10 +284,11 @@ std::vector<StackSum> SumStacks(NamedStacks& stacks) {
         absl::HashOf(absl::MakeConstSpan(names.data(), names.size())), sums.size());
     if (is_new) sums.push_back({&sample});
     sums[entry->second].value += profile.Value(sample);
+    sums[entry->second].states.Add(states[sample.label_set], profile.Value(sample));
   }
   std::erase_if(sums, [](const StackSum& sum) { return sum.value == 0; });
   std::ranges::stable_sort(sums, std::greater(),
-                           [](const StackSum& sum) { return std::abs(sum.value); });
+                           [](const StackSum& sum) { return SizeOf(sum.value, sum.states); });
   return sums;
 }
 
@@ -288,6 +326,7 @@ std::vector<Calls> SumCalls(NamedStacks& stacks, const std::vector<bool>& wanted
 
 std::vector<LineSum> SumLines(const NamedStacks& stacks) {
   const Profile& profile = stacks.profile();
+  const std::vector<State> states = StatesOf(profile);
   std::vector<LineSum> sums;
   absl::flat_hash_map<std::tuple<uint32_t, StringId, uint32_t>, size_t> indexes;
   const auto add = [&](const Sample& sample, uint32_t location, uint32_t name) {
@@ -299,14 +338,15 @@ std::vector<LineSum> SumLines(const NamedStacks& stacks) {
         indexes.try_emplace({line.name, line.file, line.line}, sums.size());
     if (is_new) sums.push_back(line);
     sums[entry->second].self += profile.Value(sample);
+    sums[entry->second].states.Add(states[sample.label_set], profile.Value(sample));
   };
   for (const Sample& sample : profile.samples) {
     if (sample.depth == 0) continue;
     for (const auto [name, location] : stacks.OwnersOf(sample)) add(sample, location, name);
   }
   std::erase_if(sums, [](const LineSum& sum) { return sum.self == 0; });
-  std::ranges::stable_sort(
-      sums, [](const LineSum& a, const LineSum& b) { return std::abs(a.self) > std::abs(b.self); });
+  std::ranges::stable_sort(sums, std::greater(),
+                           [](const LineSum& sum) { return SizeOf(sum.self, sum.states); });
   return sums;
 }
 

@@ -1,4 +1,5 @@
 // The sums that reports show. Every list has its largest entry first, whatever its sign.
+// Where pages were copied, the entry with most of those comes first.
 #ifndef PROFRT_TOOLS_RENDER_SUMMARY_H_
 #define PROFRT_TOOLS_RENDER_SUMMARY_H_
 
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "tools/profile/profile.h"
+#include "tools/profile/states.h"
 #include "tools/render/named_stacks.h"
 
 namespace profrt::tools {
@@ -14,6 +16,7 @@ namespace profrt::tools {
 // A role, a process, a thread or a label's value.
 struct Group {
   int64_t value = 0;
+  ByState states;
   int64_t pid = 0;  // 0 where there is none, as for the next.
   int64_t tid = 0;
   std::string role;  // Where there were several, the one with most time; so too for the next two.
@@ -23,7 +26,11 @@ struct Group {
   size_t threads = 0;
   // For a process or a thread: its value over the mean of the others with its role or name, if any.
   double times_mean = 0;
-  uint32_t hottest = 0;  // The name that owns most of it.
+  uint32_t hottest = 0;  // The name that owns most of it, or of its copies if it has any.
+  // For a role: its processes that copied pages in earnest, and the mean of what they copied. A
+  // parent often has its workers' role, and would lower a plain mean.
+  size_t workers = 0;
+  int64_t copied_by_worker = 0;
 };
 
 struct Groups {
@@ -41,6 +48,7 @@ struct FunctionSum {
   int64_t own = 0;             // With all else that it answers for: see NamedStacks::OwnersOf().
   int64_t total = 0;           // A recursive function counts once in a sample.
   int64_t absolute_total = 0;  // The same with signs ignored.
+  ByState states;              // Of `own`.
 };
 // By their own time.
 std::vector<FunctionSum> SumFunctions(NamedStacks& stacks);
@@ -52,6 +60,7 @@ void SortByTotal(NamedStacks& stacks, std::vector<FunctionSum>& sums);
 struct StackSum {
   const Sample* sample;  // One of those with these names.
   int64_t value = 0;
+  ByState states = {};
 };
 std::vector<StackSum> SumStacks(NamedStacks& stacks);
 
@@ -71,6 +80,7 @@ struct LineSum {
   StringId file = 0;
   uint32_t line = 0;
   int64_t self = 0;
+  ByState states = {};
 };
 // A script's line includes the libraries that it calls, whose own lines are listed as well.
 std::vector<LineSum> SumLines(const NamedStacks& stacks);

@@ -32,11 +32,12 @@ constexpr char kScript[] =
 struct About {
   bool is_diff = false;
   bool is_of_two_runs = false;
+  std::string type;
   std::string title;
   std::string summary;
   std::string selection;
-  int64_t run_start_ns = 0;  // The page puts this and the next into its reader's time zone.
-  Span shown = {};
+  int64_t run_start_ns = 0;          // The page puts this and the next into its reader's time zone.
+  Span shown = {};                   // Of a comparison, the second side.
   std::vector<std::string> remarks;  // Always in sight.
   std::vector<std::string> notes;    // Folded away.
   // What script/noise.js goes by.
@@ -48,8 +49,7 @@ struct About {
 void WriteAbout(const Profile& profile, const About& about, Json& json) {
   constexpr int64_t kMillisecond = 1'000'000;
   const auto write_text = [&](const std::string& text) { json.Value(Printable(text)); };
-  const ValueType& type = profile.sample_types[profile.shown_type];
-  const Unit unit = Unit::Named(type.unit);
+  const Unit unit = Unit::Named(profile.sample_types[profile.shown_type].unit);
   json.Field("isDiff", about.is_diff);
   json.Field("isOfTwoRuns", about.is_of_two_runs);
   json.Field("title", Printable(about.title));
@@ -60,7 +60,7 @@ void WriteAbout(const Profile& profile, const About& about, Json& json) {
   json.Field("to", (about.shown.end_ns - about.run_start_ns) / kMillisecond);
   json.List("remarks", about.remarks, write_text);
   json.List("notes", about.notes, write_text);
-  json.Field("type", Printable(type.type));
+  json.Field("type", Printable(about.type));
   json.Field("unit", Printable(unit.base));
   json.Field("unitFactor", unit.factor);
   json.Field("noise", [&] {
@@ -80,7 +80,8 @@ std::string Page(const Profile& profile, const About& about) {
     json.Field("about", [&] { json.Object([&] { WriteAbout(profile, about, json); }); });
     const page::Facets facets(profile);
     facets.Write(json);
-    page::WriteTimeline(profile, page::WriteRows(profile, facets, about.is_diff, json), json);
+    page::WriteTimeline(profile, page::WriteRows(profile, facets, about.is_diff, json),
+                        about.is_diff, json);
   });
   // With no "<" in it, nothing can end the element that holds the data.
   const std::string data = absl::StrReplaceAll(json.Text(), {{"<", "\\u003c"}});
@@ -104,8 +105,9 @@ std::vector<std::string> WhatIsMissing(const Profile& profile, const Coverage& c
 std::string FlameGraphPage(const Profile& profile, const Coverage& coverage,
                            const std::string& title, const std::string& selection) {
   std::vector<std::string> remarks = InterpreterLines(profile);
-  remarks.insert(remarks.end(), profile.timeline.notes.begin(), profile.timeline.notes.end());
-  return Page(profile, {.title = title,
+  for (const Note& note : profile.timeline.notes) remarks.push_back(note.text);
+  return Page(profile, {.type = coverage.type.type,
+                        .title = title,
                         .summary = CoverageLine(coverage),
                         .selection = selection,
                         .run_start_ns = profile.RunStartNs(),
@@ -120,9 +122,12 @@ std::string DiffPage(const Comparison& comparison, const std::string& title,
                      const std::string& selection) {
   return Page(comparison.profile, {.is_diff = true,
                                    .is_of_two_runs = !comparison.per_second,
+                                   .type = comparison.type,
                                    .title = title,
                                    .summary = DiffLine(comparison),
                                    .selection = selection,
+                                   .run_start_ns = comparison.profile.timeline.run_start_ns,
+                                   .shown = comparison.after,
                                    .remarks = comparison.spans,
                                    .notes = comparison.notes,
                                    .sample_weights = comparison.sample_weights,

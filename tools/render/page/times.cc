@@ -24,17 +24,19 @@ uint64_t Offset(const Timeline& timeline, int64_t time_ns) {
   return std::max<int64_t>(time_ns - timeline.run_start_ns, 0) / kMillisecond;
 }
 
-std::vector<Timed> InOrderOfTime(const Profile& profile, std::span<const uint32_t> row_of_sample) {
+std::vector<Timed> InOrderOfTime(const Profile& profile, std::span<const uint32_t> row_of_sample,
+                                 bool is_diff) {
   const Timeline& timeline = profile.timeline;
   std::vector<Timed> all;
   for (size_t i = 0; i < profile.samples.size(); ++i) {
     const Sample& sample = profile.samples[i];
     // Amounts are of the last sample type, and another may be shown.
     const int64_t amount = profile.Values(sample).back();
-    if (amount <= 0) continue;
+    if (amount <= 0 && !is_diff) continue;
     const double shown =
-        static_cast<double>(std::clamp<int64_t>(profile.Value(sample), 0, amount)) /
-        static_cast<double>(amount);
+        is_diff ? 1
+                : static_cast<double>(std::clamp<int64_t>(profile.Value(sample), 0, amount)) /
+                      static_cast<double>(amount);
     profile.ForEachTimed(sample, [&](const TimedSample& timed) {
       const uint64_t begin = Offset(timeline, timed.when.begin_ns);
       all.push_back(
@@ -71,11 +73,18 @@ void WriteGaps(const Profile& profile, Json& json) {
       json.Field("thinning", thinning);
     });
   };
+  std::vector<Gap> unsure = profile.timeline.gaps;
+  std::erase_if(unsure, [](const Gap& gap) { return gap.kind != Gap::Kind::kPausesGuessed; });
+  const auto is_guess = [&](const Gap& pause) {
+    return std::ranges::any_of(
+        unsure, [&](const Gap& gap) { return !pause.span.Within(gap.span).empty(); });
+  };
   json.Array([&] {
     for (const Gap& gap : profile.timeline.gaps) {
       if (gap.kind == Gap::Kind::kThinned) write(gap.span, "thinned", gap.thinning);
       if (gap.kind == Gap::Kind::kUntimed) write(gap.span, "untimed", 1);
-      if (gap.kind == Gap::Kind::kPaused) write(gap.span, "paused", 1);
+      if (gap.kind == Gap::Kind::kPausesGuessed) write(gap.span, "unsure", 1);
+      if (gap.kind == Gap::Kind::kPaused) write(gap.span, is_guess(gap) ? "guess" : "paused", 1);
     }
     write(CollectedSpan(profile), "collected", 1);
   });
@@ -83,13 +92,14 @@ void WriteGaps(const Profile& profile, Json& json) {
 
 }  // namespace
 
-void WriteTimeline(const Profile& profile, std::span<const uint32_t> row_of_sample, Json& json) {
+void WriteTimeline(const Profile& profile, std::span<const uint32_t> row_of_sample, bool is_diff,
+                   Json& json) {
   const Timeline& timeline = profile.timeline;
   if (!timeline.has_times || timeline.extent.end_ns <= timeline.run_start_ns ||
       timeline.extent.empty()) {
     return;
   }
-  const std::vector<Timed> all = InOrderOfTime(profile, row_of_sample);
+  const std::vector<Timed> all = InOrderOfTime(profile, row_of_sample, is_diff);
   const auto column = [&](uint64_t Timed::*member) {
     Numbers numbers;
     for (const Timed& timed : all) numbers.push_back(timed.*member);

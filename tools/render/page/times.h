@@ -11,7 +11,8 @@
 namespace profrt::tools::page {
 
 // Writes the field "timeline", if the profile has one.
-void WriteTimeline(const Profile& profile, std::span<const uint32_t> row_of_sample, Json& json);
+void WriteTimeline(const Profile& profile, std::span<const uint32_t> row_of_sample, bool is_diff,
+                   Json& json);
 
 }  // namespace profrt::tools::page
 

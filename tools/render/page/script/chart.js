@@ -4,10 +4,10 @@ import {barAt, divideAxis, sumMarked, sumSeries} from './bars.js';
 import {drawChart} from './chart_drawing.js';
 import {roleColour} from './colours.js';
 import {element, fillLegend, hideTip, make, onKeys, showTip} from './dom.js';
-import {timeline} from './profile.js';
-import {gapsIn, gapText, lengthOf} from './spans.js';
+import {about, timeline} from './profile.js';
+import {gapsIn, gapText, lengthOf, overlap, sidesOfTwoRuns} from './spans.js';
 import {toSeconds} from './view.js';
-import {formatClocks, formatOffset, formatRate, formatSpan} from './words.js';
+import {formatClocks, formatOffset, formatOffsets, formatRate, formatSpan} from './words.js';
 
 /** @typedef {import('./profile.js').Span} Span */
 
@@ -28,7 +28,7 @@ function layOutChart() {
   const totals = bars.spans.map((_, bar) => series.reduce((sum, {rates}) => sum + rates[bar], 0));
   const marked = zoom.text || matches ? sumMarked(bars, view.filters, zoom, matches) : null;
   chart = {width, bars, series, totals, marked};
-  drawChart(chartCanvas, chart, view.span);
+  drawChart(chartCanvas, chart, about.isDiff ? about : view.span);
   fillLegend(element('roles'), series.map(({text, rank}) => ({text, fill: roleColour(rank)})));
   if (marked) element('roles').prepend(make('span', {}, make('i', {class: 'line'}), markedText()));
 }
@@ -59,6 +59,14 @@ function barUnder(event) {
   return barAt(chart.bars, axis.from + share * lengthOf(axis));
 }
 
+/** @param {Span} bar */
+function describeBar(bar) {
+  if (!about.isOfTwoRuns) return formatClocks(bar);
+  const side = sidesOfTwoRuns()[bar.from < about.from ? 0 : 1];
+  const {from, to} = overlap(bar, side);
+  return `${side.name}, ${formatOffsets({from: from - side.from, to: to - side.from})}`;
+}
+
 /** @param {PointerEvent} event */
 function onPointerMove(event) {
   const MIN_DRAG = 3;
@@ -72,7 +80,7 @@ function onPointerMove(event) {
     const span = chart.bars.spans[bar];
     const parts =
         [...chart.series, ...chart.marked ? [{text: markedText(), rates: chart.marked}] : []];
-    showTip(event, `${formatClocks(span)}: ${formatRate(chart.totals[bar])}`, [
+    showTip(event, `${describeBar(span)}: ${formatRate(chart.totals[bar])}`, [
       ...parts.map(({text, rates}) => rates[bar] ? `${text}: ${formatRate(rates[bar])}` : ''),
       ...gapsIn([span]).map(gapText),
     ]);
@@ -127,11 +135,20 @@ export function showWholeRun() {
   change({'from': null, 'to': null, 'compare': null, 'chart-from': null, 'chart-to': null});
 }
 
+/** The command has chosen them, so the chart of a comparison only shows where they lie. */
+function showSides() {
+  const [before, after] = sidesOfTwoRuns().map((side) => formatOffset(lengthOf(side)));
+  element('span').textContent = about.isOfTwoRuns ? `${before} before, and then ${after} after` :
+                                                    `Shows ${formatSpan(about)}, against the rest`;
+  for (const id of ['hint', 'rest', 'magnify', 'whole']) element(id).hidden = true;
+}
+
 /** @param {import('./scene.js').Scene} scene */
 export function showChart(scene) {
   chartScene = scene;
   const {view, selection} = scene;
   layOutChart();
+  if (about.isDiff) return showSides();
   showSpan(canMagnify() ? view.span : timeline.extent);
   if (selection.before) {
     const length = formatOffset(lengthOf(view.span));
@@ -144,15 +161,17 @@ export function showChart(scene) {
 }
 
 export function listenToChart() {
+  chartCanvas.addEventListener('pointermove', onPointerMove);
+  chartCanvas.addEventListener('pointerleave', hideTip);
+  new ResizeObserver(layOutChart).observe(element('plot'));
+  if (about.isDiff) return chartCanvas.setAttribute('aria-label', 'Both sides over time');
   chartCanvas.addEventListener('pointerdown', (/** @type {PointerEvent} */ event) => {
     if (event.button !== 0) return;
     chartCanvas.setPointerCapture(event.pointerId);
     drag = {anchor: barUnder(event), x: event.clientX, span: null};
   });
-  chartCanvas.addEventListener('pointermove', onPointerMove);
   chartCanvas.addEventListener('pointerup', endDrag);
   chartCanvas.addEventListener('pointercancel', endDrag);
-  chartCanvas.addEventListener('pointerleave', hideTip);
   onKeys(chartCanvas, {
     ArrowLeft: moveSpan(-1),
     ArrowRight: moveSpan(1),
@@ -165,5 +184,4 @@ export function listenToChart() {
   element('rest').addEventListener('click', toggleAgainstRest);
   element('magnify').addEventListener('click', magnifyChart);
   element('whole').addEventListener('click', showWholeRun);
-  new ResizeObserver(layOutChart).observe(element('plot'));
 }

@@ -3,8 +3,8 @@ import {roundStep} from './bars.js';
 import {roleColour, themeColour} from './colours.js';
 import {prepareCanvas} from './dom.js';
 import {about} from './profile.js';
-import {gapsIn, gapText, lengthOf} from './spans.js';
-import {formatRate, localTime, minutesEastAt} from './words.js';
+import {gapsIn, gapText, lengthOf, sidesOfTwoRuns} from './spans.js';
+import {formatOffset, formatRate, localTime, minutesEastAt} from './words.js';
 
 /**
  * @typedef {import('./profile.js').Span} Span
@@ -31,7 +31,7 @@ function drawGaps(context, chart) {
     const left = xOf(chart, gap.from);
     const width = xOf(chart, gap.to) - left;
     context.fillStyle = themeColour('faint');
-    context.globalAlpha = gap.kind === 'thinned' ? 0.08 + index % 2 * 0.05 : 0.22;
+    context.globalAlpha = ['thinned', 'unsure'].includes(gap.kind) ? 0.08 + index % 2 * 0.05 : 0.22;
     context.fillRect(left, 0, width, PLOT_BOTTOM);
     context.globalAlpha = 1;
     // The scale is written at the right.
@@ -75,18 +75,29 @@ function drawTicks(context, chart) {
   const MIN_TICK_DISTANCE = 96;
   const {axis} = chart.bars;
   const step = roundStep(lengthOf(axis) * MIN_TICK_DISTANCE / Math.max(chart.width, 100));
-  const localStart = about.runStart + minutesEastAt(axis.from) * 60e3;
   context.fillStyle = themeColour('faint');
   context.fillRect(0, PLOT_BOTTOM, chart.width, 1);
+  /** @type {(time: number, text: string, end: number) => void} */
+  const draw = (time, text, end) => {
+    const x = xOf(chart, time);
+    context.fillRect(x, PLOT_BOTTOM, 1, 6);
+    const fits = x + 3 + context.measureText(text).width <= xOf(chart, end);
+    if (fits) context.fillText(text, x + 3, PLOT_BOTTOM + 10);
+  };
+  if (about.isOfTwoRuns) {
+    for (const {name, from, to} of sidesOfTwoRuns()) {
+      for (let time = from; time < to; time += step) {
+        draw(time, time === from ? name : formatOffset(time - from), to);
+      }
+    }
+    return;
+  }
+  const localStart = about.runStart + minutesEastAt(axis.from) * 60e3;
   const first = Math.ceil((localStart + axis.from) / step) * step - localStart;
   for (let time = first; time < axis.to; time += step) {
     const {day, clock, fraction} = localTime(time);
-    let text = step < 1e3 ? `${clock}.${fraction}` : clock.slice(0, step < 60e3 ? 8 : 5);
-    if (text === '00:00') text = day;
-    const x = xOf(chart, time);
-    context.fillRect(x, PLOT_BOTTOM, 1, 6);
-    const fits = x + 3 + context.measureText(text).width <= chart.width;
-    if (fits) context.fillText(text, x + 3, PLOT_BOTTOM + 10);
+    const text = step < 1e3 ? `${clock}.${fraction}` : clock.slice(0, step < 60e3 ? 8 : 5);
+    draw(time, text === '00:00' ? day : text, axis.to);
   }
 }
 

@@ -18,7 +18,7 @@ function showHeader() {
   const {day, clock} = localTime(0);
   // A chart has its own line for the span.
   const span = !timeline && about.to > about.from ? ` Shows ${formatSpan(about)}.` : '';
-  element('when').hidden = !about.runStart;
+  element('when').hidden = !about.runStart || about.isDiff;
   element('when').textContent = `The run began at ${day} ${clock} ${formatZone(0)}.${span}`;
   element('remarks').append(...about.remarks.map((remark) => make('div', {}, remark)));
   element('remarks').classList.toggle('sides', about.isDiff);

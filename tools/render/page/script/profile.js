@@ -16,7 +16,9 @@ import {element} from './dom.js';
  * @property {Float64Array} ofSets Each label set's value.
  *
  * @typedef {{from: number, to: number}} Span In milliseconds since the run began.
- * @typedef {Span & {kind: 'thinned'|'untimed'|'paused'|'collected', thinning: number}} Gap
+ * @typedef {'thinned'|'untimed'|'paused'|'collected'|'unsure'|'guess'} GapKind The file lacks the
+ *     times of the pauses in an unsure gap. Guesses stand in for them, and serve only for rates.
+ * @typedef {Span & {kind: GapKind, thinning: number}} Gap
  *
  * @typedef {object} Timeline
  * @property {Span} extent

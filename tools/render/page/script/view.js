@@ -27,7 +27,7 @@ const choicesOf = (...values) => new Map(facets.flatMap(
  */
 function spanOf(from, to) {
   const [first, last] = [from, to].map((text) => Math.round(parseFloat(text) * 1000));
-  if (!timeline || (isNaN(first) && isNaN(last))) return null;
+  if (!timeline || about.isDiff || (isNaN(first) && isNaN(last))) return null;
   const given = {from: isNaN(first) ? -Infinity : first, to: isNaN(last) ? Infinity : last};
   const span = overlap(given, timeline.extent);
   return lengthOf(span) === lengthOf(timeline.extent) ? null : span;
