@@ -7,7 +7,7 @@ import subprocess
 import time
 import unittest
 
-from page_case import PAUSED, SECOND, START, THINNED, UNTIMED, PageCase, Run
+from page_case import PAUSED, PAUSES_GUESSED, SECOND, START, THINNED, UNTIMED, PageCase, Run
 from support import PROFRT, profrt, report
 
 LIBRARY = os.path.abspath("libprofrt.so")
@@ -143,6 +143,40 @@ class Time(PageCase):
         self.assertEqual(self.browser.each("th")[:2], ["Rest", "Span"])
         self.assertEqual(self.table()[0], ["0 s", "1.00 s", "+1.00 s", "+1.00 s", "vacuum"])
         self.assertRegex(self.screen()["text"], "(?s)per second.*40s to 42s")
+
+    def test_the_diff_of_one_file_has_a_chart_of_the_run(self):
+        profrt("diff", spike_profile().save("p"), "--from", "40s", "--to", "42s", "-o", "page.html")
+        self.browser.open("page.html", "#from=1&to=2")
+        self.assertEqual(self.browser.text("#span"),
+                         "Shows 09:35:40 to 09:35:42 (40s to 42s into the run), against the rest")
+        for across, tip in [(0.52, r"^09:35:31.*: 0.5 CPUs$"), (0.68, r"^09:35:40.*: 1.5 CPUs$")]:
+            self.browser.hover("#chart", across, 40)
+            self.assertRegex(self.browser.text("#tip b"), tip)
+        self.assertEqual(self.table()[0][-1], "vacuum")
+
+    def test_the_diff_of_two_runs_has_one_after_the_other(self):
+        self.show_diff(Run(10).steady("work", 0, 10, 50), Run(30).steady("work", 0, 30, 100))
+        self.assertEqual(self.browser.text("#span"), "10s before, and then 30s after")
+        for across, tip in [(0.13, "before, 5s to 5.2s: 0.5 CPUs"), (0.63, "after, 15s to 15.2s: 1 CPU")]:
+            self.browser.hover("#chart", across - 0.003, 40)
+            self.assertEqual(self.browser.text("#tip b"), tip)
+        self.browser.click("#chart", 0.5, 40)
+        self.assertEqual(self.address(), {})
+
+    def test_guessed_pauses_are_not_given_as_facts(self):
+        run = Run(60, [(0, 30, PAUSES_GUESSED, 1), (10, 20, PAUSED, 1), (40, 50, PAUSED, 1)])
+        for start, end in [(0, 10), (20, 40), (50, 60)]:
+            run.steady("work", start, end, 80)
+        self.show(run, at="#from=5&to=45")
+        self.assertEqual(self.browser.text("#doubts"), "The times of the pauses in 5s to 30s are "
+                         "unknown. Sampling was paused from 40s to 45s.")
+        self.browser.edit_address("")
+        guessed, beside, known = (self.pixel_of("chart", across, 1) for across in (0.25, 0.4, 0.8))
+        self.assertEqual(guessed, beside)
+        self.assertNotEqual(guessed, known)
+        # Their length is known, so rates still leave it out.
+        self.browser.edit_address("from=52&to=54&compare=rest")
+        self.assertRegex(self.status(), "^all: 1.60 s \u2192 1.60 s")
 
     def test_says_what_is_thinned_paused_or_out_of_reach(self):
         self.show(aged_profile())

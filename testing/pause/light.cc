@@ -1,9 +1,14 @@
 // Programs that wait much, for pause_test.cc. Each prints the truth in seconds.
 //
 //   light pool RESUME                 workers that each use little CPU; how much of it in Last
-//   light wait SECONDS=COMMAND...     one wait that gets no signal, with a command after each
-//   delay;
+//   light wait SECONDS=COMMAND...     a wait that gets no signal, with a command after each delay;
 //                                     how long all of it took
+//   light late RESUME                 such waits that begin in a pause; their number, and the sum
+//   of
+//                                     the times of day at which they ended
+//   light idle RESUME                 idle threads, some of which end; how long the others rest
+//   after
+//                                     they have had a quarter of a second
 
 #include <err.h>
 #include <sys/socket.h>
@@ -14,6 +19,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
+#include <shared_mutex>
 #include <string_view>
 #include <thread>
 #include <vector>
@@ -26,6 +33,10 @@ PROFRT_DEFINE_BURNER(Last)
 extern "C" [[gnu::weak]] void Receives(int fd) {
   std::array<char, 2> bytes;
   if (recv(fd, bytes.data(), bytes.size(), MSG_WAITALL) != 2) err(1, "recv");
+}
+
+extern "C" [[gnu::noinline]] void Rests(std::shared_mutex& lock) {
+  const std::shared_lock held(lock);
 }
 
 namespace {
@@ -71,9 +82,59 @@ void Wait(char** steps) {
   printf("%f\n", Now() - start);
 }
 
+void Late(const char* resume) {
+  constexpr int kWaiters = 30;
+  std::vector<std::array<int, 2>> pairs(kWaiters);
+  std::vector<std::thread> waiters;
+  for (std::array<int, 2>& ends : pairs) {
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) err(1, "socketpair");
+    waiters.emplace_back([&ends] { usleep(50'000), Receives(ends[0]); });
+  }
+  usleep(300'000);
+  RunCommand(resume);
+  usleep(300'000);
+  double ends_sum = 0;
+  for (int i = 0; i < kWaiters; ++i) {
+    if (write(pairs[i][1], "ab", 2) != 2) err(1, "write");
+    waiters[i].join();
+    ends_sum += profrt::testing::ClockSeconds(CLOCK_REALTIME);
+  }
+  printf("%d %f\n", kWaiters, ends_sum);
+}
+
+void Idle(const char* resume) {
+  constexpr int kThreads = 20;
+  std::array<std::shared_mutex, 2> locks;
+  std::vector<std::thread> threads;
+  for (std::shared_mutex& lock : locks) {
+    lock.lock();
+    for (int i = 0; i < kThreads; ++i) threads.emplace_back(Rests, std::ref(lock));
+    usleep(300'000);
+  }
+  locks[0].unlock();
+  usleep(300'000);
+  RunCommand(resume);
+  usleep(250'000);
+  const double start = Now();
+  usleep(500'000);
+  printf("%f\n", kThreads * (Now() - start));
+  locks[1].unlock();
+  for (std::thread& thread : threads) thread.join();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc < 3) errx(2, "usage: light pool RESUME | wait SECONDS=COMMAND...");
-  std::string_view(argv[1]) == "pool" ? Pool(argv[2]) : Wait(argv + 2);
+  const std::string_view kind = argc > 2 ? argv[1] : "";
+  if (kind == "pool") {
+    Pool(argv[2]);
+  } else if (kind == "wait") {
+    Wait(argv + 2);
+  } else if (kind == "late") {
+    Late(argv[2]);
+  } else if (kind == "idle") {
+    Idle(argv[2]);
+  } else {
+    errx(2, "see the top of light.cc for its use");
+  }
 }

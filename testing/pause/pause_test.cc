@@ -99,5 +99,29 @@ TEST(AWaitThatGetsNoSignal, CountsAllButItsPausedPart) {
               SamplingTolerance(truth, run.recording.period_seconds()));
 }
 
+ProfiledRun ResumeInWallMode(const std::string& kind) {
+  return ProfileLight({kind, "$TOOL resume $PROFRT_OUT"},
+                      {{"PROFRT_MODE", "wall"}, {"PROFRT_PAUSED", "1"}});
+}
+
+TEST(AWaitThatGetsNoSignal, CountsFromTheResumeIfItBeganPaused) {
+  const ProfiledRun run = ResumeInWallMode("late");
+  const format::Header& header = run.recording.header;
+  double waits = 0;
+  double ends = 0;
+  std::istringstream(run.outcome.out) >> waits >> ends;
+  const double truth =
+      ends - waits * static_cast<double>(header.start_time_ns + header.paused_ns) / 1e9;
+  EXPECT_NEAR(run.recording.SecondsIn("Receives"), truth,
+              SamplingTolerance(truth, run.recording.period_seconds()));
+}
+
+TEST(AResume, ReachesIdleThreadsInWallMode) {
+  const ProfiledRun run = ResumeInWallMode("idle");
+  const double least = std::stod(run.outcome.out);
+  EXPECT_GT(run.recording.SecondsIn("Rests"),
+            least - SamplingTolerance(least, run.recording.period_seconds()));
+}
+
 }  // namespace
 }  // namespace profrt::testing

@@ -18,6 +18,7 @@
 #include "runtime/store/profile_file.h"
 #include "testing/library/script.h"
 #include "testing/store/killing.h"
+#include "tools/profile/caveats.h"
 #include "tools/profile/read.h"
 
 namespace profrt::testing {
@@ -307,13 +308,17 @@ TEST(Scribbles, HarmNoWriter) {
   }
 }
 
+std::string Unpacked(const std::string& released) {
+  std::string path = FreshPath(released);
+  std::filesystem::copy_file(DataPath("testing/store/released/" + released + ".gz"), path + ".gz");
+  EXPECT_EQ(Execute({"gunzip", path + ".gz"}).status, 0);
+  return path;
+}
+
 // Every later release must open these. The figures are those of a reader that shares no code with
 // ours.
 TEST(ReleasedFormats, Version1OpensWhole) {
-  const std::string path = FreshPath("version_1");
-  std::filesystem::copy_file(DataPath("testing/store/released/version_1.gz"), path + ".gz");
-  ASSERT_EQ(Execute({"gunzip", path + ".gz"}).status, 0);
-  const Recording recording = ReadRecording(path);
+  const Recording recording = ReadRecording(Unpacked("version_1"));
   const auto seconds_with = [&](const std::string& key, const std::string& value) {
     return recording.Seconds([&](const Sample& sample) { return sample.Label(key) == value; });
   };
@@ -323,6 +328,22 @@ TEST(ReleasedFormats, Version1OpensWhole) {
   EXPECT_EQ(recording.header.processes, 2);
   const auto& steps = recording.header.step_samples;
   EXPECT_EQ(std::accumulate(steps.begin(), steps.end(), uint64_t{0}), 31) << "those with no pid";
+}
+
+TEST(ReleasedFormats, Version2OpensWhole) {
+  const std::string path = Unpacked("version_2");
+  const Recording recording = ReadRecording(path);
+  EXPECT_NEAR(recording.Seconds(), 0.331, 1e-9);
+  EXPECT_EQ(recording.header.step_samples[format::kOverflowed], 165);
+  EXPECT_FALSE(tools::ReadProfile(path)->timeline.samples.empty());
+}
+
+// Its notes have no kinds.
+TEST(ReleasedFormats, TheExportOfAThinnedSpanIsStillAnEstimate) {
+  const absl::StatusOr<tools::Profile> span =
+      tools::ReadProfile(DataPath("testing/store/released/version_2_span.pb.gz"));
+  ASSERT_TRUE(span.ok()) << span.status();
+  EXPECT_TRUE(tools::IsEstimate(span->timeline));
 }
 
 }  // namespace

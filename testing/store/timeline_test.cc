@@ -120,7 +120,7 @@ TEST_F(Timeline, ARecentSpanAndTheRestAreExactAlsoInAnExport) {
        {Read(), tools::ParseProfile(tools::ExportPprof(Read())).value()}) {
     const tools::Profile span = Part(whole, Between(390, 420), tools::SelectSpan);
     EXPECT_EQ(SumsOf(span), (Sums{{"usual", 10}, {"spike", 20}}));
-    EXPECT_THAT(span.timeline.notes, IsEmpty());
+    EXPECT_THAT(span.timeline.NoteTexts(), IsEmpty());
     EXPECT_EQ(tools::MeasureCoverage(span).processes, 2) << "ids come from the rings";
     const tools::Profile rest = Part(whole, Between(390, 420), tools::SelectRest);
     EXPECT_EQ(SumsOf(rest), (Sums{{"usual", 940}, {"spike", 30}}));
@@ -187,14 +187,14 @@ TEST_F(Timeline, OldSpansAreThinnedWithoutBiasAndSaySo) {
     const auto length_ms = static_cast<double>(inner.length_ns()) / kMs;
     EXPECT_NEAR(static_cast<double>(part.Total()) / kMs, length_ms, 2 * gap.thinning);
     EXPECT_NEAR(SumsOf(part)["eighth"], length_ms / 8, 5 * std::sqrt(length_ms / 8 * gap.thinning));
-    EXPECT_THAT(part.timeline.notes,
+    EXPECT_THAT(part.timeline.NoteTexts(),
                 ElementsAre(HasSubstr("thinned to 1 sample in " + std::to_string(gap.thinning))));
   }
   EXPECT_THAT(thinnings, ElementsAre(8, 64, 512));
   // All but a recent span is the whole less that span, however thin it is.
   const tools::Profile rest = Part(whole, Between(count - 800, count), tools::SelectRest);
   EXPECT_EQ(SumsOf(rest)["eighth"], (count - 800) / 8);
-  EXPECT_THAT(rest.timeline.notes, IsEmpty());
+  EXPECT_THAT(rest.timeline.NoteTexts(), IsEmpty());
 }
 
 TEST_F(Timeline, ASpanPastTheLastRingSaysSoAndGivesWhatCanBeHad) {
@@ -203,12 +203,12 @@ TEST_F(Timeline, ASpanPastTheLastRingSaysSoAndGivesWhatCanBeHad) {
   for (int ms = 0; ms < 2 * reach; ++ms) Count(ms, "worker");
   const tools::Profile lost = Read(100, 200);
   EXPECT_EQ(lost.Total(), 2 * reach * kMs);
-  EXPECT_THAT(lost.timeline.notes,
+  EXPECT_THAT(lost.timeline.NoteTexts(),
               ElementsAre(HasSubstr("out of reach, so this is the whole profile")));
   const tools::Profile partly = Read(reach / 2, reach * 3 / 2);
   EXPECT_NEAR(partly.Total(), static_cast<double>(reach) / 2 * kMs, 1024 * kMs);
   EXPECT_NEAR(partly.timeline.SampledNs(), partly.Total(), 1024 * kMs);
-  EXPECT_THAT(partly.timeline.notes, Contains(HasSubstr("is out of reach, and left out")));
+  EXPECT_THAT(partly.timeline.NoteTexts(), Contains(HasSubstr("is out of reach, and left out")));
 }
 
 TEST_F(Timeline, EachEntryStaysWithItsOwnGeneration) {
@@ -228,7 +228,7 @@ TEST_F(Timeline, EachEntryStaysWithItsOwnGeneration) {
   const tools::Profile span = Read(150, 450);
   EXPECT_EQ(SumsOf(span), (Sums{{"", 150}, {"3", 100}, {"4", 50}}));
   EXPECT_EQ(tools::MeasureCoverage(span).marked[format::kCollected], 150 * kMs);
-  EXPECT_THAT(span.timeline.notes, ElementsAre(HasSubstr("150ms to 299ms are out of reach")));
+  EXPECT_THAT(span.timeline.NoteTexts(), ElementsAre(HasSubstr("150ms to 299ms are out of reach")));
   // A reader that kept up has them all.
   EXPECT_EQ(SumsOf(Part(reader.Take().value(), Between(150, 450), tools::SelectSpan)),
             (Sums{{"1", 50}, {"2", 100}, {"3", 100}, {"4", 50}}));
@@ -331,12 +331,12 @@ TEST_F(Timeline, PausesThatTheFileHasForgottenStayOutOfRates) {
     EXPECT_EQ(whole.timeline.SampledNs(), 1400 * kMs);
     const tools::Profile paused = Part(whole, Between(1500, 3500), tools::SelectSpan);
     EXPECT_EQ(paused.timeline.SampledNs(), 0);
-    EXPECT_THAT(paused.timeline.notes,
+    EXPECT_THAT(paused.timeline.NoteTexts(),
                 ElementsAre(HasSubstr("paused for 2s"),
                             HasSubstr("times of the pauses before 4.2s are unknown")));
     const Span recent = Between(end_ms - 200, end_ms);
     EXPECT_EQ(Part(whole, recent, tools::SelectRest).timeline.SampledNs(), 1300 * kMs);
-    EXPECT_THAT(Part(whole, recent, tools::SelectSpan).timeline.notes,
+    EXPECT_THAT(Part(whole, recent, tools::SelectSpan).timeline.NoteTexts(),
                 ElementsAre(HasSubstr("paused for 100ms")));
   }
 }
@@ -359,17 +359,17 @@ TEST_F(Timeline, AKilledRunSaysThatItsEndIsOnlyItsLastSample) {
        {Read(), tools::ParseProfile(tools::ExportPprof(Read())).value()}) {
     for (const char* last : {"100ms", "2s"}) {
       const Span span = tools::ResolveSpan({"", "", last}, whole).value();
-      EXPECT_THAT(Part(whole, span, tools::SelectSpan).timeline.notes, ElementsAre(says_so));
+      EXPECT_THAT(Part(whole, span, tools::SelectSpan).timeline.NoteTexts(), ElementsAre(says_so));
     }
-    EXPECT_THAT(Part(whole, Between(100, 200), tools::SelectSpan).timeline.notes, IsEmpty());
+    EXPECT_THAT(Part(whole, Between(100, 200), tools::SelectSpan).timeline.NoteTexts(), IsEmpty());
     EXPECT_THAT(error(whole), says_so);
   }
   store_.header().awaits_final_reading = 0;
   store_.header().end_time_ns = kStartNs + 2000 * kMs;
-  EXPECT_THAT(Read(900, 2000).timeline.notes, IsEmpty());
+  EXPECT_THAT(Read(900, 2000).timeline.NoteTexts(), IsEmpty());
   EXPECT_THAT(error(Read()), ::testing::Not(says_so));
   Count(3500, "daemon");
-  EXPECT_THAT(Read(900, 4000).timeline.notes, ElementsAre(says_so));
+  EXPECT_THAT(Read(900, 4000).timeline.NoteTexts(), ElementsAre(says_so));
 }
 
 TEST_F(Timeline, AFinishedRunCannotBePaused) {

@@ -2,7 +2,10 @@ load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 exports_files(
     ["support.py"],
-    visibility = ["//testing/page:__pkg__"],
+    visibility = [
+        "//testing/page:__pkg__",
+        "//testing/page_faults:__pkg__",
+    ],
 )
 
 # The tests build this themselves; the target keeps it linted.
