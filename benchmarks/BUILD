@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("//runtime:rules.bzl", "profrt_shared_library", "runtime_library")
 
 cc_library(
     name = "shared",
@@ -23,6 +24,29 @@ cc_binary(
     name = "libempty_signal.so",
     srcs = ["empty_signal.cc"],
     linkshared = True,
+)
+
+# The functions that half_timed.cc stands in for. If a signature changes, the link fails.
+WRAPPED = {
+    "COUNT_AT": "_ZN6profrt7CountAtERKNS_5StoreERKNS_10GenerationEjNS_6format8CountersERKNS_8OccasionE",
+    "PREFETCH_TIMELINE": "_ZN6profrt16PrefetchTimelineERKNS_5StoreE",
+    "PREFETCH_TIME_OF_DAY": "_ZN6profrt17PrefetchTimeOfDayEv",
+    "TAKE_SIGNAL": "_ZN6profrt10TakeSignalEiRK9siginfo_tR10ucontext_t",
+    "TIME_OF_DAY": "_ZN6profrt11TimeOfDayNsEv",
+}
+
+runtime_library(
+    name = "half_timed",
+    srcs = ["half_timed.cc"],
+    local_defines = ['%s=\\"%s\\"' % pair for pair in WRAPPED.items()],
+    deps = ["//runtime/store"],
+    alwayslink = True,
+)
+
+profrt_shared_library(
+    name = "libprofrt_half_timed.so",
+    linkopts = ["-Wl,--wrap=" + symbol for symbol in WRAPPED.values()],
+    deps = [":half_timed"],
 )
 
 # The driver is not what is timed, so it is compiled for a short build.
@@ -50,6 +74,7 @@ cc_binary(
         "process.cc",
         "process.h",
         "program_rows.cc",
+        "recorder_rows.cc",
         "rig.cc",
         "rig.h",
         "rows.h",
@@ -59,6 +84,7 @@ cc_binary(
     data = [
         ":libempty_signal.so",
         ":libhandler_timer.so",
+        ":libprofrt_half_timed.so",
         "//:libprofrt.so",
         "//benchmarks/workloads:api",
         "//benchmarks/workloads:copied_scripts",

@@ -57,7 +57,7 @@ Row Memory(const Rig& rig) {
 Row HookedCalls(const Rig& rig) {
   const Profiler off = Off(rig.profrt);
   Profiler wall = rig.profrt.Named("profrt in wall mode");
-  wall.wall = true;
+  wall.mode = "wall";
   const Profilers profilers = {rig.profrt, off, wall};
   return {
       "hooks", "Hooked calls, beside libc's own in the same process",
@@ -70,7 +70,7 @@ Row HookedCalls(const Rig& rig) {
             comparisons.push_back({absl::StrCat("added to ", call, ", ", profiler.name, ", %"),
                                    PercentAdded(results.Of(profiler.name, call + ", ns"),
                                                 results.Of(profiler.name, call + " in libc, ns")),
-                                   profiler.wall ? NAN : 10});
+                                   profiler.mode == "wall" ? NAN : 10});
           }
         }
         return comparisons;
@@ -83,7 +83,7 @@ Row WallIdle(const Rig& rig) {
   std::vector<Arm> arms = {
       MakeArm(NoProfiler().Named(kWakeEach), rig.Workload(Words{"wake-each"} + parameters))};
   for (Profiler profiler : rig.Contenders(Profiler::kAsyncProfiler)) {
-    profiler.wall = true;
+    profiler.mode = "wall";
     arms.push_back(MakeArm(profiler, rig.Workload(Words{"idle"} + parameters)));
   }
   return {"wall-idle", "1,000 idle threads in wall mode", arms,

@@ -262,12 +262,17 @@ absl::StatusOr<Metrics> Chromium(const Rig& rig, const Words& environment,
 
 std::vector<Row> ProgramRows(const Rig& rig) {
   const Words postgresql = {"postgres", "initdb", "pgbench"};
+  Rig of_faults = rig;
+  of_faults.profrt.mode = "faults";
+  of_faults.peers.clear();
   return {
       ServerRow(rig, "nginx", "nginx compressing a page. The peers do not sample its workers",
                 {"nginx", "wrk"}, std::bind_front(Nginx, std::cref(rig))),
       ServerRow(rig, "gunicorn",
                 "gunicorn rendering a Flask page. The peers do not sample its workers",
                 {"gunicorn", "wrk"}, std::bind_front(Gunicorn, std::cref(rig)), 1),
+      ServerRow(of_faults, "gunicorn-faults", "The same in faults mode", {"gunicorn", "wrk"},
+                std::bind_front(Gunicorn, std::cref(rig)), 2),
       ServerRow(rig, "postgresql",
                 "PostgreSQL updating and reading rows. The peers do not sample its backends",
                 postgresql, std::bind_front(Postgresql, std::cref(rig), Words{})),

@@ -60,6 +60,12 @@ Profiler Profiler::With(const std::string& setting) const {
   return changed;
 }
 
+Profiler Profiler::InMode(const std::string& new_mode) const {
+  Profiler changed = *this;
+  changed.mode = new_mode;
+  return changed;
+}
+
 Words Profiler::Environment(const std::string& out) const {
   const Words loaded = Words{"LD_PRELOAD=" + library} + settings;
   switch (kind) {
@@ -68,15 +74,15 @@ Words Profiler::Environment(const std::string& out) const {
     case kProfrtOff:
       return loaded;
     case kProfrtOn:
-      return loaded + Words{"PROFRT_OUT=" + out, absl::StrCat("PROFRT_HZ=", hz),
-                            wall ? "PROFRT_MODE=wall" : "PROFRT_MODE=cpu"};
+      return loaded +
+             Words{"PROFRT_OUT=" + out, absl::StrCat("PROFRT_HZ=", hz), "PROFRT_MODE=" + mode};
     case kGperftools:
       // Its fastest unwinder that gives whole stacks without frame pointers.
       return loaded + Words{"CPUPROFILE=" + out, absl::StrCat("CPUPROFILE_FREQUENCY=", hz),
                             "TCMALLOC_STACKTRACE_METHOD=libgcc"};
     case kAsyncProfiler:
       // Its CPU timers are its cheapest clock, but only perf events go faster than the tick.
-      const char* event = wall ? "wall" : hz > kDefaultHz ? "cpu-clock" : "ctimer";
+      const char* event = mode == "wall" ? "wall" : hz > kDefaultHz ? "cpu-clock" : "ctimer";
       return loaded +
              Words{absl::StrCat("ASPROF_COMMAND=start,quiet,cstack=dwarf,collapsed,event=", event,
                                 ",interval=", 1'000'000'000 / hz, ",file=", out, "%p")};
@@ -112,7 +118,8 @@ Trial Rig::Workload(const Words& arguments, const std::string& program) const {
 }
 
 Arm Rig::TimedArm(const Profiler& profiler, const Trial& trial) const {
-  return MakeArm(profiler, [=, this](Words environment, const std::string& directory) {
+  return MakeArm(profiler, [profiler, trial, handler_timer = handler_timer](
+                               Words environment, const std::string& directory) {
     // In memory, so that write-back stalls the profiler alone. A server may run as another user.
     const ScratchDirectory memory("/dev/shm");
     const std::string times_file = memory.path() + "/times";

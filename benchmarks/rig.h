@@ -32,13 +32,14 @@ struct Profiler {
 
   Profiler Named(const std::string& new_name) const;
   Profiler With(const std::string& setting) const;
+  Profiler InMode(const std::string& new_mode) const;
   // The variables that make a program run under this profiler, LD_PRELOAD first.
   Words Environment(const std::string& out) const;
 
   std::string name;
   Kind kind;
   std::string library = "";
-  bool wall = false;
+  std::string mode = "cpu";
   int hz = kDefaultHz;
   bool in_memory = false;  // The profile goes to /dev/shm instead of the trial's directory.
   Words settings = {};
@@ -71,6 +72,7 @@ struct Rig {
   std::string workloads;  // A directory.
   std::string handler_timer;
   std::string empty_signal;
+  std::string half_timed;  // The library of half_timed.cc.
   bool quick;
 };
 

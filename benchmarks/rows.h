@@ -16,6 +16,9 @@ std::vector<Row> SampleRows(const Rig& rig);
 // The cost to the host's own calls, threads and processes, and of profrt's API.
 std::vector<Row> HostRows(const Rig& rig);
 
+// The cost of the time axis, of a paused run and of faults mode.
+std::vector<Row> RecorderRows(const Rig& rig);
+
 // The cost of a sample of Python, PHP or Ruby, beside those languages' profilers.
 std::vector<Row> InterpreterRows(const Rig& rig);
 

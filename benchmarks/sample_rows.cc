@@ -121,11 +121,11 @@ Row WriteBack(const Rig& rig) {
 }
 
 // Of the peers, only async-profiler samples each thread's elapsed time or outruns the tick.
-Row OtherClock(const Rig& rig, const std::string& name, const std::string& description, bool wall,
-               int hz) {
+Row OtherClock(const Rig& rig, const std::string& name, const std::string& description,
+               const std::string& mode, int hz) {
   Profilers profilers = rig.Contenders(Profiler::kAsyncProfiler);
   for (Profiler& profiler : profilers) {
-    profiler.wall = wall;
+    profiler.mode = mode;
     profiler.hz = hz;
   }
   std::vector<Arm> arms = rig.TimedArms(profilers, Stacks(rig, {}));
@@ -159,8 +159,8 @@ std::vector<Row> SampleRows(const Rig& rig) {
       FirstSample(rig),
       FullFile(rig),
       WriteBack(rig),
-      OtherClock(rig, "wall", "One busy thread in wall mode", true, kDefaultHz),
-      OtherClock(rig, "2000hz", "One busy thread at 2,000 Hz", false, 2000),
+      OtherClock(rig, "wall", "One busy thread in wall mode", "wall", kDefaultHz),
+      OtherClock(rig, "2000hz", "One busy thread at 2,000 Hz", "cpu", 2000),
   };
 }
 

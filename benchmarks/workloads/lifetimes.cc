@@ -3,10 +3,13 @@
 #include <err.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <fstream>
+#include <numeric>
 #include <thread>
 
 #include "benchmarks/workloads/stacks.h"
@@ -53,6 +56,48 @@ double AnonymousKib() {
 }
 
 const Workload kFork("fork", [] { PrintLifetime([] { AwaitChild(ForkChild([] {})); }); });
+
+// All CPU time of a child's life but its work, with its parent's part.
+const Workload kWorkingChildren("working-children", [] {
+  constexpr double kWork = 0.003;
+  const auto used = [] {
+    rusage children = {};
+    getrusage(RUSAGE_CHILDREN, &children);
+    return Seconds(CLOCK_PROCESS_CPUTIME_ID) + children.ru_utime.tv_sec + children.ru_stime.tv_sec +
+           (children.ru_utime.tv_usec + children.ru_stime.tv_usec) / 1e6;
+  };
+  Work({}, 0.05);
+  std::vector<double> times(Parameter("seconds", 1) / kWork);
+  for (double& time : times) {
+    const double start = used();
+    // Counts only its own uninterrupted running as work.
+    AwaitChild(ForkChild([] {
+      constexpr double kLongestStep = 1e-6;
+      for (double done = 0, last = Seconds(); done < kWork;) {
+        const double now = Seconds();
+        if (now - last < kLongestStep) done += now - last;
+        last = now;
+      }
+    }));
+    time = used() - start - kWork;
+  }
+  // Only some children meet a tick, so the median will not do. The slowest tenth is the machine's.
+  std::ranges::sort(times);
+  times.resize(times.size() - times.size() / 10);
+  PrintMetric("CPU besides the work, us",
+              std::reduce(times.begin(), times.end()) / times.size() * 1e6);
+});
+
+// `count` children in turn copy 256 MiB of their parent's memory.
+const Workload kCopies("copies", [] {
+  std::vector<char> memory(256 << 20, 1);
+  for (int i = 0; i < Parameter("count", 1); ++i) {
+    AwaitChild(
+        ForkChild([bytes = static_cast<volatile char*>(memory.data()), size = memory.size()] {
+          for (size_t at = 0, step = getpagesize(); at < size; at += step) bytes[at] = 2;
+        }));
+  }
+});
 
 const Workload kThread("thread", [] { PrintLifetime([] { std::thread([] {}).join(); }); });
 
