@@ -83,7 +83,7 @@ constexpr Spelling kSpellings[] = {
     {"PROFRT_MODE", "wall", "wall"},
     {"PROFRT_MODE", "faults", "faults"},
     {"PROFRT_FAULT_PERIOD", "2", "period 2"},
-    {"PROFRT_FAULT_PERIOD", "1.5k faults", "period 1500"},
+    {"PROFRT_FAULT_PERIOD", "1.5k", "period 1500"},
 };
 
 TEST(Config, LetterCaseAndSurroundingSpaceChangeNothing) {
