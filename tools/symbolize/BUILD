@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
 HEADERS = [
     "demangle.h",
@@ -40,6 +40,32 @@ cc_test(
     name = "elf_file_test",
     size = "small",
     srcs = ["elf_file_test.cc"],
+    deps = [
+        ":symbolize",
+        "//third_party:gtest_main",
+    ],
+)
+
+cc_binary(
+    name = "libc.so.99",
+    testonly = True,
+    srcs = ["test_libc.c"],
+    copts = ["-O2"],
+    linkopts = [
+        "-s",
+        "-Wl,-Bsymbolic",
+    ],
+    linkshared = True,
+)
+
+cc_test(
+    name = "machine_code_test",
+    size = "small",
+    srcs = [
+        "cancellation_test.cc",
+        "linker_stubs_test.cc",
+    ],
+    data = [":libc.so.99"],
     deps = [
         ":symbolize",
         "//third_party:gtest_main",

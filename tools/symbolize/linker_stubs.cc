@@ -1,6 +1,7 @@
 #include "tools/symbolize/linker_stubs.h"
 
 #include "absl/container/flat_hash_map.h"
+#include "tools/symbolize/machine_code.h"
 
 namespace profrt::tools {
 namespace {
@@ -16,9 +17,12 @@ void AddSlots(const ElfFile& file, const Section& table, const SymbolTable& symb
   GElf_Rela entry;
   for (int i = 0; gelf_getrela(data, i, &entry) != nullptr; ++i) {
     const uint64_t type = GELF_R_TYPE(entry.r_info);
-    if (type == R_X86_64_IRELATIVE) slots[entry.r_offset] = symbols.Find(entry.r_addend);
+    // The two processors' numbers do not overlap.
+    if (type == R_X86_64_IRELATIVE || type == R_AARCH64_IRELATIVE)
+      slots[entry.r_offset] = symbols.Find(entry.r_addend);
     GElf_Sym symbol;
-    if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+    if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_AARCH64_JUMP_SLOT &&
+         type != R_AARCH64_GLOB_DAT) ||
         gelf_getsym(elf_getdata(imports, nullptr), static_cast<int>(GELF_R_SYM(entry.r_info)),
                     &symbol) == nullptr) {
       continue;
@@ -40,10 +44,7 @@ bool LinkerStubs::AreAt(const ElfFile& file, uint64_t address) {
   });
 }
 
-// Each linker lays its stubs out differently, but all have one `jmp *SLOT(%rip)`.
 LinkerStubs::LinkerStubs(const ElfFile& file, const SymbolTable& symbols) {
-  constexpr std::string_view kJump = "\xff\x25";
-  constexpr uint64_t kStubSize = 16;
   Slots slots;
   for (const Section& section : file.sections()) {
     if (section.header.sh_type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC) != 0) {
@@ -52,16 +53,9 @@ LinkerStubs::LinkerStubs(const ElfFile& file, const SymbolTable& symbols) {
   }
   for (const Section& section : file.sections()) {
     if (!HoldsStubs(section)) continue;
-    const uint64_t start = section.header.sh_addr;
-    const std::string_view code = ElfFile::Content(section);
-    // Those that are never bound late may be half the size, and then overlap here.
-    const uint64_t alignment = section.name == ".plt.got" ? kStubSize / 2 : kStubSize;
-    for (size_t at = 0; (at = code.find(kJump, at)) != std::string_view::npos; ++at) {
-      const int32_t distance = ReadAt<int32_t>(code, at + kJump.size()).value_or(0);
-      const auto slot = slots.find(start + at + kJump.size() + sizeof distance + distance);
-      if (slot == slots.end()) continue;
-      const uint64_t stub = at - at % alignment;
-      targets_.Add(start + stub, start + std::min(stub + kStubSize, code.size()), slot->second);
+    for (const Stub& stub : FindStubs(file, section)) {
+      if (const auto slot = slots.find(stub.slot); slot != slots.end())
+        targets_.Add(stub.begin, stub.end, slot->second);
     }
   }
   targets_.Finish();

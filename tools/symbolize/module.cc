@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "tools/symbolize/machine_code.h"
 
 namespace profrt::tools {
 
@@ -19,6 +20,8 @@ Module::Module(const std::shared_ptr<const Search>& search, BinaryId id)
   const bool has_dwarf = dwarf != nullptr && dwarf->HasDwarf();
   if (has_dwarf) dwarf->StartUnpacking();
   symbols_ = SymbolTable(binary, debug_.get());
+  if (binary != nullptr && id_.name().starts_with("libc.so"))
+    cancellation_helpers_ = FindCancellationHelpers(*binary);
   if (!has_dwarf) return;
   shared_ = debug_files_.FindShared(*dwarf);
   if (!shared_ && DebugFiles::NeedsShared(*dwarf)) return;
@@ -74,12 +77,36 @@ bool Module::Changed() const {
   return (binary_.file && binary_.file->Changed()) || (debug_ && debug_->Changed());
 }
 
+std::string_view Module::StubTarget(uint64_t address) {
+  if (!stubs_) stubs_.emplace(binary_.file ? *binary_.file : *debug_, symbols_);
+  return stubs_->Find(address);
+}
+
 std::string Module::StubName(uint64_t address) {
-  const ElfFile& file = binary_.file ? *binary_.file : *debug_;
-  if (!LinkerStubs::AreAt(file, address)) return "";
-  if (!stubs_) stubs_.emplace(file, symbols_);
-  const std::string_view target = stubs_->Find(address);
+  if (!LinkerStubs::AreAt(binary_.file ? *binary_.file : *debug_, address)) return "";
+  const std::string_view target = StubTarget(address);
   return (target.empty() ? id_.name() : std::string(target)) + "@plt";
+}
+
+bool Module::IsCancellationHelper(uint64_t address) const {
+  return !cancellation_helpers_.empty() &&
+         cancellation_helpers_.contains(binary_.file->UnwindRangeStart(address).value_or(0));
+}
+
+bool Module::IsCancellationHelper(uint64_t file_offset, uint64_t offset) const {
+  return !cancellation_helpers_.empty() &&
+         IsCancellationHelper(binary_.file->LinkedAddress(file_offset, offset).value_or(0));
+}
+
+std::string Module::CalleeAt(uint64_t file_offset, uint64_t offset) {
+  const ElfFile* const file = binary_.file.get();
+  const std::optional<uint64_t> last =
+      file ? file->LinkedAddress(file_offset, offset) : std::nullopt;
+  const std::optional<uint64_t> target = last ? DirectTargetBefore(*file, *last + 1) : std::nullopt;
+  if (!target) return "";
+  if (IsCancellationHelper(*target)) return kCancellationHelper;
+  return std::string(LinkerStubs::AreAt(*file, *target) ? StubTarget(*target)
+                                                        : symbols_.Find(*target));
 }
 
 std::vector<Frame> Module::Find(uint64_t file_offset, uint64_t offset, bool& unnamed) {
@@ -99,6 +126,7 @@ std::vector<Frame> Module::Find(uint64_t file_offset, uint64_t offset, bool& unn
   if (address) {
     if (const std::string_view linked = symbols_.Find(*address); !linked.empty()) symbol = linked;
     if (std::string stub = StubName(*address); !stub.empty()) symbol = std::move(stub);
+    if (symbol.empty() && IsCancellationHelper(*address)) symbol = kCancellationHelper;
   }
   if (symbol.empty()) {
     unnamed = true;

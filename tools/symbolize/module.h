@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tools/symbolize/binary.h"
+#include "tools/symbolize/cancellation.h"
 #include "tools/symbolize/debug_files.h"
 #include "tools/symbolize/debug_info.h"
 #include "tools/symbolize/elf_file.h"
@@ -28,6 +29,11 @@ class Module {
   // least one. Sets `unnamed` if it could only give `module+0xSTART`.
   std::vector<Frame> Find(uint64_t file_offset, uint64_t offset, bool& unnamed);
 
+  // Whether that place is in one of the functions of cancellation.h.
+  bool IsCancellationHelper(uint64_t file_offset, uint64_t offset) const;
+  // The function that the call ending with that byte leads to, if it is direct and has a name.
+  std::string CalleeAt(uint64_t file_offset, uint64_t offset);
+
   // Why functions have no name, and what would give them one.
   std::string Hint() const;
   // Lines on where names came from, or did not: as things are now, and after the calls of Find so
@@ -39,7 +45,9 @@ class Module {
   bool Changed() const;
 
  private:
+  std::string_view StubTarget(uint64_t address);
   std::string StubName(uint64_t address);
+  bool IsCancellationHelper(uint64_t address) const;
 
   BinaryId id_;
   Binary binary_;
@@ -48,6 +56,7 @@ class Module {
   std::unique_ptr<ElfFile> shared_;
   SymbolTable symbols_;
   std::optional<LinkerStubs> stubs_;
+  absl::flat_hash_set<uint64_t> cancellation_helpers_;
   std::unique_ptr<DebugInfo> debug_info_;
 };
 

@@ -52,6 +52,7 @@ struct Symbolizer::Job {
   std::shared_ptr<Module> earlier;  // Serves on if its files have gone since.
   std::vector<uint32_t> locations;
   std::vector<std::vector<Frame>> frames;
+  std::vector<uint32_t> cancellation_helpers;  // Among its locations.
   bool unnamed = false;
   std::string hint;
   std::vector<std::string> notices;
@@ -107,6 +108,8 @@ void Symbolizer::Run(const Profile& profile, const std::shared_ptr<const Search>
       const Mapping& mapping = profile.mappings[location.mapping];
       job.frames.push_back(
           job.module->Find(mapping.file_offset, location.address - mapping.start, job.unnamed));
+      if (job.module->IsCancellationHelper(mapping.file_offset, location.address - mapping.start))
+        job.cancellation_helpers.push_back(location_index);
     }
   };
   const auto work = [&] {
@@ -117,6 +120,7 @@ void Symbolizer::Run(const Profile& profile, const std::shared_ptr<const Search>
         // It was cut or written over meanwhile. A new search goes by the build id again.
         job.module = job.earlier = nullptr;
         job.frames.clear();
+        job.cancellation_helpers.clear();
         job.unnamed = {};
         name(job);
       }
@@ -158,6 +162,34 @@ void Symbolizer::Remember(const std::vector<Job>& jobs) {
   }
 }
 
+// On arm64 a function such as `read` jumps to the helpers and leaves no frame, so its name is taken
+// from its caller's code. Where that does not tell, the outermost helper stays.
+void Symbolizer::HideCancellation(Profile& profile, const std::vector<Job>& jobs,
+                                  absl::FunctionRef<Line(const Frame&)> add_function) {
+  absl::flat_hash_set<uint32_t> helpers;
+  for (const Job& job : jobs)
+    helpers.insert(job.cancellation_helpers.begin(), job.cancellation_helpers.end());
+  const auto callee_of = [&](uint32_t caller) -> std::string {
+    const auto job = std::ranges::find_if(
+        jobs, [&](const Job& each) { return std::ranges::binary_search(each.locations, caller); });
+    if (job == jobs.end() || !job->module) return "";
+    const Location& location = profile.locations[caller];
+    const Mapping& mapping = profile.mappings[location.mapping];
+    return job->module->CalleeAt(mapping.file_offset, location.address - mapping.start);
+  };
+  absl::flat_hash_map<uint32_t, uint32_t> leaves;
+  FoldCancellationHelpers(profile, helpers, [&](uint32_t outermost, uint32_t caller) {
+    const auto [leaf, is_new] = leaves.try_emplace(caller, kNone);
+    const std::string callee = is_new ? callee_of(caller) : "";
+    if (!is_new || callee == kCancellationHelper) return leaf->second;
+    if (callee.empty()) return leaf->second = outermost;
+    Location location = profile.locations[outermost];
+    location.lines = {add_function({callee})};
+    profile.locations.push_back(std::move(location));
+    return leaf->second = profile.locations.size() - 1;
+  });
+}
+
 std::vector<std::string> Symbolizer::Symbolize(Profile& profile, const std::string& path) {
   const auto search = std::make_shared<const Search>(
       SearchPaths{options_.sysroot, options_.debug_dirs}, path, profile.RunStartNs());
@@ -173,6 +205,7 @@ std::vector<std::string> Symbolizer::Symbolize(Profile& profile, const std::stri
       for (const Frame& frame : job.frames[i]) location.lines.push_back(functions.Add(frame));
     }
   }
+  HideCancellation(profile, jobs, [&](const Frame& frame) { return functions.Add(frame); });
   std::ranges::stable_sort(jobs, std::greater(),
                            [](const Job& job) { return job.locations.size(); });
   std::vector<std::string> notices;

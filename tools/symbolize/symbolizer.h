@@ -9,11 +9,13 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "tools/profile/profile.h"
 
 namespace profrt::tools {
 
+struct Frame;
 class Module;
 class Search;
 
@@ -50,6 +52,8 @@ class Symbolizer {
   void Run(const Profile& profile, const std::shared_ptr<const Search>& search,
            std::vector<Job>& jobs) const;
   void Remember(const std::vector<Job>& jobs);
+  static void HideCancellation(Profile& profile, const std::vector<Job>& jobs,
+                               absl::FunctionRef<Line(const Frame&)> add_function);
 
   SymbolizerOptions options_;
   std::map<std::string, Cached> modules_;  // By build id and path.
