@@ -94,8 +94,12 @@ void OnShallowStack(const Work& work) {
 
 class Unwinding : public SteppingTest {
  protected:
-  // Its cache takes an interrupted instruction for a return address of the same value.
-  Unwinding() { unw_set_caching_policy(unw_local_addr_space, UNW_CACHE_NONE); }
+  // Its cache takes an interrupted instruction for a return address of the same value. On arm64
+  // the two have the same rule, and with no cache it would open each frame's file at every step.
+  Unwinding() {
+    unw_set_caching_policy(unw_local_addr_space,
+                           kHasLinkRegister ? UNW_CACHE_GLOBAL : UNW_CACHE_NONE);
+  }
 };
 
 class EachBuild : public Unwinding, public ::testing::WithParamInterface<std::string> {};
@@ -314,6 +318,7 @@ void CheckWhole(ucontext_t& context) {
 }
 
 TEST_F(Unwinding, MakesNoSystemCallOnTheThreadsOwnStack) {
+  if (prctl(PR_GET_SECCOMP) < 0) GTEST_SKIP() << "no seccomp";
   Handle<CheckWhole>(SIGTRAP);
   EXPECT_EXIT(
       {
