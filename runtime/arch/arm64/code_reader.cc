@@ -50,6 +50,11 @@ std::optional<Instruction> CodeReader::At(uintptr_t address) {
       (instruction->flow == Flow::kIndirectJump || instruction->flow == Flow::kIndirectCall)) {
     FindDestination(*instruction);
   }
+  constexpr uint32_t kLoadExit = 0xd2800ba8;  // mov x8, #93
+  if (instruction && instruction->code == kSystemCallInstruction &&
+      Raw(address - kInstructionSize).code == kLoadExit) {
+    instruction->flow = Flow::kTrap;
+  }
   return instruction;
 }
 

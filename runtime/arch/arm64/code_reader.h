@@ -20,6 +20,7 @@ class CodeReader : public CodeBytes {
  public:
   // Empty if it cannot be read or decoded, or if this reader is spent. A jump or a call to an
   // address that was computed just before, as in a linker's veneer, has the flow of a direct one.
+  // The system call that ends a thread has that of a trap.
   std::optional<Instruction> At(uintptr_t address);
 
   // Whether what is at `address` may be padding or the start of a function, so that a call just
