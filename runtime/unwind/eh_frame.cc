@@ -97,6 +97,12 @@ class RowBuilder {
       const RegisterRule rule = row_.registers[column];
       row_.registers[kProgramCounter] =
           rule.kind == RegisterRule::kUnchanged ? Rule(RegisterRule::kInRegister, column) : rule;
+      // glibc's description of lazy binding leaves out the two words that the PLT has pushed, and
+      // so has the return address above the CFA.
+      if (rule.kind == RegisterRule::kAtOffset && rule.value == sizeof(uintptr_t) &&
+          row_.registers[kStackPointer].kind == RegisterRule::kUnchanged) {
+        row_.registers[kStackPointer] = Rule(RegisterRule::kIsOffset, kStackAlignment);
+      }
     }
     return row_;
   }

@@ -107,10 +107,19 @@ class EachBuild : public Unwinding, public ::testing::WithParamInterface<std::st
 TEST_P(EachBuild, AgreesAtEveryInstruction) {
   const Function work = LoadWork(GetParam());
   Handle<CompareStep>(SIGTRAP);
-  // The first call binds each function, through the loader.
-  OnShallowStack([&] { StepThrough(work); });
-  ExpectAgreement(25000);
-  ExpectLeavesIn({GetParam(), "ld-linux", "libc.so", "libstdc++", "linux-vdso"});
+  constexpr size_t kStacks = 25000;
+  if constexpr (kHasLinkRegister) {
+    // libunwind crashes on glibc's description of lazy binding. no_tables_test.cc steps through
+    // that.
+    work();
+    while (tally.count < kStacks) OnShallowStack([&] { StepThrough(work); });
+  } else {
+    // The first call binds each function, through the loader.
+    OnShallowStack([&] { StepThrough(work); });
+    ExpectLeavesIn({"ld-linux"});
+  }
+  ExpectAgreement(kStacks);
+  ExpectLeavesIn({GetParam(), "libc.so", "libstdc++", "linux-vdso"});
 }
 
 INSTANTIATE_TEST_SUITE_P(Builds, EachBuild,
