@@ -97,12 +97,6 @@ class RowBuilder {
       const RegisterRule rule = row_.registers[column];
       row_.registers[kProgramCounter] =
           rule.kind == RegisterRule::kUnchanged ? Rule(RegisterRule::kInRegister, column) : rule;
-      // glibc's description of lazy binding leaves out the two words that the PLT has pushed, and
-      // so has the return address above the CFA.
-      if (rule.kind == RegisterRule::kAtOffset && rule.value == sizeof(uintptr_t) &&
-          row_.registers[kStackPointer].kind == RegisterRule::kUnchanged) {
-        row_.registers[kStackPointer] = Rule(RegisterRule::kIsOffset, kStackAlignment);
-      }
     }
     return row_;
   }
@@ -334,7 +328,20 @@ std::optional<FrameDescription> ParseFrameDescription(const UnwindTables& tables
 
 std::optional<FrameRow> FindFrameRow(const UnwindTables& tables,
                                      const FrameDescription& description, uintptr_t pc) {
-  return RowBuilder(tables, description, pc).Build();
+  std::optional<FrameRow> row = RowBuilder(tables, description, pc).Build();
+  if constexpr (kHasLinkRegister) {
+    // glibc's description of lazy binding leaves out the two words that the PLT has pushed. It has
+    // the return address above the CFA, from just after its landing pad.
+    constexpr uintptr_t kLandingPadSize = 4;
+    const std::optional<FrameRow> later =
+        pc == description.function.begin
+            ? RowBuilder(tables, description, pc + kLandingPadSize).Build()
+            : row;
+    const RegisterRule link = later ? later->registers[kProgramCounter] : RegisterRule{};
+    if (row && link.kind == RegisterRule::kAtOffset && link.value == sizeof(uintptr_t))
+      row->registers[kStackPointer] = {RegisterRule::kIsOffset, kStackAlignment};
+  }
+  return row;
 }
 
 std::optional<Registers> ApplyFrameRow(const UnwindTables& tables, const FrameRow& row,

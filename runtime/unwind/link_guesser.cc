@@ -73,9 +73,10 @@ std::optional<Caller> LinkGuesser::LeaveByEntry(uintptr_t return_address) {
   return caller && ReturnAddressOf(*caller) == return_address ? caller : std::nullopt;
 }
 
-std::optional<Caller> LinkGuesser::LeaveByRecord() {
-  std::optional<Caller> caller = Leave(kFramePointerRule);
+std::optional<Caller> LinkGuesser::LeaveToRecord(Rule rule) {
+  std::optional<Caller> caller = Leave(rule);
   if (!caller) return std::nullopt;
+  caller->is_from_record = true;
   const uintptr_t address = ReturnAddressOf(*caller);
   const uintptr_t fp = caller->registers.Get(kFramePointer).value_or(0);
   // Runtimes make return addresses of their own: for an interpreter, and to end a chain.
@@ -157,7 +158,9 @@ std::optional<Caller> LinkGuesser::FindCaller() {
   if (callee_.is_sp_exact && (callee_.was_interrupted || !callee_.is_generated)) {
     if (const std::optional<Caller> caller = SearchForCall(is_unsure)) return caller;
   }
-  const std::optional<Caller> caller = LeaveByRecord();
+  if (callee_.was_interrupted && inference_.code().IsOutsideRecord(callee_.pc))
+    return LeaveToRecord(Rule::Plain(Rule::kFromStackPointer, 0, 0));
+  const std::optional<Caller> caller = LeaveToRecord(kFramePointerRule);
   return caller && (!is_unsure || inference_.FollowsFrameSetup(callee_.pc)) ? caller : std::nullopt;
 }
 

@@ -40,7 +40,8 @@ class LinkGuesser {
   std::optional<Caller> Leave(Rule rule);
   std::optional<Caller> Leave(const Exit& exit);
   std::optional<Caller> LeaveByEnding();
-  std::optional<Caller> LeaveByRecord();
+  // For a rule that gives the caller's return address and frame pointer, but not its stack pointer.
+  std::optional<Caller> LeaveToRecord(Rule rule);
   // The caller, if the call before `return_address` leads here with a frame that returns to it.
   std::optional<Caller> LeaveByEntry(uintptr_t return_address);
   bool IsConfirmed(const Caller& caller);

@@ -8,7 +8,8 @@ kKnowable:
   .ascii "NeverSeenToReturn SwitchesAfterCall ThroughVeneer AboveDescribed AboveUndescribed "
   .asciz "ReturnsThroughOtherRegister HidesItsLink"
 kUnknowable:
-  .asciz "Inscrutable"
+  // The second time, the answers come from the cache.
+  .asciz "Inscrutable Inscrutable"
 kGenerated:
   .asciz "JitLeaf JitWithoutRecord JitThatDropsArguments JitThatDispatches"
 

@@ -10,6 +10,8 @@ constexpr uint32_t kLoad = 0xf9400000;  // ldr xD, [xN, #offset]
 constexpr uint32_t kAdd = 0x91000000;   // add xD, xN, #offset
 
 bool IsHint(const Instruction& instruction) { return instruction.Is(0xfffff01f, 0xd503201f); }
+// add x29, sp, #offset
+bool IsFrameSetup(const Instruction& instruction) { return instruction.Is(0xffc003ff, 0x910003fd); }
 bool IsPageAddress(const Instruction& instruction) {
   return instruction.Is(0x9f000000, 0x90000000);
 }
@@ -77,9 +79,27 @@ std::optional<uintptr_t> CodeReader::FindFrameSetup(uintptr_t pc) {
   constexpr uintptr_t kMaxDistance = 16 << 10;
   for (uintptr_t address = (pc & -kInstructionSize) - kInstructionSize;
        pc - address < kMaxDistance && CanRead(address); address -= kInstructionSize) {
-    if (Raw(address).Is(0xffc003ff, 0x910003fd)) return address;  // add x29, sp, #offset
+    if (IsFrameSetup(Raw(address))) return address;
   }
   return std::nullopt;
+}
+
+bool CodeReader::IsOutsideRecord(uintptr_t pc) {
+  constexpr uintptr_t kMaxDistance = 16 * kInstructionSize;
+  for (uintptr_t address = pc; address - pc < kMaxDistance; address += kInstructionSize) {
+    const std::optional<Instruction> next = At(address);
+    if (!next) break;
+    if (next->flow == Flow::kReturn || IsFrameSetup(*next)) return true;
+    // Whatever names either of them, but for a store of a pair, may change it.
+    const bool is_pair = next->Is(0x3a000000, 0x28000000);
+    const auto is_either = [](uint32_t number) {
+      return number == kFramePointer || number == kLinkRegister;
+    };
+    const bool names_one =
+        is_either(next->destination_register()) || (is_pair && is_either(next->Field(10, 5)));
+    if (next->flow != Flow::kNext || (names_one && !(is_pair && next->Field(22, 1) == 0))) break;
+  }
+  return false;
 }
 
 }  // namespace profrt

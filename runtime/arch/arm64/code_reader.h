@@ -33,6 +33,9 @@ class CodeReader : public CodeBytes {
   // The nearest instruction before `pc` that points the frame pointer at the stack, if there is one
   // within a few thousand.
   std::optional<uintptr_t> FindFrameSetup(uintptr_t pc);
+  // Whether `pc` is just before a frame record is set up, or just after it was given up. The link
+  // register and the frame pointer are then as the caller left them.
+  bool IsOutsideRecord(uintptr_t pc);
 
  private:
   Instruction Raw(uintptr_t address) { return {address, static_cast<uint32_t>(Word(address))}; }
