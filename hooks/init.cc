@@ -1,5 +1,6 @@
 // The start and the end of a process.
 
+#include <atomic>
 #include <utility>
 
 #include "hooks/next.h"
@@ -20,7 +21,10 @@
 namespace profrt::hooks {
 namespace {
 
-PROFRT_FORK_PATH void OnExit(int, void*) { NoteExit({Next()._exit, OwnCallFrame()}); }
+PROFRT_FORK_PATH void OnExit(int, void*) {
+  NoteExit({Next()._exit, OwnCallFrame()});
+  std::atomic_signal_fence(std::memory_order_seq_cst);  // A tail call would give that frame up.
+}
 
 // A program may have its own copy of `environ`, as Python does. If this library is deep-bound, it
 // sees libc's instead, which then stays null. Returns the copy, or null if there is no such case.
