@@ -43,6 +43,11 @@ const std::vector<Setting> kSettings = {
      {{"PROFRT_HZ", "2000"}},
      {"all_", "block", "exec", "fork_g", "forks", "inherited", "no_e", "no_sig", "perf", "seccomp",
       "signal_q", "tiny", "few_", "stack_overflow"}},
+    // With the shortest period, nearly every fault of the host's brings a signal.
+    {"faults",
+     {{"PROFRT_MODE", "faults"}, {"PROFRT_FAULT_PERIOD", "2"}},
+     {"all_", "block", "exec", "few_", "fork", "inherited", "no_e", "no_sig", "own_faults", "perf",
+      "raw_", "seccomp", "signal_q", "spawn", "stack_overflow", "tiny", "vfork"}},
     {"libunwind",
      {{"PROFRT_UNWINDER", "libunwind"}},
      {"exceptions", "fibers", "junk", "fork_locks", "raw_block"}},
@@ -254,7 +259,9 @@ TEST_P(HostsTest, IsUndisturbedAndFullySeen) {
   ASSERT_NE(outcome.out.find("burned "), std::string::npos);
   if (!environment["LD_PRELOAD"].empty() && !outcome.out.starts_with("unreadable")) {
     const Recording recording = ReadRecording(path);
-    ExpectClaims(recording, "burn_" + host, outcome);
+    // The claims are of time.
+    if (recording.header.mode != format::Mode::kFaults)
+      ExpectClaims(recording, "burn_" + host, outcome);
     if (is_drill) {
       // A child's exit is counted with no walk, and so with no fault.
       EXPECT_EQ(recording.Seconds([](const Sample& s) {
