@@ -292,7 +292,8 @@ CASE(foreign_thread_pointer) {
   BlockAll();
   char* const storage = MapBytes(2 * kSize);
   CHECK(mprotect(storage, kSize, PROT_NONE) == 0);
-  const void* const own = __builtin_thread_pointer();
+  // Volatile, or the compiler reads it only when it is used.
+  const void* const volatile own = __builtin_thread_pointer();
   const clockid_t clock = IsWallMode() ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
   const int64_t start = Nanos(clock);
   testing::SetThreadPointer(storage + kSize);
