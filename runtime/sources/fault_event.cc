@@ -1,5 +1,7 @@
 #include "runtime/sources/fault_event.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <atomic>
 #include <utility>
@@ -30,7 +32,13 @@ File OpenCounter(uint64_t counter, uint32_t period, int leader) {
   // The buffer's filling must send no signal of its own.
   event.watermark = 1;
   event.wakeup_watermark = UINT32_MAX;
-  return OpenSoftwareEvent(event, leader);
+  const File low = OpenSoftwareEvent(event, leader);
+  if (low.error() != 0) return File(-low.error());
+  // Another thread may be about to put a file of its own at the lowest free number. This one is
+  // still within a process's first table of descriptors, which is slow to grow.
+  constexpr int kOutOfTheWay = 48;
+  const int64_t high = Syscall(SYS_fcntl, low.fd(), F_DUPFD_CLOEXEC, kOutOfTheWay);
+  return File(high == -EINVAL ? -EMFILE : high);
 }
 
 // The kernel overwrites the oldest records of a buffer that is mapped read-only.
@@ -62,8 +70,9 @@ class Records {
 SampledFault Describe(const Record& start, const Record* end) {
   if (lacks_page_sizes) return {format::kEmptyText, PageSize(), true};
   const bool has_ended = end != nullptr && end->address == start.address && end->pc == start.pc;
+  // The size at the start is no guide: a shared huge page is split, and one small page copied.
   return {start.page_size != 0 ? format::kCopyText : format::kNewText,
-          std::max<uint64_t>(has_ended ? end->page_size : start.page_size, PageSize()), has_ended};
+          std::max<uint64_t>(has_ended ? end->page_size : 0, PageSize()), has_ended};
 }
 
 }  // namespace

@@ -35,6 +35,8 @@ struct SampledFault {
 
 class FaultEvent {
  public:
+  static constexpr size_t kLockedPages = 4;
+
   // How many signals a run may send.
   static uint32_t MaxSignals(const FaultRun& run) { return run.samples + 8U; }
 

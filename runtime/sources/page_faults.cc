@@ -1,5 +1,7 @@
 #include "runtime/sources/page_faults.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -27,6 +29,8 @@ constexpr uint8_t kTicksBetweenSuspicions = 64;
 constexpr int64_t kMaxBytesPerNs = 32;
 // After so many small pages in a row, a burst of huge ones is over.
 constexpr uint8_t kSmallPagesAfterBurst = 3;
+// A burst of more huge pages than this is a long one.
+constexpr uint32_t kShortBurst = 8;
 
 struct State {
   static State& Of(Thread& thread) { return thread.perf_event.As<State>(); }
@@ -35,11 +39,12 @@ struct State {
   // Has the thread's count as of the last tick, also while there is an event.
   FaultTally tally;
 
-  // A burst of huge pages begins unseen. The first sample after the one that suspects it tells
-  // whether there is one. If so, these faults before it were of huge pages too.
+  // A burst of huge pages begins unseen, and what follows the first sign of it tells how to count
+  // that part. If it turns out long, up to so many faults before that sign were of huge pages too.
   uint32_t faults_before_burst;
   // If not, a huge page that was sampled stands for its whole period, of which this is the rest.
   uint32_t rest_of_period;
+  uint32_t huge_pages;  // Since that sign.
   uint32_t huge_page_kib;
 
   uint8_t small_pages;  // In a row.
@@ -52,10 +57,23 @@ struct State {
 
 uint64_t Random(const Thread& thread) { return Mix(thread.tid, ReadClock(CLOCK_MONOTONIC)); }
 
+// The events' pages count as memory that the user has locked. The kernel lets them pass the limit
+// on that, and would then refuse the host's own io_uring or zero-copy send.
+bool LeavesHostRoomToLock(const Thread& thread) {
+  // Under a small limit, even a few workers would use it up.
+  constexpr uint64_t kLeastLimit = 1 << 20;
+  if (Syscall(SYS_geteuid) == 0) return true;
+  rlimit limit = {};
+  Syscall(SYS_prlimit64, 0, RLIMIT_MEMLOCK, nullptr, &limit);
+  return limit.rlim_cur >= kLeastLimit &&
+         (thread.slot + 1) * FaultEvent::kLockedPages * PageSize() <= limit.rlim_cur / 4;
+}
+
 void BeginRun(const Session& session, Thread& thread, const FaultRun& run) {
   State& state = State::Of(thread);
   const int signo = signals::SamplingSignal();
   int error = signo == 0 ? EAGAIN : PrepareForPerfEvent(session, FaultEvent::MaxSignals(run));
+  if (error == 0 && !LeavesHostRoomToLock(thread)) error = ENOMEM;
   if (error == 0) error = state.event.Open(thread.tid, signo, run);
   // Whoever stopped the session or moved the signal may have looked before the event was there.
   if (error != 0 || !IsProfiling() || signals::SamplingSignal() != signo) state.event.Close();
@@ -89,6 +107,7 @@ void Start(const Session& session, Thread& thread) {
 
 void SuspectHugePages(const Session& session, Thread& thread, int64_t faults_before) {
   State::Of(thread).faults_before_burst = faults_before;
+  State::Of(thread).huge_pages = 0;
   BeginRun(session, thread, FaultRun::OfHugePages(true));
 }
 
@@ -102,14 +121,22 @@ void SampleAmongHugePages(const Session& session, Thread& thread, const ucontext
                           const SampledFault& fault) {
   State& state = State::Of(thread);
   const bool is_huge = fault.bytes > PageSize();
-  const uint64_t before = std::exchange(state.faults_before_burst, 0);
-  const uint64_t rest = std::exchange(state.rest_of_period, 0);
-  if (!is_huge && rest != 0) {
-    static_cast<void>(ImputeToLastStack(session, thread, {rest, rest * state.huge_page_kib << 10},
-                                        Origin::kSampled));
+  uint32_t missed = 0;
+  if (!is_huge) {
+    const uint64_t rest = std::exchange(state.rest_of_period, 0);
+    if (rest != 0 && state.huge_pages <= kShortBurst) {
+      static_cast<void>(ImputeToLastStack(session, thread, {rest, rest * state.huge_page_kib << 10},
+                                          Origin::kSampled));
+    }
+    state.faults_before_burst = 0;
+  } else if (++state.huge_pages > kShortBurst) {
+    // Some of them may have been small, so no more are counted than the burst goes on to show.
+    const auto most = static_cast<uint32_t>(session.tick_ns * kMaxBytesPerNs / fault.bytes);
+    state.faults_before_burst = std::min(state.faults_before_burst, most);
+    missed = std::min(state.faults_before_burst, 1U);
+    state.faults_before_burst -= missed;
   }
-  const uint64_t most = is_huge ? session.tick_ns * kMaxBytesPerNs / fault.bytes : 0;
-  Record(session, thread, context, fault, state.event.run().weight + std::min(before, most));
+  Record(session, thread, context, fault, state.event.run().weight + missed);
   state.small_pages = is_huge ? 0 : state.small_pages + 1;
   if (is_huge) state.ticks_until_suspicion = 0;
   // A fault that each signal cuts short must not be sampled each time.

@@ -326,6 +326,7 @@ void WallSource::EnterCall(Thread& thread, CallWatch& watch) const {
     ThreadTimer& timer = SamplingTimer::Of(thread).timer();
     wall.is_timer_stopped = true;
     if (timer.exists() && !timer.Rearm(0, 0)) wall.is_timer_stopped = false;
+    if (SamplingTimer::Of(thread).is_paused() && RelieveLookout(thread, false)) WakePausedThreads();
   }
 }
 

@@ -11,6 +11,7 @@ namespace {
 
 // Its id, under the fork epoch. 0 if there is none.
 constinit std::atomic<uint64_t> lookout = 0;
+constinit std::atomic<bool> has_parked = false;
 
 uint64_t MarkOf(const Thread& thread) { return uint64_t{ForkEpoch()} << 32 | thread.tid; }
 bool IsOfThisProcess(uint64_t mark) { return mark >> 32 == ForkEpoch(); }
@@ -34,6 +35,7 @@ bool ParkUnlessLookout(const Session& session, Thread& thread, bool is_waiting) 
   const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
   const auto phase_ns = static_cast<int64_t>(Mix(thread.tid, now_ns) % interval_ns);
   SamplingTimer::Of(thread).timer().Rearm(now_ns + interval_ns / 2 + phase_ns, interval_ns);
+  has_parked = true;
   // The others may have been woken meanwhile, and this one with them.
   return session.store.IsPaused() && lookout == seen;
 }
@@ -41,7 +43,7 @@ bool ParkUnlessLookout(const Session& session, Thread& thread, bool is_waiting) 
 bool RelieveLookout(const Thread& thread, bool is_resumed) {
   uint64_t seen = lookout;
   return IsOfThisProcess(seen) && (is_resumed || seen == MarkOf(thread)) &&
-         lookout.compare_exchange_strong(seen, 0);
+         lookout.compare_exchange_strong(seen, 0) && has_parked.exchange(false);
 }
 
 }  // namespace profrt

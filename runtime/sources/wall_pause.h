@@ -3,9 +3,9 @@
 //
 // To wake a pool of a thousand idle threads that often would cost more than sampling them does. So
 // one thread is the lookout, and any other that is found waiting is parked: its timer fires only
-// every few seconds. Whoever finds the run resumed wakes them all. A lookout that ends wakes them
-// too, and the first to look takes its place. One that can take no signal, as in a wait for a
-// disk, holds the others up until the timer of any of them fires.
+// every few seconds. Whoever finds the run resumed wakes them all. A lookout that ends or stops its
+// timer wakes them too, and the first to look takes its place. One that can take no signal, as in a
+// wait for a disk, holds the others up until the timer of any of them fires.
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_SOURCES_WALL_PAUSE_H_

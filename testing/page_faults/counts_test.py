@@ -29,6 +29,10 @@ class WithPerfEvents(FaultsCase):
         truths = self.record("workers", "huge")
         self.assert_within(report("p")["copied"], truths["copied"], 0.1)
 
+    def test_a_fault_that_never_ended_makes_no_later_one_huge(self):
+        truths = self.record("split")
+        self.assert_by_chance(self.functions()["Dirties"]["copied"], truths["copied"])
+
     def test_huge_pages_count_at_their_size(self):
         truths = self.record("huge")
         if truths["huge"] < 0.9 * truths["touched"]:

@@ -1,13 +1,15 @@
 // Programs that make known page faults. Each prints its truths as "NAME NUMBER", to be summed.
 //
-//   dirtier workers [huge]   two workers copy their parent's memory, and first touch more
-//   dirtier loop FAULTS      a loop of so many faults, a quarter of them in Few and the rest in
-//   Many dirtier huge             first touches of huge pages dirtier brief            many
-//   children and threads with few faults each dirtier exec             a thread faults, and then a
-//   program that is executed does dirtier quiet            single faults between stretches of
-//   computing dirtier kernel           a stretch each in user code, in system calls and in faults
-//   dirtier phases COMMAND   faults before, during and after `COMMAND pause|resume $PROFRT_OUT`
-//   dirtier forever          faults until it is killed
+//   workers [huge]   two workers copy their parent's memory, and first touch more
+//   loop FAULTS      a loop of so many faults, a quarter of them in Few and the rest in Many
+//   huge             first touches of huge pages
+//   split            children survive a SIGSEGV, and then write to a byte of each huge page
+//   brief            many children and threads with few faults each
+//   exec             a thread faults, and then a program that is executed does
+//   quiet            single faults between stretches of computing
+//   kernel           a stretch each in user code, in system calls and in faults
+//   phases TOOL      faults before, during and after a pause
+//   forever          faults until it is killed
 
 #include <err.h>
 #include <fcntl.h>
@@ -15,6 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -129,6 +132,21 @@ void Huge() {
   }
 }
 
+void Split() {
+  const Memory shared = Map(128 * kMiB, MADV_HUGEPAGE);
+  Prepares(shared);
+  static char* const guarded = const_cast<char*>(Map(kPageSize).data());
+  mprotect(guarded, kPageSize, PROT_NONE);
+  signal(SIGSEGV, [](int) { mprotect(guarded, kPageSize, PROT_READ | PROT_WRITE); });
+  for (int i = 0; i < 200; ++i) {
+    InChildren(1, [&] {
+      Touches({guarded, 1});
+      for (size_t at = 0; at < shared.size(); at += 2 * kMiB) Dirties(shared.subspan(at, 1));
+    });
+    Print("copied", shared.size() / (2 * kMiB) * kPageSize);
+  }
+}
+
 void Brief() {
   const Memory shared = Map(40 * kPageSize);
   const Memory fresh = Map(40 * kPageSize);
@@ -185,6 +203,8 @@ int main(int argc, char** argv) {
     Loop(atoi(argv[2]));
   } else if (kind == "huge") {
     Huge();
+  } else if (kind == "split") {
+    Split();
   } else if (kind == "brief") {
     Brief();
   } else if (kind == "exec") {

@@ -106,18 +106,26 @@ void Idle(const char* resume) {
   constexpr int kThreads = 20;
   std::array<std::shared_mutex, 2> locks;
   std::vector<std::thread> threads;
+  usleep(50'000);
   for (std::shared_mutex& lock : locks) {
     lock.lock();
     for (int i = 0; i < kThreads; ++i) threads.emplace_back(Rests, std::ref(lock));
     usleep(300'000);
   }
   locks[0].unlock();
-  usleep(300'000);
-  RunCommand(resume);
-  usleep(250'000);
-  const double start = Now();
-  usleep(500'000);
-  printf("%f\n", kThreads * (Now() - start));
+  std::array<int, 2> ends;
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) err(1, "socketpair");
+  threads.emplace_back([&] {
+    usleep(300'000);
+    RunCommand(resume);
+    usleep(250'000);
+    const double start = Now();
+    usleep(500'000);
+    printf("%f\n", kThreads * (Now() - start));
+    if (write(ends[1], "ab", 2) != 2) err(1, "write");
+  });
+  // The first thread, which has so far looked out for the others, now gets no signal.
+  Receives(ends[0]);
   locks[1].unlock();
   for (std::thread& thread : threads) thread.join();
 }

@@ -76,17 +76,20 @@ void AddNoise(const Side& side, size_t index, double scale, Comparison& comparis
   const auto variance = [&](const Noise::Spread& sum) {
     return noise.Variance(sum) * scale * scale;
   };
+  const auto weight = [&](const Noise::Spread& sum) {
+    return (sum.by_sampling + sum.by_thinning) / sum.value * scale;
+  };
   comparison.totals.variance += variance(total);
-  if (total.value != 0) {
-    comparison.sample_weights[index] =
-        (total.by_sampling + total.by_thinning) / total.value * scale;
-  }
+  if (total.value != 0) comparison.sample_weights[index] = weight(total);
   for (uint32_t role = 0; role < roles.size(); ++role) {
     changes.roles[roles.Name(role)].total.variance += variance(of_roles[role]);
   }
   for (uint32_t name = 0; name < stacks.size(); ++name) {
     if (of_names[name].value == 0) continue;
-    changes.functions[stacks.Name(name)].own.variance += variance(of_names[name]);
+    Measure& own = changes.functions[stacks.Name(name)].own;
+    own.variance += variance(of_names[name]);
+    // A sample of a huge page is no measure for a function of small ones.
+    if (side.coverage.faults) own.sample_weights[index] = weight(of_names[name]);
   }
 }
 
@@ -249,7 +252,13 @@ absl::StatusOr<Comparison> Compare(Side before, Side after, Scaling scaling) {
     change.total.sample_weights = comparison.sample_weights;
   for (auto& [name, change] : changes.functions) {
     EstimateVariance(comparison, change.total);
-    change.total.sample_weights = change.own.sample_weights = comparison.sample_weights;
+    change.total.sample_weights = comparison.sample_weights;
+    std::array<double, 2>& own = change.own.sample_weights;
+    if (own == std::array<double, 2>{}) {
+      own = comparison.sample_weights;
+    } else if (const size_t side = own[0] == 0 ? 0 : 1; own[side] == 0) {
+      own[side] = own[1 - side] * static_cast<double>(scales[side] / scales[1 - side]);
+    }
   }
   comparison.roles = Listed(changes.roles, true);
   comparison.functions = Listed(changes.functions, false);
