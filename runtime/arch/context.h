@@ -57,9 +57,6 @@ SystemCall InterruptedCall(const ucontext_t& context);
 
 // Turns kFailedCall into kRestartingCall, and the reverse.
 void RestartInsteadOfFailing(ucontext_t& context, const SystemCall& call);
-inline void RestartInsteadOfFailing(ucontext_t& context, int64_t /*number*/) {
-  RestartInsteadOfFailing(context, InterruptedCall(context));
-}
 void FailInsteadOfRestarting(ucontext_t& context);
 
 }  // namespace profrt

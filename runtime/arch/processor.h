@@ -55,7 +55,8 @@ inline uintptr_t RegisterOf(const ucontext_t& context, size_t number);
 // A number that unwind tables read as a register, though it is the same in every frame.
 inline std::optional<uintptr_t> ConstantRegister(uint64_t number);
 
-// Names the frame of the function that this is written in, for ContextAtEntry().
+// Names the frame of the function that this is written in, for ContextAtEntry(). That function must
+// not hand it on in a tail call.
 inline const void* OwnCallFrame();
 
 }  // namespace profrt

@@ -73,6 +73,8 @@ runtime_library(
 
 runtime_test(
     name = "eh_frame_test",
+    # Its tables name x86-64's registers.
+    target_compatible_with = ["@platforms//cpu:x86_64"],
     deps = [
         ":unwind",
         "//testing/fuzz:eh_frame_target",

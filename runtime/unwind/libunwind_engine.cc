@@ -137,12 +137,16 @@ std::optional<Walk> Follow(Target& target, std::span<uint32_t> ids, NativeFrame*
     if (kind == Rule::kOutermost) return Walk{depth, WalkEnd::kWhole};
     if (kind == Rule::kNoTable || kind == Rule::kGenerated || site.rule() == kInferredRecordRule)
       return std::nullopt;
+    // On arm64 it knows neither the signal return of every kernel nor lazy binding.
+    if (kHasLinkRegister && kind == Rule::kComplex) return std::nullopt;
     const uintptr_t callee_pc = pc;
     const bool has_stepped = InLibrary([&] {
       return library.step(&cursor) > 0 && library.get_register(&cursor, UNW_REG_IP, &pc) == 0 &&
              library.get_register(&cursor, UNW_REG_SP, &sp) == 0;
     });
     if (!target.tables.own_table.empty()) return std::nullopt;
+    // Nor do its older versions know signed return addresses.
+    if (kHasLinkRegister && (!has_stepped || pc != WithoutSignature(pc))) return std::nullopt;
     if (!has_stepped) return Walk{depth, WalkEnd::kFailed};
     const std::optional<FrameDescription> callee = FindFrameDescription(target.tables, callee_pc);
     if (!callee || !callee->is_signal_frame) --pc;

@@ -3,7 +3,8 @@
 // libunwind's local mode takes the loader's lock and reads memory that may not be there, so it runs
 // in remote mode, with our modules and our guarded reads. Its own locks remain: where one could be
 // stuck (in a child forked during a walk), and under a seccomp filter, WalkStack is used. So it is
-// for a stack with code that no .eh_frame_hdr leads to.
+// for a stack with code that no .eh_frame_hdr leads to, and on arm64 with frames that libunwind
+// misreads.
 #ifndef PROFRT_RUNTIME_UNWIND_LIBUNWIND_ENGINE_H_
 #define PROFRT_RUNTIME_UNWIND_LIBUNWIND_ENGINE_H_
 
