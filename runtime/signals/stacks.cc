@@ -164,14 +164,6 @@ void RunOnOurStack(absl::FunctionRef<void()> work) {
   CallOnStack(stacks.ours.top(), hide_hosts_and_work);
 }
 
-void RunAloneOnOurStack(absl::FunctionRef<void()> work) {
-  const uint64_t all = ~kFaults;
-  uint64_t old = 0;
-  const bool has_blocked = Syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &old, sizeof all) == 0;
-  RunOnOurStack(work);
-  if (has_blocked) Syscall(SYS_rt_sigprocmask, SIG_SETMASK, &old, nullptr, sizeof old);
-}
-
 void RunOnStack(std::span<std::byte> stack, absl::FunctionRef<void()> work) {
   CallOnStack(reinterpret_cast<uintptr_t>(stack.data() + stack.size()), work);
 }

@@ -38,8 +38,6 @@ bool IsOnOurStack();
 
 // For work that needs more room than the caller's stack may have left.
 void RunOnOurStack(absl::FunctionRef<void()> work);
-// The same with signals blocked, so that no handler of the host's finds itself on that stack.
-void RunAloneOnOurStack(absl::FunctionRef<void()> work);
 // For a thread that has no stack of ours, or may not use it: on the given one, or on a new one.
 void RunOnStack(std::span<std::byte> stack, absl::FunctionRef<void()> work);
 void RunOnSpareStack(absl::FunctionRef<void()> work);
