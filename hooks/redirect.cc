@@ -31,9 +31,8 @@ constinit std::atomic<bool> has_redirected_copies = false;
 class DirectHooks {
  public:
   DirectHooks() {
-    // This also loads the parts of libc that are still absent, before a plugin can be bound to
-    // them.
-    ours_.ForEachExport([](const char* name) { FindNext(name); });
+    // They are loaded now, before a plugin can be bound to them and while we hold no lock.
+    libc::ForEachPart([](const LoadedElf&) {});
     using Table = std::array<uintptr_t, sizeof(NextFunctions) / sizeof(uintptr_t)>;
     const auto forwarded = std::bit_cast<Table>(Next());
     const bool is_alone = std::ranges::all_of(forwarded, [&](uintptr_t next) {

@@ -28,7 +28,7 @@ const link_map* LibcFrom(const link_map* first);
 bool Precedes(const link_map* first, const link_map* second);
 
 // How far into a link_map its private fields are looked for.
-inline constexpr size_t kPrivateFieldsEnd = 1280;
+inline constexpr size_t kPrivateFieldsEnd = 1536;
 
 template <typename T>
 T PrivateFieldAt(const link_map* map, size_t offset) {

@@ -42,6 +42,21 @@ bool WouldHold(const Part& part, std::string_view name) {
 using Open = const link_map*(const char* file, int mode);
 Open* FindOpen() { return LoadedElf::SymbolsOf(*LibcMap()).FindAs<Open>("__libc_dlopen_mode"); }
 
+// libc itself stands for one that is not installed.
+const link_map& Load(const Part& part) {
+  std::atomic<const link_map*>& loaded = loaded_parts[&part - kParts.data()];
+  if (loaded != nullptr) return *loaded;
+  constexpr int kAsByDlopen = INT32_MIN;
+  // A later library's weak imports must find all of a part's functions, since they find our hooks.
+  // Another namespace has no global scope to add to.
+  const int scope = Precedes(ProgramMap(), OwnMap()) ? RTLD_GLOBAL : 0;
+  const int saved_errno = errno;
+  const link_map* const map = FindOpen()(part.file, kAsByDlopen | RTLD_LAZY | scope);
+  errno = saved_errno;
+  loaded = map != nullptr ? map : LibcMap();
+  return *loaded;
+}
+
 }  // namespace
 
 void VisitModulesFrom(const link_map* first,
@@ -79,24 +94,14 @@ bool HasParts() { return FindOpen() != nullptr; }
 const link_map& LoadPartFor(std::string_view name) {
   const auto* const part =
       std::ranges::find_if(kParts, [&](const Part& one) { return WouldHold(one, name); });
-  if (part == kParts.end() || !HasParts()) return *LibcMap();
-  std::atomic<const link_map*>& loaded = loaded_parts[part - kParts.begin()];
-  if (loaded == nullptr) {
-    constexpr int kAsByDlopen = INT32_MIN;
-    // A later library's weak imports must find all of a part's functions, since they find our
-    // hooks. Another namespace has no global scope to add to.
-    const int scope = Precedes(ProgramMap(), OwnMap()) ? RTLD_GLOBAL : 0;
-    const int saved_errno = errno;
-    loaded = FindOpen()(part->file, kAsByDlopen | RTLD_LAZY | scope);
-    errno = saved_errno;
-  }
-  return loaded != nullptr ? *loaded : *LibcMap();
+  return part != kParts.end() && HasParts() ? Load(*part) : *LibcMap();
 }
 
 void ForEachPart(absl::FunctionRef<void(const LoadedElf&)> visit) {
   visit(LoadedElf::Libc());
-  for (const link_map* const part : loaded_parts) {
-    if (part != nullptr) visit(LoadedElf::At(part->l_addr));
+  if (!HasParts()) return;
+  for (const Part& part : kParts) {
+    if (const link_map& map = Load(part); &map != LibcMap()) visit(LoadedElf::At(map.l_addr));
   }
 }
 

@@ -51,7 +51,7 @@ bool HasParts();
 // The library that would hold `name`, loading it if need be. It may be libc itself.
 const link_map& LoadPartFor(std::string_view name);
 
-// Visits libc, and then those of its parts that we have loaded or asked for.
+// Visits libc and then its parts. The first call loads them.
 void ForEachPart(absl::FunctionRef<void(const LoadedElf&)> visit);
 
 // Whether a program would ask this library's handle for libc's functions, as ctypes does.
