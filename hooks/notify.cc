@@ -24,6 +24,7 @@ int WithWorkers(const Call& call) {
   EnsureSetUp();
   // They too block every signal.
   UseSignals(~uint64_t{0});
+  if (libc::kCancelsItsWorkers) PrepareCancellation(Next().pthread_cancel);
   const int count = libc::ThreadCount();
   const int result = call();
   LookForNewWorkers(count);

@@ -57,7 +57,9 @@ uintptr_t StandIn(size_t number, size_t index) {
   return NumberedDetour(number * kFunctions.size() + index);
 }
 
-bool SharesWaits() { return config.mode == format::Mode::kWall || TimerCutsCalls(); }
+bool SharesWaits() {
+  return config.mode == format::Mode::kWall || signals::kernel_traits.cpu_timers_cut_calls;
+}
 
 bool IsWanted(size_t number, size_t index) {
   const Kind kind = kFunctions[index].kind;

@@ -72,14 +72,19 @@ int LeavingThreadsOut(absl::FunctionRef<int()> call) {
 
 bool IsCreatingThread() { return is_creating_thread; }
 
+void PrepareCancellation(decltype(&pthread_cancel) cancel) {
+  const auto install = [cancel] { libc::CancelNobody(cancel); };
+  if (!signals::IsOwned(signals::kReserved)) return install();
+  if (!signals::HostHandles(signals::kReserved)) signals::LetLibcInstall(install);
+}
+
 // A libc's first cancellation installs its handler over ours on the reserved signal. It is taken
 // back first, or it would keep that signal blocked while the thread cleans up.
 int CancelThread(decltype(&pthread_cancel) cancel, decltype(&backtrace) trace, pthread_t handle) {
   // This loads the unwinder, which can take long, while samples are still being taken.
   void* unused = nullptr;
   trace(&unused, 0);
-  if (signals::IsOwned(signals::kReserved) && !signals::HostHandles(signals::kReserved))
-    signals::LetLibcInstall([cancel] { libc::CancelNobody(cancel); });
+  PrepareCancellation(cancel);
   signals::ExpectReclaim();
   const int error = cancel(handle);
   signals::FinishPendingReclaim();

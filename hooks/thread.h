@@ -21,6 +21,8 @@ bool IsCreatingThread();
 // The threads that `call` makes are not sampled.
 int LeavingThreadsOut(absl::FunctionRef<int()> call);
 
+// Has that libc install its handler on the reserved signal now, behind ours.
+void PrepareCancellation(decltype(&pthread_cancel) cancel);
 int CancelThread(decltype(&pthread_cancel) cancel, decltype(&backtrace) trace, pthread_t handle);
 
 }  // namespace profrt::hooks

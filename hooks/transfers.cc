@@ -80,7 +80,8 @@ ssize_t WithFlags(int flags, Function next, Args... args) {
       return seen < 0 ? seen : seen - done;
     };
     const bool takes_any = (flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) != 0;
-    const Extent extent = wants_all ? Extent::kWholeIfBlocking : kUsualExtent<kDirection>;
+    const Extent extent =
+        wants_all && kDirection == kIn ? Extent::kWholeOfStream : kUsualExtent<kDirection>;
     return Transfer(kDirection, takes_any ? Extent::kAny : extent, more, call, fd, others...);
   };
   // The rest could end at a passed descriptor, bring one, or meet an error that is told only once.

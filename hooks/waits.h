@@ -9,6 +9,7 @@
 
 #include "runtime/lifecycle/fork.h"
 #include "runtime/lifecycle/watched_call.h"
+#include "runtime/session/session.h"
 #include "runtime/signals/held_samples.h"
 #include "runtime/signals/kernel_traits.h"
 #include "runtime/signals/repeated_call.h"
@@ -16,7 +17,9 @@
 namespace profrt::hooks {
 
 // Whether CPU mode, too, must hide its signal.
-inline bool TimerCutsCalls() { return signals::kernel_traits.cpu_timers_cut_calls; }
+inline bool TimerCutsCalls() {
+  return signals::kernel_traits.cpu_timers_cut_calls && IsProfiling();
+}
 
 template <typename Resumed, typename Function, typename... Args>
 [[gnu::noinline]] auto MakeResumedCall(Resumed resumed, Function next, Args... args) {

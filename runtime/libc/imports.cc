@@ -4,6 +4,8 @@
 //
 // Signal safety: as that of each function, on the condition of symbols.h.
 
+#include <sys/auxv.h>
+
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
@@ -55,6 +57,9 @@ PROFRT_IMPORT(pthread_getspecific)
 PROFRT_IMPORT(pthread_key_create)
 PROFRT_IMPORT(pthread_once)
 PROFRT_IMPORT(pthread_setspecific)
+
+// On arm64 libgcc asks this about the atomic instructions.
+[[gnu::weak]] PROFRT_OWN(Word, __getauxval, Word type) { return getauxval(type); }
 
 using Handler = void();
 

@@ -188,7 +188,8 @@ void LoadedElf::ForEachExport(absl::FunctionRef<void(const char*)> visit) const 
   }
 }
 
-bool LoadedElf::WhileWritable(uintptr_t address, absl::FunctionRef<void()> change) const {
+bool LoadedElf::WhileWritable(uintptr_t address, size_t size,
+                              absl::FunctionRef<void()> change) const {
   for (const Elf64_Phdr& header : headers_) {
     // The loader protects only the whole pages of this part.
     const uintptr_t begin = (base_ + header.p_vaddr) & -PageSize();
@@ -202,14 +203,22 @@ bool LoadedElf::WhileWritable(uintptr_t address, absl::FunctionRef<void()> chang
     change();
     return true;
   }
+  // As little of code as can be, since it does not get its protection of branch targets back.
+  if ((segment->p_flags & PF_X) != 0)
+    return WhileUnprotected(address & -PageSize(), address + size, PROT_READ | PROT_EXEC, change);
   // All of it, since a part would split the mapping, and every fork would copy more of them.
   const uintptr_t begin = base_ + segment->p_vaddr;
-  return WhileUnprotected(begin & -PageSize(), begin + segment->p_memsz,
-                          PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0), change);
+  return WhileUnprotected(begin & -PageSize(), begin + segment->p_memsz, PROT_READ, change);
 }
 
 bool LoadedElf::ChangeSymbols(absl::FunctionRef<void()> change) const {
-  return WhileWritable(reinterpret_cast<uintptr_t>(symbols_), change);
+  if (hash_table_ == nullptr) return false;
+  const HashTable table(hash_table_);
+  uint32_t last = 0;
+  table.ForEachIn(std::ranges::max(table.buckets()),
+                  [&](uint32_t index, uint32_t) { last = index; });
+  return WhileWritable(reinterpret_cast<uintptr_t>(symbols_), (last + 1) * sizeof(Elf64_Sym),
+                       change);
 }
 
 void LoadedElf::Redirect(std::string_view name, uintptr_t from, uintptr_t to) const {
@@ -243,7 +252,7 @@ void LoadedElf::Rebind(absl::FunctionRef<uintptr_t(const Import&)> replace) cons
       const Import import = {names_ + symbol.st_name, ELF64_ST_BIND(symbol.st_info) == STB_WEAK,
                              slot};
       if (const uintptr_t target = replace(import); target != import.address)
-        WhileWritable(address, [&] { slot = target; });
+        WhileWritable(address, sizeof address, [&] { slot = target; });
     }
   };
   rebind(DT_JMPREL, DT_PLTRELSZ, 0);

@@ -88,7 +88,7 @@ class LoadedElf {
   const Elf64_Phdr* SegmentAt(uintptr_t address) const;
   template <typename Visit>
   void ForEachVersion(SymbolName name, const Visit& visit) const;
-  bool WhileWritable(uintptr_t address, absl::FunctionRef<void()> change) const;
+  bool WhileWritable(uintptr_t address, size_t size, absl::FunctionRef<void()> change) const;
 
   uintptr_t base_;
   std::span<const Elf64_Phdr> headers_;

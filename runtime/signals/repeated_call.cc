@@ -51,7 +51,8 @@ class Attempts {
 
   int64_t Now() const {
     timespec now = {};
-    clock_gettime(clock_, &now);
+    // Under a filter even the vDSO can be fatal: strict mode takes the cycle counter away.
+    if (IsAllowed(SYS_clock_gettime, clock_)) clock_gettime(clock_, &now);
     return ToNanos(now);
   }
 
@@ -83,6 +84,8 @@ Goal GoalOf(int fd, Direction direction, Extent extent) {
   if (extent == Extent::kWhole || IsEndless(status)) return {kAll};
   if (S_ISREG(status.st_mode) || IsNonBlocking(fd)) return {};
   const int64_t timeout_ns = SocketTimeoutNs(fd, direction);
+  if (extent == Extent::kWholeOfStream)
+    return SocketOption(fd, SO_TYPE) == SOCK_STREAM ? Goal{kAll, timeout_ns} : Goal{};
   if (extent == Extent::kWholeIfBlocking)
     return {kAll, timeout_ns, SocketOption(fd, SO_DOMAIN) == AF_UNIX};
   if (S_ISCHR(status.st_mode)) {

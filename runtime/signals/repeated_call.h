@@ -30,6 +30,7 @@ enum class Extent {
   kAny,
   kWhole,
   kWholeIfBlocking,
+  kWholeOfStream,  // The same, but a datagram comes alone.
   kLowWater,  // A socket's SO_RCVLOWAT, a terminal's VMIN, or all from a device like /dev/zero.
 };
 

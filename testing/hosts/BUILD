@@ -49,6 +49,7 @@ cc_test(
     data = [
         ":hosts",
         "//testing/faults:libprofrt_drill.so",
+        "//testing/systems:libunknown_kernel.so",
     ],
     shard_count = 2,
     deps = ["//testing/support"],

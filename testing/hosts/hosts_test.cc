@@ -62,6 +62,11 @@ const std::vector<Setting> kSettings = {
      {"own_faults_i", "own_faults_k", "own_faults_o", "own_faults_p", "own_faults_r", "actions_",
       "all_", "altstack", "autodisarm", "context_", "in_handler", "own_altstack", "raw_a", "raw_b",
       "small_", "stack_overflow", "throw_", "tiny"}},
+    // The kernel gives no version, so the hooks expect the timer to cut calls short.
+    {"old_kernel",
+     {{"LD_PRELOAD", "testing/systems/libunknown_kernel.so"}},
+     {"cancel_all", "atfork", "exec_f", "exec_s", "seccomp_s", "seccomp_no_c", "waits_st",
+      "waits_tr"}},
     {"unprofiled", {{"LD_PRELOAD", ""}}, {}},
 };
 
@@ -253,6 +258,8 @@ TEST_P(HostsTest, IsUndisturbedAndFullySeen) {
                       {"PROFRT_SIZE", "4M"}});
   const bool is_drill = setting->name == "drill";
   if (is_drill) environment["LD_PRELOAD"] = DataPath(environment["LD_PRELOAD"]);
+  if (setting->name == "old_kernel")
+    environment["LD_PRELOAD"] = LibraryPath() + " " + DataPath(environment["LD_PRELOAD"]);
   const Outcome outcome = Execute({Hosts(), host}, environment);
   if (outcome.status == W_EXITCODE(77, 0)) GTEST_SKIP() << outcome.err;
   ASSERT_EQ(outcome.status, 0) << outcome.err;

@@ -260,6 +260,21 @@ CASE(glibc_callbacks) {
   Await([] { return calls == 3; });
 }
 
+// musl cancels the thread of a request that is under way, with no call of pthread_cancel.
+CASE(cancel_request) {
+  static char byte;
+  static aiocb request;
+  int ends[2];
+  CHECK(pipe(ends) == 0);
+  request.aio_fildes = ends[0];
+  request.aio_buf = &byte;
+  request.aio_nbytes = 1;
+  request.aio_sigevent.sigev_notify = SIGEV_NONE;
+  CHECK(aio_read(&request) == 0 && usleep(10'000) == 0 && aio_cancel(ends[0], &request) >= 0);
+  CHECK(usleep(30'000) == 0);
+  Burn(0.2);
+}
+
 // Changing ids signals every thread, on the other signal that glibc reserves.
 CASE(setuid_broadcast) {
   BlockAll();

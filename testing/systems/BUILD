@@ -6,6 +6,7 @@ cc_binary(
     name = "libunknown_kernel.so",
     srcs = ["unknown_kernel.cc"],
     linkshared = True,
+    visibility = ["//testing/hosts:__pkg__"],
 )
 
 cc_binary(

@@ -20,6 +20,8 @@ using MessageFlags = int;
 inline constexpr bool kSelectTellsTimeLeft = true;
 // Whether sigtimedwait starts again by itself after a signal, with its whole timeout.
 inline constexpr bool kSigtimedwaitStartsOver = false;
+// Whether aio_cancel and close cancel the thread that works on a request, which no hook sees.
+inline constexpr bool kCancelsItsWorkers = false;
 
 inline clockid_t ClockOf(const pthread_cond_t& condition) {
   constexpr unsigned kIsMonotonic = 2;

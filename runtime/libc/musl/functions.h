@@ -53,6 +53,7 @@ using MessageFlags = unsigned;
 
 inline constexpr bool kSelectTellsTimeLeft = false;
 inline constexpr bool kSigtimedwaitStartsOver = true;
+inline constexpr bool kCancelsItsWorkers = true;
 
 inline clockid_t ClockOf(const pthread_cond_t& condition) { return condition.__u.__i[4]; }
 
