@@ -39,6 +39,7 @@ runtime_library(
     ),
     visibility = [
         "//:__pkg__",
+        "//benchmarks:__pkg__",
         "//testing/faults:__pkg__",
     ],
     deps = [
