@@ -45,7 +45,8 @@ runtime_library(
 
 profrt_shared_library(
     name = "libprofrt_half_timed.so",
-    linkopts = ["-Wl,--wrap=" + symbol for symbol in WRAPPED.values()],
+    # Without the second option, a function that is only called through its wrapper is left out.
+    linkopts = ["-Wl,--wrap={0},--undefined={0}".format(symbol) for symbol in WRAPPED.values()],
     deps = [":half_timed"],
 )
 
