@@ -1,6 +1,7 @@
 #include "runtime/libc/link_maps.h"
 
 #include <atomic>
+#include <span>
 
 #include "runtime/libc/loaded_elf.h"
 
@@ -16,10 +17,25 @@ constinit std::atomic<const link_map*> own_map = nullptr;
 constinit std::atomic<const link_map*> libc_map = nullptr;
 constinit std::atomic<size_t> range_offset = 0;
 
+// Of a library whose ELF header is mapped at `start`.
+size_t MappedSize(uintptr_t start) {
+  const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(start);
+  size_t size = 0;
+  for (const Elf64_Phdr& segment :
+       std::span(reinterpret_cast<const Elf64_Phdr*>(start + header.e_phoff), header.e_phnum)) {
+    if (segment.p_type == PT_LOAD) size = segment.p_vaddr + segment.p_memsz;
+  }
+  return size;
+}
+
 // The start of the mapping is followed by its end in glibc, and by its size in musl.
 AddressRange RangeAt(const link_map* map, size_t offset) {
   const auto range = PrivateFieldAt<AddressRange>(map, offset);
-  return {range.begin, IsLoaderMusls() ? range.begin + range.end : range.end};
+  if (!IsLoaderMusls()) return range;
+  // Where the size of a page varies, as on arm64, musl rounds its own size before it knows that of
+  // a page, and gets 0.
+  const bool lacks_size = range.end == 0 && range.begin != 0 && range.begin == map->l_addr;
+  return {range.begin, range.begin + (lacks_size ? MappedSize(range.begin) : range.end)};
 }
 
 // 0 if there is no such field.
