@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fetches the source code of the other software in the archives that scripts/release.sh wrote to
+# Fetches the source code of the shared libraries in the archives that scripts/release.sh wrote to
 # DIRECTORY, and packs it there. The LGPL and GPL ask that it be published beside them.
 #
 #   scripts/release_sources.sh DIRECTORY
@@ -16,7 +16,7 @@ source scripts/apt.sh
 
 list=$(for archive in "$destination/profrt-$VERSION"-*.tar.gz; do
   tar -xzOf "$archive" --wildcards '*/third-party/README' || exit
-done | awk '/^(static|shared) +[^ ]+=[^ ]+$/ { print $2 }' | sort -u)
+done | awk '/^shared +[^ ]+=[^ ]+$/ { print $2 }' | sort -u)
 mapfile -t sources <<<"$list"
 
 name=profrt-$VERSION-third-party-sources

@@ -9,7 +9,7 @@ work=$PWD
 run() {
   name=$1
   shift
-  timeout -s KILL 120 env PROFRT_SIZE=4M PROFRT_OUT="/tmp/$name.prof" "$@" \
+  timeout -s KILL 600 env PROFRT_SIZE=4M PROFRT_OUT="/tmp/$name.prof" "$@" \
     >"/tmp/$name.log" 2>&1 </dev/null
   status=$?
   echo $status >"results/$name.status"

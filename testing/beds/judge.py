@@ -34,13 +34,13 @@ class Bed:
         return json.loads(subprocess.run(command, capture_output=True).stdout or "{}")
 
     def sort_cases(self) -> tuple[list[str], list[str], list[str]]:
-        """Those that pass, that fail only when profiled, and that do not pass either way."""
+        """Those that pass, that fail only when profiled, and that fail or skip alike without it."""
         passed, harmed, unable = [], [], []
         for case in (self.folder / "cases").read_text().split():
             status, unprofiled = self.status(case), self.status(f"{case}-unprofiled")
             if status == 0:
                 passed.append(case)
-            elif status == -1 or unprofiled <= 0:
+            elif status == -1 or status != unprofiled:
                 harmed.append(case)
                 self.problems.append(f"{case}: status {status}: {self.text(f'{case}.log')[:300]}")
             else:
@@ -56,10 +56,13 @@ class Bed:
             log = self.text(f"{case}.log")
             claim = re.search(r"^burned (\S+)", log, re.MULTILINE)
             if claim and not NOT_ALL_SAMPLED.search(log):
+                seconds = sum(function["total"] / 1e9
+                              for function in self.report(case).get("functions", [])
+                              if function["name"] == f"burn_{case}")
+                if seconds < float(claim[1]) / 2:
+                    self.problems.append(f"{case}: {seconds:.3f} s of {claim[1]} s are sampled")
                 burned += float(claim[1])
-                sampled += sum(function["total"] / 1e9
-                               for function in self.report(case).get("functions", [])
-                               if function["name"] == f"burn_{case}")
+                sampled += seconds
         share = sampled / burned if burned else 0
         if abs(share - 1) > 0.1:
             self.problems.append(f"{share:.1%} of the hosts' time is in their profiles")
