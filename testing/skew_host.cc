@@ -72,6 +72,13 @@ void Prefork(double scale) {
   WaitForChildren();
 }
 
+// In a child, as the first thread's clock includes loading the program, which in an emulator is
+// long and which no profiler can sample.
+void LongPrefork() {
+  InChild([] { Prefork(5); });
+  WaitForChildren();
+}
+
 // Each generation forks the next from a thread that is not its first.
 void Generations(int left) {
   if (left > 0) {
@@ -123,7 +130,7 @@ int main(int argc, char** argv) {
       {"threads", EqualThreads},
       {"pools", UnequalPools},
       {"prefork", [] { Prefork(1); }},
-      {"long_prefork", [] { Prefork(5); }},
+      {"long_prefork", LongPrefork},
       {"grandchildren", [] { Generations(2); }},
       {"short", ShortChildren},
       {"exits", CostlyExits},

@@ -81,8 +81,9 @@ run_in_qemu() {
   cat "$kernel/initrd" <(cd "$job" && echo init | cpio --quiet -o -H newc) >"$job/initrd"
   # Without no_timer_check, an x86 guest on a busy machine panics as it sets up its timer.
   # With -icount its clocks count instructions. Otherwise they run on while the emulator waits for a
-  # core, and its threads are charged for time in which no tick can come.
-  "${qemu[@]}" -accel tcg -icount shift=3,sleep=off -smp 2 -m 1536 \
+  # core, and threads are charged for time in which no tick can come. A second processor would stand
+  # still for seconds this way.
+  "${qemu[@]}" -accel tcg -icount shift=3,sleep=off -smp 1 -m 1536 \
     -nic none -nodefaults -display none -no-reboot \
     -virtfs "local,path=${root//,/,,},mount_tag=root,$share,readonly=on" \
     -virtfs "local,path=${job//,/,,},mount_tag=job,$share" \

@@ -81,9 +81,10 @@ class Bed:
     def tool_verdict(self) -> str:
         if not (self.folder / "prefix/bin/profrt").exists():
             return "not tried"
-        if re.search(r"%.*\bBurn\b", self.text("report")):
+        report = self.text("report")
+        if re.search(r"%.*\bBurn\b", report) and not re.search("^profrt:", report, re.MULTILINE):
             return "runs"
-        self.problems.append(f"profrt report: {self.text('report')[:300]}")
+        self.problems.append(f"profrt report: {report[:300]}")
         return "fails"
 
     def row(self) -> list[str]:
