@@ -91,6 +91,8 @@ bool IsSecondCopy() {
 void FindNextFunctions() {
   std::bitset<kCount> is_found;
   libc::VisitModulesFrom(FirstToSearch(), [&](const link_map& map, const LoadedElf& file) {
+    if (&map == libc::LibcMap())
+      file.Prefetch(kCount, [](size_t index) { return kPackedNames[index].hash; });
     for (size_t index = 0; index < kCount && &map != libc::OwnMap(); ++index) {
       const uintptr_t function = is_found[index] ? 0 : file.Resolve(NameAt(index));
       if (function == 0) continue;

@@ -37,6 +37,10 @@ class HashTable {
     return buckets_[hash % static_cast<uint32_t>(buckets_.size())];
   }
 
+  void PrefetchChain(uint32_t bucket) const {
+    __builtin_prefetch(buckets_.data() + buckets_.size() + (bucket - first_symbol_));
+  }
+
   // Calls `visit(index, hash)`.
   template <typename Visit>
   void ForEachIn(uint32_t bucket, const Visit& visit) const {
@@ -176,6 +180,25 @@ uintptr_t LoadedElf::Resolve(SymbolName name) const {
   const uintptr_t address = base_ + symbol->st_value;
   if (ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC) return address;
   return reinterpret_cast<uintptr_t (*)(uint64_t, void*)>(address)(getauxval(AT_HWCAP), nullptr);
+}
+
+void LoadedElf::Prefetch(size_t count, absl::FunctionRef<uint32_t(size_t)> hash_at) const {
+  if (hash_table_ == nullptr) return;
+  const HashTable table(hash_table_);
+  for (size_t i = 0; i < count; ++i) {
+    const uint32_t first = table.BucketOf(hash_at(i));
+    if (first == 0) continue;
+    table.PrefetchChain(first);
+    __builtin_prefetch(&symbols_[first]);
+    __builtin_prefetch(&symbols_[first + 2]);
+    if (versions_ != nullptr) __builtin_prefetch(&versions_[first]);
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const uint32_t wanted = hash_at(i);
+    table.ForEachIn(table.BucketOf(wanted), [&](uint32_t index, uint32_t hash) {
+      if ((hash ^ wanted) <= 1) __builtin_prefetch(names_ + symbols_[index].st_name);
+    });
+  }
 }
 
 void LoadedElf::ForEachExport(absl::FunctionRef<void(const char*)> visit) const {

@@ -54,6 +54,9 @@ class LoadedElf {
   T* FindAs(SymbolName name) const {
     return reinterpret_cast<T*>(Find(name));
   }
+  // Starts fetching what lookups of `count` names will read. One alone waits for four cache misses
+  // in a row.
+  void Prefetch(size_t count, absl::FunctionRef<uint32_t(size_t index)> hash_at) const;
   void ForEachExport(absl::FunctionRef<void(const char* name)> visit) const;
 
   // Calls `change` with the symbols writable. False, with no call, if the kernel refuses.
