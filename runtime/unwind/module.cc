@@ -27,6 +27,8 @@ constinit StartUp start_up = {};
 }  // namespace
 
 bool Module::Prepare() {
+  // First, as only then can the vDSO be found with musl.
+  const bool are_modules_known = libc::PrepareModules();
   start_up.loader = libc::LoaderMap();
   start_up.program = libc::ProgramMap();
   start_up.vdso = libc::MapContaining(reinterpret_cast<const void*>(getauxval(AT_SYSINFO_EHDR)));
@@ -40,7 +42,7 @@ bool Module::Prepare() {
   }
   const std::optional<Module> program = Containing(getauxval(AT_ENTRY));
   start_up.ranges = {program ? program->range_ : AddressRange{}, libraries};
-  return libc::PrepareModules();
+  return are_modules_known;
 }
 
 [[gnu::hot]] std::array<AddressRange, 2> StartUpRanges() { return start_up.ranges; }
