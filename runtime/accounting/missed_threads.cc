@@ -23,7 +23,7 @@ bool IsOfIoUring(pid_t tid) {
 
 }  // namespace
 
-void CountMissedThreads(const Session& session) {
+void CountMissedThreads(const Session& session, bool (*has_left)(pid_t)) {
   int64_t others_ns = cpu_reporter.reported_ns();
   if (others_ns < kWorthLookingNs || thread_registry.size() > kMaxThreads) return;
   thread_registry.ForEach([&](Thread&, pid_t tid) { others_ns -= UsedBy(tid); });
@@ -31,7 +31,7 @@ void CountMissedThreads(const Session& session) {
   format::Header& header = session.store.header();
   ForEachProcEntry("/proc/self/task", [&](pid_t tid) {
     // A main thread that has ended stays listed.
-    if (tid == OwnPid() || thread_registry.Find(tid) != nullptr) return;
+    if (tid == OwnPid() || thread_registry.Find(tid) != nullptr || has_left(tid)) return;
     Shared(IsOfIoUring(tid) ? header.io_uring_threads_ns : header.missed_threads_ns) += UsedBy(tid);
   });
 }

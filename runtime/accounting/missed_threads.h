@@ -9,8 +9,9 @@
 
 namespace profrt {
 
-// Call at exit, once the process has made its last CPU report.
-void CountMissedThreads(const Session& session);
+// Call at exit, once the process has made its last CPU report. A thread that has left the registry
+// may not have ended yet, even if it has been joined.
+void CountMissedThreads(const Session& session, bool (*has_left)(pid_t tid));
 
 }  // namespace profrt
 

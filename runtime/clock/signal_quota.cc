@@ -38,7 +38,8 @@ PROFRT_FORK_PATH bool HasSignalsToSpare(size_t threads, size_t more) {
   // Only /proc tells how many are in use, and a child opens nothing. So take them, and give them
   // back.
   std::array<int32_t, kMaxShare + 1> ids;
-  const size_t wanted = std::min<size_t>(std::min<size_t>(limit - limit / 2, kMaxShare) + more, ids.size());
+  const size_t wanted =
+      std::min<size_t>(std::min<size_t>(limit - limit / 2, kMaxShare) + more, ids.size());
   sigevent silent = {};
   silent.sigev_notify = SIGEV_NONE;
   size_t taken = 0;

@@ -3,6 +3,7 @@
 #include "runtime/accounting/missed_threads.h"
 #include "runtime/base/placement.h"
 #include "runtime/lifecycle/fork.h"
+#include "runtime/lifecycle/thread.h"
 #include "runtime/session/file_use.h"
 #include "runtime/signals/host_signals.h"
 #include "runtime/sources/sources.h"
@@ -13,7 +14,7 @@ namespace {
 [[gnu::noinline]] void ReportExit(ExitCall call) {
   WithFileOnOurStack([&](const Session& session) {
     if (!cpu_reporter.SettleAtExit(session.store)) return;
-    CountMissedThreads(session);
+    CountMissedThreads(session, HasDeparted);
     LeaveExitStack(session, call);
   });
 }

@@ -146,7 +146,7 @@ bool AdoptThose(absl::FunctionRef<bool(pid_t)> is_fit) {
     // In this order, a thread that our hooks made is in one of the three.
     if (thread_registry.expected() != 0) {
       is_sure = false;
-    } else if (thread_registry.Find(tid) == nullptr && departures.PlaceOf(tid) != tid) {
+    } else if (thread_registry.Find(tid) == nullptr && !HasDeparted(tid)) {
       if (Thread* const thread = NewRecord()) RegisterAndArm(*thread, tid, true);
     }
   });
@@ -269,6 +269,8 @@ void ForgetEndedThreads() {
     thread_registry.Release(thread.slot);
   });
 }
+
+bool HasDeparted(pid_t tid) { return departures.PlaceOf(tid) == tid; }
 
 int CountDepartingThreads() {
   int count = 0;

@@ -55,6 +55,8 @@ Thread* BindAdoptedThread(uint32_t slot, const ucontext_t& context);
 // An adopted thread that was never sampled had no way to leave.
 void ForgetEndedThreads();
 
+// Whether it is one of the last threads to leave the registry.
+bool HasDeparted(pid_t tid);
 // How many threads have left the registry and are yet to end, and how many have ever left.
 int CountDepartingThreads();
 uint32_t DepartureCount();

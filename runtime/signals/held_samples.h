@@ -1,7 +1,7 @@
 // Keeps the calling thread's samples waiting during a call that a signal would spoil, on a kernel
-// that does not do so itself (kernel_traits.h). Stopping the timer was turned down: the kernel would
-// forget an expiry that no tick had yet seen, and a thread that makes many such calls has little
-// else.
+// that does not do so itself (kernel_traits.h). Stopping the timer was turned down: the kernel
+// would forget an expiry that no tick had yet seen, and a thread that makes many such calls has
+// little else.
 //
 // Our signal is also the one that cancels. So the call must not be a point of cancellation that can
 // wait for long.

@@ -18,6 +18,7 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
@@ -219,6 +220,21 @@ bool DoAlone(std::string_view verb, char* self) {
   return true;
 }
 
+// Leaves a thread that has worked and is all but over, in the last round of its keys' destructors.
+void LeaveEndingThread(double seconds) {
+  static pthread_key_t key;
+  static std::atomic<int> rounds;
+  pthread_key_create(&key, [](void* value) {
+    if (++rounds == PTHREAD_DESTRUCTOR_ITERATIONS) pause();
+    pthread_setspecific(key, value);
+  });
+  std::thread([seconds] {
+    burn(seconds);
+    pthread_setspecific(key, &key);
+  }).detach();
+  while (rounds != PTHREAD_DESTRUCTOR_ITERATIONS) usleep(1000);
+}
+
 bool DoWith(std::string_view verb, char* word, char* self) {
   if (verb == "burn") {
     burn(std::stod(word));
@@ -231,6 +247,8 @@ bool DoWith(std::string_view verb, char* word, char* self) {
     }
   } else if (verb == "io_uring") {
     LetIoUringWork(std::stod(word));
+  } else if (verb == "ending-thread") {
+    LeaveEndingThread(std::stod(word));
   } else if (verb == "drop") {
     Drop(word);
   } else if (verb == "close") {

@@ -105,6 +105,13 @@ TEST_F(Totals, BlameIoUringForItsThreads) {
                                Not(HasSubstr("static")), Not(HasSubstr("not known"))));
 }
 
+TEST_F(Totals, DoNotTakeAThreadThatIsEndingForOneThatWasMissed) {
+  Preloaded("./server ending-thread 0.2");
+  const Recording recording = ReadRecording(ProfilePath());
+  EXPECT_GT(recording.Seconds(), 0.1);
+  EXPECT_EQ(recording.header.missed_threads_ns, 0);
+}
+
 TEST_F(Totals, AreMetByALoopOfBriefPrograms) {
   Preloaded("sh -c 'for i in $(seq 3000); do /bin/true; done'");
   const Recording recording = ReadRecording(ProfilePath());

@@ -53,7 +53,7 @@ constexpr std::array<uint8_t, 16> kDwarfNumbers = {0, 2, 1,  3,  7,  6,  4,  5,
 constexpr uint16_t kOtherOpcode = 0x200;
 
 Instruction::Flow FlowOf(const Instruction& instruction) {
-  using enum Instruction::Flow;
+  using enum InstructionFlow;
   const uint16_t opcode = instruction.opcode;
   if (opcode >> 4 == 0x7 || opcode >> 4 == 0x18 || opcode >> 2 == 0xe0 >> 2) return kBranch;
   switch (opcode) {
