@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Shows what a default file keeps of ten CPU-hours of a server that recycles its workers.
 
-    benchmarks/long_run.py LIBRARY PROFRT postgresql|gunicorn [--hours 10] [--size 32M] [--keep FILE]
+    benchmarks/long_run.py LIBRARY PROFRT postgresql|gunicorn [--hours 10] [--size 32M]
+        [--keep FILE]
 
 The server is sampled at 10 kHz, which is 40 times the default rate, so ten hours' worth of samples
 take 15 CPU-minutes. It fails unless 99% of the time is on whole stacks. PostgreSQL runs pgbench's
@@ -75,7 +76,8 @@ def gunicorn(environment: dict[str, str]) -> Iterator[Words]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         # It prints wrk's script.
-        pathlib.Path("load.lua").write_bytes(subprocess.check_output(["/usr/bin/python3", SITE.name]))
+        script = subprocess.check_output(["/usr/bin/python3", SITE.name])
+        pathlib.Path("load.lua").write_bytes(script)
         with running(["gunicorn", "--preload", "--workers=2", "--max-requests=200",
                       f"--bind=fd://{listener.fileno()}", "admin_site:app"],
                      ["curl", "--noproxy", "*", "-fm5", f"{url}/admin/login/"], env=environment,
@@ -115,7 +117,8 @@ def main() -> None:
                 hours = sampled / 1e9 * HZ / DEFAULT_HZ / 3600
                 with open("profile", "rb") as file:
                     drawn, = struct.unpack_from("Q", file.read(1024), TIMED_SAMPLES_OFFSET)
-                print(f"| {hours:.2f} | {drawn:,} | {whole / sampled:.2%} | {step:.2%} |", flush=True)
+                print(f"| {hours:.2f} | {drawn:,} | {whole / sampled:.2%} | {step:.2%} |",
+                      flush=True)
             print("", *coverage["losses"], sep="\n")
         if options.keep:
             shutil.copy("profile", options.keep)

@@ -39,5 +39,6 @@ if __name__ == "__main__":
     client.force_login(users.create_superuser("admin"))
     print(f"""
         wrk.headers.Cookie = "sessionid={client.cookies['sessionid'].value}"
-        local pages = {{"", "auth/user/", "auth/user/3/change/", "auth/group/add/", "auth/user/?q=1"}}
+        local pages = {{"", "auth/user/", "auth/user/3/change/", "auth/group/add/",
+                        "auth/user/?q=1"}}
         function request() return wrk.format(nil, "/admin/" .. pages[math.random(#pages)]) end""")

@@ -157,7 +157,8 @@ class Time(PageCase):
     def test_the_diff_of_two_runs_has_one_after_the_other(self):
         self.show_diff(Run(10).steady("work", 0, 10, 50), Run(30).steady("work", 0, 30, 100))
         self.assertEqual(self.browser.text("#span"), "10s before, and then 30s after")
-        for across, tip in [(0.13, "before, 5s to 5.2s: 0.5 CPUs"), (0.63, "after, 15s to 15.2s: 1 CPU")]:
+        for across, tip in [(0.13, "before, 5s to 5.2s: 0.5 CPUs"),
+                            (0.63, "after, 15s to 15.2s: 1 CPU")]:
             self.browser.hover("#chart", across - 0.003, 40)
             self.assertEqual(self.browser.text("#tip b"), tip)
         self.browser.click("#chart", 0.5, 40)

@@ -29,7 +29,7 @@ cc_binary(
     "commands_test": [],
     "counts_test": [],
     "gunicorn_test": [
-        "shop.py",
+        "session_site.py",
         "//:docs/recipes.md",
     ],
 }.items()]

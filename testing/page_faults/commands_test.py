@@ -22,7 +22,8 @@ class Finished(FaultsCase):
         print(text)
         self.assertRegex(text, r"\Asampled \d+ of \d+ page faults \(\d+ MiB copied, \d+ MiB first ")
         self.assertRegex(text, r"copied +share +new +total +function +in\n +\d+ MiB .* Dirties ")
-        self.assertRegex(text, r"workers +copied each +role +copied most\n.* 2 +\d+ MiB +dirtier +Dirties")
+        self.assertRegex(
+            text, r"workers +copied each +role +copied most\n.* 2 +\d+ MiB +dirtier +Dirties")
         self.assertRegex(text, r"[MG]iB/s")
 
     def test_exports_spans_and_diff_keep_the_bytes(self):
@@ -36,7 +37,8 @@ class Finished(FaultsCase):
         speedscope = json.loads(profrt("export", "p", "--format", "speedscope"))
         self.assertEqual({part["unit"] for part in speedscope["profiles"]}, {"bytes"})
         tracks = firefox_tracks(profrt("export", "p", "--format", "firefox")).values()
-        self.assert_within(sum(weight for track in tracks for *_, weight in track), whole["total"], 0.01)
+        self.assert_within(sum(weight for track in tracks for *_, weight in track),
+                           whole["total"], 0.01)
 
         middle = f"{(whole['span']['end_ns'] - whole['span']['begin_ns']) // 2_000_000}ms"
         halves = [report("p", option, middle)["total"] for option in ("--from", "--to")]
@@ -46,7 +48,8 @@ class Finished(FaultsCase):
         self.record("exec", out="other")
         change = json.loads(profrt("diff", "p", "other", "--json"))
         first = change["functions"][0]
-        self.assertEqual((change["unit"], first["name"], first["is_noise"]), ("bytes", "Dirties", False))
+        self.assertEqual((change["unit"], first["name"], first["is_noise"]),
+                         ("bytes", "Dirties", False))
         profrt("flamegraph", "p", "-o", "page.html")
         self.assertIn('"unit":"bytes"', (self.dir / "page.html").read_text())
 
@@ -82,7 +85,8 @@ class Live(FaultsCase):
         get = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
         (self.dir / "served").write_bytes(get(url + "debug/pprof/profile?seconds=1").read())
         self.assertEqual(report("served")["functions"][0]["name"], "Touches")
-        metrics = dict(line.rsplit(" ", 1) for line in get(url + "metrics").read().decode().splitlines())
+        lines = get(url + "metrics").read().decode().splitlines()
+        metrics = dict(line.rsplit(" ", 1) for line in lines)
         self.assertGreater(float(metrics['profrt_sampled_fault_bytes_total{state="new"}']), 7 * MIB)
         self.assertGreater(float(metrics["profrt_faults_total"]), 0)
         self.assertEqual(metrics['profrt_sampled_seconds_total{stack="whole"}'], "0")

@@ -18,7 +18,7 @@ RECIPE = re.search(r"^## Workers that grow\n(.*?)^## ", pathlib.Path("docs/recip
                    re.M | re.S)[1]
 RECORD = shlex.split(re.search(r"^profrt (record .*)", RECIPE, re.M)[1])
 FREEZE = re.search(r"^```python\n(.*?)^```", RECIPE, re.M | re.S)[1]
-SHOP = os.path.abspath("testing/page_faults/shop.py")
+SITE = os.path.abspath("testing/page_faults/session_site.py")
 GUILTY = "remember_session"
 VISITS = 70
 
@@ -38,7 +38,7 @@ def get(path):
 class Recipe(FaultsCase):
     def serve(self, out, under=()):
         """Gives the growth of the workers' private memory that copies explain, and their span."""
-        shutil.copy(SHOP, "app.py")
+        shutil.copy(SITE, "app.py")
         options = {"GUNICORN_CMD_ARGS": "--bind unix:socket --timeout 120"}
         with subprocess.Popen([*under, PROFRT, *RECORD], env={**os.environ, **options},
                               stderr=subprocess.DEVNULL) as server:
@@ -76,7 +76,8 @@ class Recipe(FaultsCase):
         pathlib.Path("gunicorn.conf.py").write_text(FREEZE)
         self.assertLess(self.serve("frozen")[0], copied / 10)
         print(profrt("diff", "p", "frozen", "-l", "state=copy", "-n", "3"))
-        first = json.loads(profrt("diff", "p", "frozen", "-l", "state=copy", "--json"))["functions"][0]
+        change = json.loads(profrt("diff", "p", "frozen", "-l", "state=copy", "--json"))
+        first = change["functions"][0]
         self.assertRegex(first["name"], GUILTY)
         self.assertFalse(first["is_noise"])
         self.assertLess(first["self"]["after"], first["self"]["before"] / 10)

@@ -40,6 +40,11 @@ std::string LabelName(const std::string& key) {
   return is_valid ? name : "label_" + name;
 }
 
+bool IsInKernel(std::string_view state) {
+  return state == format::kFixedStrings[format::kSyscallText] ||
+         state == format::kFixedStrings[format::kFaultText];
+}
+
 std::string HostName() {
   std::array<char, HOST_NAME_MAX + 1> name = {};
   gethostname(name.data(), name.size() - 1);
@@ -156,6 +161,8 @@ void SeriesLabels::Apply(Profile& profile) {
     for (const Label& label : labels) {
       if (label.text == 0) continue;
       const std::string& given = profile.strings[label.key];
+      // It would triple the series of a CPU profile, whose stacks show the calls anyway.
+      if (given == "state" && IsInKernel(profile.strings[label.text])) continue;
       std::string value =
           given == "process" ? roles.Name(roles.Of(set)) : profile.strings[label.text];
       const std::string key = KeyFor(given, value);

@@ -154,7 +154,8 @@ std::string TextReport(const Profile& profile, const Coverage& coverage,
   }
   // A little time in the kernel gets only the room that is left.
   const bool is_much_in_kernel = tables.states().in_kernel() > profile.AbsoluteTotal() / 20;
-  steps.insert(is_much_in_kernel ? steps.begin() + 3 : steps.end() - 2,
+  const auto after_threads = std::ranges::find(steps, &T::Threads, &Growth::section) + 1;
+  steps.insert(is_much_in_kernel ? after_threads : steps.end() - 2,
                {{&T::KernelByRole, 2}, {&T::KernelByFunction, 3}});
   size_t needed = 2;
   if (!options.calls.empty()) {

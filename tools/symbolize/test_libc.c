@@ -1,16 +1,17 @@
 /* Shaped like glibc from 2.41 on. Each function notes where it is, leaf first. */
 
 #define NOTE_CALLER(place) (*(place) = __builtin_return_address(0))
+#define WHOLE __attribute__((noipa)) /* NOLINT(clang-diagnostic-unknown-attributes) */
 #define KEEP_FRAME() __asm__ volatile("")
 
-__attribute__((noipa)) static void NoteLeaf(void** stack) { NOTE_CALLER(stack); }
+WHOLE static void NoteLeaf(void** stack) { NOTE_CALLER(stack); }
 
-__attribute__((noipa)) static void MakeCall(void** stack) {
+WHOLE static void MakeCall(void** stack) {
   NoteLeaf(stack);
   NOTE_CALLER(stack + 1);
 }
 
-__attribute__((noipa)) static void MakeCancellableCall(void** stack) {
+WHOLE static void MakeCancellableCall(void** stack) {
   MakeCall(stack);
   NOTE_CALLER(stack + 2);
 }
