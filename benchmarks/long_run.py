@@ -85,15 +85,19 @@ def gunicorn(environment: dict[str, str]) -> Iterator[Words]:
             yield ["wrk", "-t1", "-c2", f"-d{STEP_SECONDS}", "--timeout=30", "-sload.lua", url]
 
 
+def absolute(path: str) -> str:
+    return os.path.abspath(path)
+
+
 def main() -> None:
     servers = {"postgresql": postgresql, "gunicorn": gunicorn}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("library", type=os.path.abspath)
-    parser.add_argument("profrt", type=os.path.abspath)
+    parser.add_argument("library", type=absolute)
+    parser.add_argument("profrt", type=absolute)
     parser.add_argument("server", choices=servers)
     parser.add_argument("--hours", type=float, default=10, help="of CPU, at the default rate")
     parser.add_argument("--size", default="", help="PROFRT_SIZE")
-    parser.add_argument("--keep", type=os.path.abspath, help="where to copy the profile")
+    parser.add_argument("--keep", type=absolute, help="where to copy the profile")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir="/var/tmp") as directory, contextlib.chdir(directory):
         environment = {"PATH": os.environ["PATH"], "PROFRT_OUT": f"{directory}/profile",

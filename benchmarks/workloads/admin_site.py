@@ -2,8 +2,8 @@
 
 Run as a program, it makes the database and prints a script by which wrk visits the pages.
 """
-import django
-from django.conf import settings
+import django  # type: ignore[import]
+from django.conf import settings  # type: ignore[import]
 
 settings.configure(
     SECRET_KEY="benchmark", ALLOWED_HOSTS=["127.0.0.1"], ROOT_URLCONF=__name__, STATIC_URL="/s/",
@@ -21,15 +21,15 @@ settings.configure(
                     "django.contrib.messages.context_processors.messages"]}}])
 django.setup()
 
-from django.contrib import admin, auth  # noqa: E402
-from django.core import management, wsgi  # noqa: E402
-from django.urls import path  # noqa: E402
+from django.contrib import admin, auth  # type: ignore[import]  # noqa: E402
+from django.core import management, wsgi  # type: ignore[import]  # noqa: E402
+from django.urls import path  # type: ignore[import]  # noqa: E402
 
 urlpatterns = [path("admin/", admin.site.urls)]
 app = wsgi.get_wsgi_application()
 
 if __name__ == "__main__":
-    from django.test import Client
+    from django.test import Client  # type: ignore[import]
 
     management.call_command("migrate", verbosity=0)
     users = auth.get_user_model().objects

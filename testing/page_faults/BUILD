@@ -26,7 +26,7 @@ cc_binary(
         "PYTHONPATH": "testing/tool",
     },
 ) for name, data in {
-    "commands_test": [],
+    "reports_test": [],
     "counts_test": [],
     "gunicorn_test": [
         "session_site.py",

@@ -14,10 +14,10 @@ import unittest
 from faults_case import DENY, FaultsCase, needs_perf
 from support import PROFRT, profrt, report
 
-RECIPE = re.search(r"^## Workers that grow\n(.*?)^## ", pathlib.Path("docs/recipes.md").read_text(),
-                   re.M | re.S)[1]
-RECORD = shlex.split(re.search(r"^profrt (record .*)", RECIPE, re.M)[1])
-FREEZE = re.search(r"^```python\n(.*?)^```", RECIPE, re.M | re.S)[1]
+RECIPE = re.findall(r"^## Workers that grow\n(.*?)^## ",
+                    pathlib.Path("docs/recipes.md").read_text(), re.M | re.S)[0]
+RECORD = shlex.split(re.findall(r"^profrt (record .*)", RECIPE, re.M)[0])
+FREEZE = re.findall(r"^```python\n(.*?)^```", RECIPE, re.M | re.S)[0]
 SITE = os.path.abspath("testing/page_faults/session_site.py")
 GUILTY = "remember_session"
 VISITS = 70
