@@ -73,7 +73,7 @@ class SiteCache {
 
  private:
   // Most of a lookup's cost is the pages and lines that it touches, so the cache starts small.
-  static constexpr size_t kFirstBuckets = 1 << 6;
+  static constexpr size_t kFirstBuckets = 1 << 10;
   static constexpr size_t kMaxBuckets = 1 << 16;
 
   alignas(64) std::atomic<uint32_t> doublings_;
