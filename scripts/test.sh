@@ -33,7 +33,9 @@ run_tests() {
     count_cases "$verdict" "$(printf %b "${report//%/\\x}")"
   done < <(jq -r '.testResult // empty |
       "\(.status) \(.testActionOutput[]? | select(.name == "test.xml").uri)"' "$events")
-  unbuilt=$(jq -s 'map(select(.id.targetCompleted and (.completed.success | not))) | length' "$events")
+  # Bazel skips those that are only for another processor.
+  unbuilt=$(jq -s 'map(select(.id.targetCompleted and (.completed.success | not) and
+      .aborted.reason != "SKIPPED")) | length' "$events")
   failed=$((failed + unbuilt))
   # Whatever else stopped Bazel, such as an error in a BUILD file.
   if ((status != 0 && failed == failed_before)); then failed=$((failed + 1)); fi
