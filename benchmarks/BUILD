@@ -6,6 +6,7 @@ cc_library(
     hdrs = [
         "handler_times.h",
         "median.h",
+        "recorder.h",
     ],
     visibility = ["//benchmarks/workloads:__pkg__"],
 )

@@ -3,9 +3,9 @@
 set -euo pipefail
 run() { benchmarks/benchmarks --quick --rounds 1 --directory "$TEST_TMPDIR" "$@"; }
 
-output=$(run handler fork label spawn python timing paused) || { echo "$output" && exit 1; }
+output=$(run pause handler fork label spawn python timing paused) || { echo "$output" && exit 1; }
 echo "$output"
-for line in 'handler median, us | profrt' 'fork: added, us' 'label: over one clock_gettime' \
+for line in 'pause, us | profrt' 'handler median, us | profrt' 'fork: added, us' 'label: over one clock_gettime' \
   'spawn: profiling on, over bare' 'python: added, us a sample' \
   'timing: added on 40 frames, %' 'paused: signals over the usual'; do
   grep -q "^| $line | -\?[0-9]" <<<"$output"

@@ -130,13 +130,13 @@ std::vector<Row> HostRows(const Rig& rig) {
     return rig.Workload({workload, rig.SecondsParameter(1)});
   };
   return {
-      AddedTime("fork", "fork, exit and wait", rig.Contenders(), timed("fork"), 0.33),
+      AddedTime("fork", "fork, exit and wait", AndPerf(rig.Contenders()), timed("fork"), 0.15),
       AddedTime("thread", "Creating and joining a thread. gperftools tracks none, so is left out",
-                rig.Contenders(Profiler::kAsyncProfiler), timed("thread"), 1),
+                AndPerf(rig.Contenders(Profiler::kAsyncProfiler)), timed("thread"), 0.5),
       AddedTime("start", "Start and exit of `true`, with a new profile", rig.Contenders(),
-                FreshStarts({"/bin/true"}, rig.quick ? 15 : 100), 0.2),
-      AddedTime("join", "Start and exit of `true`, run by a profiled parent", rig.Contenders(),
-                timed("exec"), 0.2),
+                FreshStarts({"/bin/true"}, rig.quick ? 15 : 100), 0.1),
+      AddedTime("join", "Start and exit of `true`, run by a profiled parent", AndPerf(rig.Contenders()),
+                timed("exec"), 0.5),
       LargeStart(rig),
       Memory(rig),
       HookedCalls(rig),

@@ -11,7 +11,6 @@ namespace {
 
 constexpr double kSeconds = 6;
 constexpr char kOverhead[] = "CPU besides the work, us a sample";
-constexpr char kFloor[] = "empty signal";
 constexpr char kTimed[] = "profrt, timed";
 
 struct Peer {
@@ -74,7 +73,7 @@ std::vector<Comparison> Compare(const std::vector<Peer>& peers, const Results& r
 Row LanguageRow(const Rig& rig, const Language& language) {
   const Trial plain = Overhead(rig, language.command, language.script);
   std::vector<Arm> arms =
-      ArmsBesideNone({rig.profrt, {kFloor, Profiler::kProfrtOff, rig.empty_signal}}, plain);
+      ArmsBesideNone({rig.profrt, rig.Floor()}, plain);
   arms.push_back(rig.TimedArm(rig.profrt.Named(kTimed), plain));
   for (const Peer& peer : language.peers) {
     arms.push_back(

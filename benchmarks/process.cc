@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 
@@ -42,6 +43,13 @@ std::vector<char*> Pointers(const Words& words) {
   return pointers;
 }
 
+// perf would pass a signal on and then die of it, so what it runs is told instead.
+pid_t Addressee(pid_t pid) {
+  const std::string task = absl::StrCat("/proc/", pid, "/task/", pid);
+  const pid_t child = std::atoi(ReadFile(task + "/children").c_str());
+  return child > 0 && ReadFile(task + "/comm") == "perf\n" ? child : pid;
+}
+
 }  // namespace
 
 Words operator+(Words first, const Words& second) {
@@ -52,8 +60,11 @@ Words operator+(Words first, const Words& second) {
 Process::Process(const Command& command, const std::string& directory)
     : name_(command.argv[0]), output_file_(memfd_create("output", MFD_CLOEXEC)) {
   fcntl(output_file_, F_SETFL, O_APPEND);
-  const Words environment = command.environment + Words{"HOME=" + directory, "TMPDIR=" + directory,
-                                                        "PATH=" + SearchPath()};
+  const auto wrapper = std::ranges::find_if_not(
+      command.environment, [](const std::string& word) { return absl::StrContains(word, "="); });
+  const Words environment = Words(command.environment.begin(), wrapper) +
+                            Words{"HOME=" + directory, "TMPDIR=" + directory, "PATH=" + SearchPath()};
+  const Words argv = Words(wrapper, command.environment.end()) + command.argv;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addchdir_np(&actions, directory.c_str());
@@ -61,8 +72,8 @@ Process::Process(const Command& command, const std::string& directory)
   posix_spawn_file_actions_adddup2(&actions, output_file_, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output_file_, STDERR_FILENO);
   start_ = steady_clock::now();
-  start_error_ = posix_spawnp(&pid_, name_.c_str(), &actions, nullptr,
-                              Pointers(command.argv).data(), Pointers(environment).data());
+  start_error_ = posix_spawnp(&pid_, argv[0].c_str(), &actions, nullptr,
+                              Pointers(argv).data(), Pointers(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   if (start_error_ == 0) pid_file_ = syscall(SYS_pidfd_open, pid_, 0);
 }
@@ -109,7 +120,7 @@ absl::StatusOr<Outcome> Process::Wait() {
 }
 
 absl::StatusOr<Outcome> Process::Stop(int signo) {
-  if (pid_ != 0) kill(pid_, signo);
+  if (pid_ != 0) kill(Addressee(pid_), signo);
   return Wait();
 }
 

@@ -19,7 +19,9 @@ Words operator+(Words first, const Words& second);
 
 struct Command {
   Words argv;
-  Words environment = {};  // Besides HOME and TMPDIR, which are the working directory, and PATH.
+  // As for `env`: variables, and then perhaps a command that is to run `argv`. HOME and TMPDIR are
+  // the working directory, and PATH is set too.
+  Words environment = {};
   std::string input = "/dev/null";
 };
 

@@ -167,13 +167,15 @@ absl::StatusOr<Metrics> Redis(const Rig& rig, const Words& environment,
 Row ServerRow(const Rig& rig, const std::string& name, const std::string& description,
               const Words& programs, const Trial& trial, double at_most_percent = 0.5) {
   static constexpr char kTimed[] = "profrt, timed";
-  std::vector<Arm> arms = ArmsBesideNone(rig.Contenders(), trial);
+  std::vector<Arm> arms = ArmsBesideNone(AndPerf({rig.profrt}), trial);
   arms.push_back(rig.TimedArm(rig.profrt.Named(kTimed), trial));
   const auto compare = [=](const Results& results) -> std::vector<Comparison> {
     const Series handler_us = results.Of(kTimed, kHandlerMean) * results.Of(kTimed, kHandlerRuns);
     return {{"CPU per request added, %",
              PercentAdded(results.Of(kProfrt, kCpuPerRequest), results.Of(kNone, kCpuPerRequest)),
              at_most_percent},
+            {"CPU per request added by perf, %",
+             PercentAdded(results.OfBestPeer(kCpuPerRequest), results.Of(kNone, kCpuPerRequest))},
             {"handler time over CPU time, %", Ratio(handler_us, results.Of(kTimed, kCpu)) / 1e4,
              at_most_percent}};
   };
@@ -264,17 +266,16 @@ std::vector<Row> ProgramRows(const Rig& rig) {
   const Words postgresql = {"postgres", "initdb", "pgbench"};
   Rig of_faults = rig;
   of_faults.profrt.mode = "faults";
-  of_faults.peers.clear();
   return {
-      ServerRow(rig, "nginx", "nginx compressing a page. The peers do not sample its workers",
+      ServerRow(rig, "nginx", "nginx compressing a page. Of the peers, only perf samples its workers",
                 {"nginx", "wrk"}, std::bind_front(Nginx, std::cref(rig))),
       ServerRow(rig, "gunicorn",
-                "gunicorn rendering a Flask page. The peers do not sample its workers",
+                "gunicorn rendering a Flask page",
                 {"gunicorn", "wrk"}, std::bind_front(Gunicorn, std::cref(rig)), 1),
       ServerRow(of_faults, "gunicorn-faults", "The same in faults mode", {"gunicorn", "wrk"},
                 std::bind_front(Gunicorn, std::cref(rig)), 2),
       ServerRow(rig, "postgresql",
-                "PostgreSQL updating and reading rows. The peers do not sample its backends",
+                "PostgreSQL updating and reading rows",
                 postgresql, std::bind_front(Postgresql, std::cref(rig), Words{})),
       ServerRow(rig, "postgresql-connect", "The same, with a new backend for each request",
                 postgresql, std::bind_front(Postgresql, std::cref(rig), Words{"--connect"})),
@@ -282,13 +283,17 @@ std::vector<Row> ProgramRows(const Rig& rig) {
                 std::bind_front(Redis, std::cref(rig))),
       {"afl",
        "AFL++'s fork server on a small target",
-       ArmsBesideNone(rig.Contenders(), std::bind_front(Afl, std::cref(rig))),
+       ArmsBesideNone(AndPerf(rig.Contenders()), std::bind_front(Afl, std::cref(rig))),
        CompareExecutions,
        {"afl-fuzz", "afl-clang-fast"}},
       {"large-binary",
        "The handler in Chromium, laying out a page. The peers do not sample its renderers",
        rig.TimedArms(rig.Contenders(), std::bind_front(Chromium, std::cref(rig))),
-       CompareHandlers,
+       [](const Results& results) {
+         std::vector<Comparison> comparisons = CompareHandlers(results);
+         comparisons[0].at_most = comparisons[1].at_most = 0.5;
+         return comparisons;
+       },
        {"chromium"}},
   };
 }

@@ -76,33 +76,22 @@ Row PausedForks(const Rig& rig) {
           }};
 }
 
-Row Faults(const Rig& rig) {
-  static constexpr char kCpu[] = "CPU, s";
-  const Words copies = {rig.workloads + "/plain", "copies", rig.quick ? "count=2" : "count=20"};
-  const auto trial = [](const Words& argv) -> Trial {
-    return [=](const Words& environment, const std::string& directory) -> absl::StatusOr<Metrics> {
-      const absl::StatusOr<Outcome> outcome = Run({argv, environment}, directory);
-      if (!outcome.ok()) return outcome.status();
-      return Metrics{{kCpu, outcome->cpu_seconds}};
-    };
-  };
-  std::vector<Arm> arms = ArmsBesideNone({rig.profrt.InMode("faults")}, trial(copies));
-  const Words perf = {"perf", "record", "-epage-faults", "-c127", "--call-graph=dwarf", "--"};
-  arms.push_back({"perf record", true, std::bind_front(trial(perf + copies), Words{})});
-  return {
-      "faults",
-      "All CPU of faults mode, and of perf at the same period, on children that only copy pages",
-      arms, [](const Results& results) -> std::vector<Comparison> {
-        return {{"added, %", PercentAdded(results.Of(kProfrt, kCpu), results.Of(kNone, kCpu))},
-                {"added, over what perf adds", AddedOverBestPeer(results, kCpu), 0.5}};
-      }};
+Row Faults(const Rig& rig, const std::string& name, int mib) {
+  return {name, absl::StrCat("Faults mode, on children that only copy ", mib, " MiB each"),
+          ArmsBesideNone(AndPerf({rig.profrt.InMode("faults")}),
+                         rig.Workload({"copies", absl::StrCat("mib=", mib), rig.SecondsParameter(2)})),
+          [](const Results& results) -> std::vector<Comparison> {
+            constexpr char kPage[] = "time for each page, ns";
+            return {{"added, %", PercentAdded(results.Of(kProfrt, kPage), results.Of(kNone, kPage))},
+                    {"added, over what perf adds", AddedOverBestPeer(results, kPage), 0.5}};
+          }};
 }
 
 }  // namespace
 
 std::vector<Row> RecorderRows(const Rig& rig) {
   return {Timing(rig),           PausedBusy(rig),  PausedIdle(rig, 20),
-          PausedIdle(rig, 1000), PausedForks(rig), Faults(rig)};
+          PausedIdle(rig, 1000), PausedForks(rig), Faults(rig, "faults", 64), Faults(rig, "faults-small", 4)};
 }
 
 }  // namespace profrt::benchmarks

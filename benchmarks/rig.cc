@@ -13,6 +13,7 @@
 #include "benchmarks/files.h"
 #include "benchmarks/handler_times.h"
 #include "benchmarks/median.h"
+#include "benchmarks/recorder.h"
 
 namespace profrt::benchmarks {
 namespace {
@@ -80,6 +81,12 @@ Words Profiler::Environment(const std::string& out) const {
       // Its fastest unwinder that gives whole stacks without frame pointers.
       return loaded + Words{"CPUPROFILE=" + out, absl::StrCat("CPUPROFILE_FREQUENCY=", hz),
                             "TCMALLOC_STACKTRACE_METHOD=libgcc"};
+    case kPerf:
+      // With none of the work on build ids that it does at the end.
+      return Words{absl::StrCat(kRecorderVariable, "=1"), "perf", "record", "--quiet", "-BN",
+                   "--call-graph=dwarf", "--output=" + out} +
+             (mode == "faults" ? Words{"-epage-faults", "-c127", "--"}
+                               : Words{"-ecpu-clock", absl::StrCat("-F", hz), "--"});
     case kAsyncProfiler:
       // Its CPU timers are its cheapest clock, but only perf events go faster than the tick.
       const char* event = mode == "wall" ? "wall" : hz > kDefaultHz ? "cpu-clock" : "ctimer";
@@ -144,6 +151,11 @@ std::vector<Arm> Rig::TimedArms(const Profilers& profilers, const Trial& trial) 
 
 Profiler NoProfiler() { return {kNone, Profiler::kNoProfiler}; }
 
+Profilers AndPerf(Profilers profilers) {
+  profilers.push_back(Profiler{"perf", Profiler::kPerf}.InMode(profilers[0].mode));
+  return profilers;
+}
+
 Profiler Off(const Profiler& profrt) {
   return {"profrt off", Profiler::kProfrtOff, profrt.library};
 }
@@ -160,9 +172,7 @@ Arm MakeArm(const Profiler& profiler, const Trial& trial) {
     }
     return metrics;
   };
-  return {profiler.name,
-          profiler.kind == Profiler::kGperftools || profiler.kind == Profiler::kAsyncProfiler,
-          measure};
+  return {profiler.name, profiler.kind >= Profiler::kGperftools, measure};
 }
 
 std::vector<Arm> ArmsBesideNone(const Profilers& profilers, const Trial& trial) {

@@ -15,9 +15,10 @@ namespace profrt::benchmarks {
 inline constexpr int kDefaultHz = 250;
 inline constexpr char kProfileName[] = "profile";
 
-// The names of two arms that most rows have.
+// The names of arms that many rows have.
 inline constexpr char kNone[] = "no profiler";
 inline constexpr char kProfrt[] = "profrt";
+inline constexpr char kFloor[] = "empty signal";
 
 // The metrics of a timed handler.
 inline constexpr char kHandlerMedian[] = "handler median, us";
@@ -28,12 +29,13 @@ inline constexpr char kHandlerRuns[] = "handler runs";
 inline constexpr char kFirstInChild[] = "median first handler run of a child, us";
 
 struct Profiler {
-  enum Kind { kNoProfiler, kProfrtOn, kProfrtOff, kGperftools, kAsyncProfiler };
+  // The peers come last.
+  enum Kind { kNoProfiler, kProfrtOn, kProfrtOff, kGperftools, kAsyncProfiler, kPerf };
 
   Profiler Named(const std::string& new_name) const;
   Profiler With(const std::string& setting) const;
   Profiler InMode(const std::string& new_mode) const;
-  // The variables that make a program run under this profiler, LD_PRELOAD first.
+  // The Command::environment that makes a program run under this profiler. Any LD_PRELOAD is first.
   Words Environment(const std::string& out) const;
 
   std::string name;
@@ -56,9 +58,12 @@ struct Rig {
   double Seconds(double full) const { return quick ? full / 8 : full; }
   std::string SecondsParameter(double full) const;
 
-  // profrt and the peers, or only those of one kind.
+  // profrt and the peers that have a handler to time, or only those of one kind.
   Profilers Contenders() const;
   Profilers Contenders(Profiler::Kind peer_kind) const;
+
+  // The least that sampling by signal can cost.
+  Profiler Floor() const { return {kFloor, Profiler::kProfrtOff, empty_signal}; }
 
   // Runs a workload of the program in benchmarks/workloads.
   Trial Workload(const Words& arguments, const std::string& program = "plain") const;
@@ -77,6 +82,8 @@ struct Rig {
 };
 
 Profiler NoProfiler();
+// Adds perf, in the mode of the first.
+Profilers AndPerf(Profilers profilers);
 // Loaded, with no PROFRT_OUT.
 Profiler Off(const Profiler& profrt);
 

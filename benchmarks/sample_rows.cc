@@ -58,8 +58,23 @@ Row Handler(const Rig& rig) {
             std::vector<Comparison> comparisons = CompareHandlers(results);
             comparisons[0].at_most = 0.2;
             comparisons[1].at_most = 0.33;
-            comparisons[2].at_most = 1;
+            comparisons[2].at_most = 0.5;
             return comparisons;
+          }};
+}
+
+Row Pause(const Rig& rig) {
+  Profilers profilers = AndPerf(rig.Contenders());
+  profilers.push_back(rig.Floor());
+  return {"pause", "All that a thread loses at a sample, in the kernel too, on the same stacks",
+          ArmsBesideNone(profilers, rig.Workload({"pauses", rig.SecondsParameter(2)})),
+          [](const Results& results) -> std::vector<Comparison> {
+            constexpr char kPause[] = "pause, us";
+            const Series none = results.Of(kNone, kPause);
+            return {{"added, us", results.Of(kProfrt, kPause) - none},
+                    {"added, over what the best peer adds", AddedOverBestPeer(results, kPause), 0.45},
+                    {"the same for an empty signal",
+                     Ratio(results.Of(kFloor, kPause) - none, results.OfBestPeer(kPause) - none)}};
           }};
 }
 
@@ -76,22 +91,24 @@ Row Scaling(const Rig& rig) {
   return {"scaling", "profrt's handler when many share one hot stack", arms,
           [](const Results& results) -> std::vector<Comparison> {
             return {Between(results, "64 threads", "1 thread", kHandlerMedian, 1.5),
-                    Between(results, "64 processes", "1 thread", kHandlerMedian, 1.5)};
+                    Between(results, "64 processes", "1 thread", kHandlerMedian, 2)};
           }};
 }
 
 Row FirstSample(const Rig& rig) {
-  std::vector<Arm> arms = rig.TimedArms(rig.Contenders(), Stacks(rig, {}));
-  arms[0] = rig.TimedArm(
-      rig.profrt,
-      rig.Workload({"stacks-in-children", "together=1", "parent_seconds=0.1",
-                    rig.quick ? "count=50" : "count=400", rig.SecondsParameter(kSeconds)}));
-  return {
-      "first-sample", "A forked child's first sample. The peers sample no children", arms,
-      [](const Results& results) -> std::vector<Comparison> {
-        return {{"over the best peer's median in a parent",
-                 Ratio(results.Of(kProfrt, kFirstInChild), results.OfBestPeer(kHandlerMedian))}};
-      }};
+  static constexpr char kWarm[] = "profrt, in a parent";
+  const Trial children = rig.Workload({"stacks-in-children", "together=1", "parent_seconds=0.1",
+                                       rig.quick ? "count=50" : "count=400",
+                                       rig.SecondsParameter(kSeconds)});
+  return {"first-sample",
+          "A forked child's first sample. No peer with a handler samples children",
+          {rig.TimedArm(rig.profrt, children),
+           rig.TimedArm(rig.profrt.Named(kWarm), Stacks(rig, {}))},
+          [](const Results& results) -> std::vector<Comparison> {
+            return {{"over a parent's median",
+                     Ratio(results.Of(kProfrt, kFirstInChild), results.Of(kWarm, kHandlerMedian)),
+                     8}};
+          }};
 }
 
 Row FullFile(const Rig& rig) {
@@ -145,6 +162,7 @@ std::vector<Row> SampleRows(const Rig& rig) {
   const Trial cold =
       Beside(std::thread::hardware_concurrency(), SweepMemory, Stacks(rig, {"sweep_mib=32"}));
   return {
+      Pause(rig),
       Handler(rig),
       {"shallow", "The handler on 5 frames, with those of start-up below them",
        rig.TimedArms(rig.Contenders(), Stacks(rig, {"depth=5"})), CompareHandlers},

@@ -88,15 +88,15 @@ const Workload kWorkingChildren("working-children", [] {
               std::reduce(times.begin(), times.end()) / times.size() * 1e6);
 });
 
-// `count` children in turn copy 256 MiB of their parent's memory.
+// Children in turn copy `mib` MiB of their parent's memory.
 const Workload kCopies("copies", [] {
-  std::vector<char> memory(256 << 20, 1);
-  for (int i = 0; i < Parameter("count", 1); ++i) {
-    AwaitChild(
-        ForkChild([bytes = static_cast<volatile char*>(memory.data()), size = memory.size()] {
-          for (size_t at = 0, step = getpagesize(); at < size; at += step) bytes[at] = 2;
-        }));
-  }
+  std::vector<char> memory(Parameter("mib", 1) * (1 << 20), 1);
+  const size_t page = getpagesize();
+  const auto copy = [&, bytes = static_cast<volatile char*>(memory.data())] {
+    for (size_t at = 0; at < memory.size(); at += page) bytes[at] = 2;
+  };
+  const double each_child = MedianTimes({[&] { AwaitChild(ForkChild(copy)); }})[0];
+  PrintMetric("time for each page, ns", each_child * 1e9 * page / memory.size());
 });
 
 const Workload kThread("thread", [] { PrintLifetime([] { std::thread([] {}).join(); }); });

@@ -2,10 +2,13 @@
 
 #include <array>
 #include <atomic>
+#include <cmath>
+#include <map>
 #include <utility>
 #include <vector>
 
 #include "benchmarks/handler_times.h"
+#include "benchmarks/median.h"
 #include "benchmarks/workloads/workload.h"
 
 namespace profrt::benchmarks {
@@ -22,9 +25,12 @@ int spins = 20000;
 // When not empty, the work sweeps this, and so evicts the profiler's lines from the caches.
 std::vector<uint8_t> ballast;
 
-[[gnu::noinline]] void Sweep() {
+void Sweep() {
   for (size_t i = 0; i < ballast.size(); i += 64) ++ballast[i];
 }
+
+// What the work does besides spinning.
+void (*chore)() = Sweep;
 
 template <int N>
 [[gnu::noinline]] uint64_t Descend(int depth, uint64_t path) {
@@ -32,7 +38,7 @@ template <int N>
   frame[0] = N;
   path = path * 6364136223846793005u + 1442695040888963407u;
   if (depth > 1) return kSteps[(path >> 40) % kFunctions](depth - 1, path) + frame[0];
-  Sweep();
+  chore();
   for (int i = 0; i < spins; ++i) frame[0] = frame[0] + path;
   return frame[0];
 }
@@ -59,6 +65,34 @@ const Workload kOneThread("stacks", [] {
   }
   const double seconds = Parameter("seconds", 1);
   PrintMetric("unit of work, us", seconds * 1e6 / Work(ChosenStacks(), seconds));
+});
+
+// The time that the work has lost, for each tick. Ticks come at whole multiples of their length.
+constexpr double kTick = 0.004;
+std::map<int64_t, double> losses;
+
+void WatchForPauses() {
+  constexpr double kLongestStep = 1e-6;
+  double last = Seconds();
+  for (int i = 0; i < 20000; ++i) {
+    const double now = Seconds();
+    const double step = now - std::exchange(last, now);
+    if (step < kLongestStep) continue;
+    losses[std::llround((now - step) / kTick)] += step;
+    last = Seconds();
+  }
+}
+
+// All that a thread loses from one tick to the next, in the kernel and in any handler.
+const Workload kPauses("pauses", [] {
+  spins = 0;
+  chore = WatchForPauses;
+  const double recorder_start = RecorderSeconds();
+  Work(ChosenStacks(), Parameter("seconds", 1));
+  const double recorder_share = (RecorderSeconds() - recorder_start) / losses.size();
+  std::vector<double> times;
+  for (const auto& [tick, loss] : losses) times.push_back(loss);
+  PrintMetric("pause, us", (Median(times) + recorder_share) * 1e6);
 });
 
 // `seconds` of CPU time shared among `count` threads.

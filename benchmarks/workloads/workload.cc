@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "benchmarks/median.h"
+#include "benchmarks/recorder.h"
 
 namespace profrt::benchmarks {
 namespace {
@@ -49,9 +50,17 @@ double Seconds(clockid_t clock) {
   return now.tv_sec + now.tv_nsec * 1e-9;
 }
 
+double RecorderSeconds() {
+  if (std::getenv(kRecorderVariable) == nullptr) return 0;
+  clockid_t clock;
+  Require(clock_getcpuclockid(getppid(), &clock), "the profiler's clock");
+  return Seconds(clock);
+}
+
 std::vector<double> MedianTimes(const std::vector<std::function<void()>>& actions) {
   std::vector<std::vector<double>> times(actions.size());
   const double end = Seconds() + Parameter("seconds", 1);
+  const double recorder_start = RecorderSeconds();
   do {
     for (size_t i = 0; i < actions.size(); ++i) {
       const double start = Seconds();
@@ -59,8 +68,9 @@ std::vector<double> MedianTimes(const std::vector<std::function<void()>>& action
       times[i].push_back(Seconds() - start);
     }
   } while (Seconds() < end);
+  const double share = (RecorderSeconds() - recorder_start) / (times.size() * times[0].size());
   std::vector<double> medians;
-  for (const std::vector<double>& each : times) medians.push_back(Median(each));
+  for (const std::vector<double>& each : times) medians.push_back(Median(each) + share);
   return medians;
 }
 

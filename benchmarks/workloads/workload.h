@@ -29,8 +29,11 @@ void Require(int error, const char* what);
 
 double Seconds(clockid_t clock = CLOCK_MONOTONIC);
 
+// The CPU time of a profiler that runs as this program's parent, or 0 if there is none.
+double RecorderSeconds();
+
 // Runs `actions` in turn, again and again, for as long as the parameter `seconds` says. Returns the
-// median time of each, in seconds.
+// median time of each, in seconds, with its share of RecorderSeconds().
 std::vector<double> MedianTimes(const std::vector<std::function<void()>>& actions);
 
 // The same for calls too short to time singly. Returns nanoseconds per call.
