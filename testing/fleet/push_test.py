@@ -135,13 +135,20 @@ class Push(Case):
 
     def test_a_series_limit_holds_up_only_the_series_that_it_refuses(self):
         store = self.store()
-        store.max_series = 2
-        hosts = [self.churn(microseconds=500, PROFRT_LABELS=f"shard={i}") for i in range(3)]
-        until(lambda: {f"shard={i}" for i in range(3)} <=
-              {group["label"] for group in report("p")["labels"]}, "three series")
+        hosts = [self.churn(microseconds=500, PROFRT_LABELS="shard=0")]
         push = self.push(store)
+
+        def steady_windows():
+            """Time that is imputed or biased makes series that may never come again."""
+            return sum(len(times) for (_, labels), times in list(store.series.items())
+                       if ("shard", "0") in labels and not {"imputed", "bias"} & set(dict(labels)))
+
+        until(steady_windows, "a first series")
+        store.max_series = len(store.series)
+        hosts += [self.churn(microseconds=500, PROFRT_LABELS=f"shard={i}") for i in (1, 2)]
         push.says("series limit exceeded")
-        until(lambda: all(len(times) >= 3 for times in store.series.values()), "later windows")
+        before = steady_windows()
+        until(lambda: steady_windows() >= before + 3, "later windows")
         for host in hosts:
             host.stop()
         push.stop()
