@@ -72,8 +72,7 @@ std::vector<Comparison> Compare(const std::vector<Peer>& peers, const Results& r
 
 Row LanguageRow(const Rig& rig, const Language& language) {
   const Trial plain = Overhead(rig, language.command, language.script);
-  std::vector<Arm> arms =
-      ArmsBesideNone({rig.profrt, rig.Floor()}, plain);
+  std::vector<Arm> arms = ArmsBesideNone({rig.profrt, rig.Floor()}, plain);
   arms.push_back(rig.TimedArm(rig.profrt.Named(kTimed), plain));
   for (const Peer& peer : language.peers) {
     arms.push_back(

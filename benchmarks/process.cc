@@ -62,8 +62,9 @@ Process::Process(const Command& command, const std::string& directory)
   fcntl(output_file_, F_SETFL, O_APPEND);
   const auto wrapper = std::ranges::find_if_not(
       command.environment, [](const std::string& word) { return absl::StrContains(word, "="); });
-  const Words environment = Words(command.environment.begin(), wrapper) +
-                            Words{"HOME=" + directory, "TMPDIR=" + directory, "PATH=" + SearchPath()};
+  const Words environment =
+      Words(command.environment.begin(), wrapper) +
+      Words{"HOME=" + directory, "TMPDIR=" + directory, "PATH=" + SearchPath()};
   const Words argv = Words(wrapper, command.environment.end()) + command.argv;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -72,8 +73,8 @@ Process::Process(const Command& command, const std::string& directory)
   posix_spawn_file_actions_adddup2(&actions, output_file_, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output_file_, STDERR_FILENO);
   start_ = steady_clock::now();
-  start_error_ = posix_spawnp(&pid_, argv[0].c_str(), &actions, nullptr,
-                              Pointers(argv).data(), Pointers(environment).data());
+  start_error_ = posix_spawnp(&pid_, argv[0].c_str(), &actions, nullptr, Pointers(argv).data(),
+                              Pointers(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   if (start_error_ == 0) pid_file_ = syscall(SYS_pidfd_open, pid_, 0);
 }

@@ -176,6 +176,7 @@ Row ServerRow(const Rig& rig, const std::string& name, const std::string& descri
              at_most_percent},
             {"CPU per request added by perf, %",
              PercentAdded(results.OfBestPeer(kCpuPerRequest), results.Of(kNone, kCpuPerRequest))},
+            {"added, over what perf adds", AddedOverBestPeer(results, kCpuPerRequest), 0.5},
             {"handler time over CPU time, %", Ratio(handler_us, results.Of(kTimed, kCpu)) / 1e4,
              at_most_percent}};
   };
@@ -267,16 +268,15 @@ std::vector<Row> ProgramRows(const Rig& rig) {
   Rig of_faults = rig;
   of_faults.profrt.mode = "faults";
   return {
-      ServerRow(rig, "nginx", "nginx compressing a page. Of the peers, only perf samples its workers",
+      ServerRow(rig, "nginx",
+                "nginx compressing a page. Of the peers, only perf samples its workers",
                 {"nginx", "wrk"}, std::bind_front(Nginx, std::cref(rig))),
-      ServerRow(rig, "gunicorn",
-                "gunicorn rendering a Flask page",
-                {"gunicorn", "wrk"}, std::bind_front(Gunicorn, std::cref(rig)), 1),
+      ServerRow(rig, "gunicorn", "gunicorn rendering a Flask page", {"gunicorn", "wrk"},
+                std::bind_front(Gunicorn, std::cref(rig)), 1),
       ServerRow(of_faults, "gunicorn-faults", "The same in faults mode", {"gunicorn", "wrk"},
                 std::bind_front(Gunicorn, std::cref(rig)), 2),
-      ServerRow(rig, "postgresql",
-                "PostgreSQL updating and reading rows",
-                postgresql, std::bind_front(Postgresql, std::cref(rig), Words{})),
+      ServerRow(rig, "postgresql", "PostgreSQL updating and reading rows", postgresql,
+                std::bind_front(Postgresql, std::cref(rig), Words{})),
       ServerRow(rig, "postgresql-connect", "The same, with a new backend for each request",
                 postgresql, std::bind_front(Postgresql, std::cref(rig), Words{"--connect"})),
       ServerRow(rig, "redis", "Redis on pipelined SET and GET", {"redis-server", "redis-benchmark"},

@@ -77,21 +77,27 @@ Row PausedForks(const Rig& rig) {
 }
 
 Row Faults(const Rig& rig, const std::string& name, int mib) {
-  return {name, absl::StrCat("Faults mode, on children that only copy ", mib, " MiB each"),
-          ArmsBesideNone(AndPerf({rig.profrt.InMode("faults")}),
-                         rig.Workload({"copies", absl::StrCat("mib=", mib), rig.SecondsParameter(2)})),
-          [](const Results& results) -> std::vector<Comparison> {
-            constexpr char kPage[] = "time for each page, ns";
-            return {{"added, %", PercentAdded(results.Of(kProfrt, kPage), results.Of(kNone, kPage))},
-                    {"added, over what perf adds", AddedOverBestPeer(results, kPage), 0.5}};
-          }};
+  return {
+      name, absl::StrCat("Faults mode, on children that only copy ", mib, " MiB each"),
+      ArmsBesideNone(AndPerf({rig.profrt.InMode("faults")}),
+                     rig.Workload({"copies", absl::StrCat("mib=", mib), rig.SecondsParameter(2)})),
+      [](const Results& results) -> std::vector<Comparison> {
+        constexpr char kPage[] = "time for each page, ns";
+        return {{"added, %", PercentAdded(results.Of(kProfrt, kPage), results.Of(kNone, kPage))},
+                {"added, over what perf adds", AddedOverBestPeer(results, kPage), 0.5}};
+      }};
 }
 
 }  // namespace
 
 std::vector<Row> RecorderRows(const Rig& rig) {
-  return {Timing(rig),           PausedBusy(rig),  PausedIdle(rig, 20),
-          PausedIdle(rig, 1000), PausedForks(rig), Faults(rig, "faults", 64), Faults(rig, "faults-small", 4)};
+  return {Timing(rig),
+          PausedBusy(rig),
+          PausedIdle(rig, 20),
+          PausedIdle(rig, 1000),
+          PausedForks(rig),
+          Faults(rig, "faults", 64),
+          Faults(rig, "faults-small", 4)};
 }
 
 }  // namespace profrt::benchmarks

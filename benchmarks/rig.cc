@@ -83,8 +83,13 @@ Words Profiler::Environment(const std::string& out) const {
                             "TCMALLOC_STACKTRACE_METHOD=libgcc"};
     case kPerf:
       // With none of the work on build ids that it does at the end.
-      return Words{absl::StrCat(kRecorderVariable, "=1"), "perf", "record", "--quiet", "-BN",
-                   "--call-graph=dwarf", "--output=" + out} +
+      return Words{absl::StrCat(kRecorderVariable, "=1"),
+                   "perf",
+                   "record",
+                   "--quiet",
+                   "-BN",
+                   "--call-graph=dwarf",
+                   "--output=" + out} +
              (mode == "faults" ? Words{"-epage-faults", "-c127", "--"}
                                : Words{"-ecpu-clock", absl::StrCat("-F", hz), "--"});
     case kAsyncProfiler:

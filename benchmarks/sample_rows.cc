@@ -71,10 +71,11 @@ Row Pause(const Rig& rig) {
           [](const Results& results) -> std::vector<Comparison> {
             constexpr char kPause[] = "pause, us";
             const Series none = results.Of(kNone, kPause);
-            return {{"added, us", results.Of(kProfrt, kPause) - none},
-                    {"added, over what the best peer adds", AddedOverBestPeer(results, kPause), 0.45},
-                    {"the same for an empty signal",
-                     Ratio(results.Of(kFloor, kPause) - none, results.OfBestPeer(kPause) - none)}};
+            return {
+                {"added, us", results.Of(kProfrt, kPause) - none},
+                {"added, over what the best peer adds", AddedOverBestPeer(results, kPause), 0.45},
+                {"the same for an empty signal",
+                 Ratio(results.Of(kFloor, kPause) - none, results.OfBestPeer(kPause) - none)}};
           }};
 }
 
@@ -97,18 +98,17 @@ Row Scaling(const Rig& rig) {
 
 Row FirstSample(const Rig& rig) {
   static constexpr char kWarm[] = "profrt, in a parent";
-  const Trial children = rig.Workload({"stacks-in-children", "together=1", "parent_seconds=0.1",
-                                       rig.quick ? "count=50" : "count=400",
-                                       rig.SecondsParameter(kSeconds)});
-  return {"first-sample",
-          "A forked child's first sample. No peer with a handler samples children",
-          {rig.TimedArm(rig.profrt, children),
-           rig.TimedArm(rig.profrt.Named(kWarm), Stacks(rig, {}))},
-          [](const Results& results) -> std::vector<Comparison> {
-            return {{"over a parent's median",
-                     Ratio(results.Of(kProfrt, kFirstInChild), results.Of(kWarm, kHandlerMedian)),
-                     8}};
-          }};
+  const Trial children =
+      rig.Workload({"stacks-in-children", "together=1", "parent_seconds=0.1",
+                    rig.quick ? "count=50" : "count=400", rig.SecondsParameter(kSeconds)});
+  return {
+      "first-sample",
+      "A forked child's first sample. No peer with a handler samples children",
+      {rig.TimedArm(rig.profrt, children), rig.TimedArm(rig.profrt.Named(kWarm), Stacks(rig, {}))},
+      [](const Results& results) -> std::vector<Comparison> {
+        return {{"over a parent's median",
+                 Ratio(results.Of(kProfrt, kFirstInChild), results.Of(kWarm, kHandlerMedian)), 8}};
+      }};
 }
 
 Row FullFile(const Rig& rig) {
