@@ -10,6 +10,7 @@
 
 #include "hooks/next.h"
 #include "runtime/exec/handover.h"
+#include "runtime/sample/program_path.h"
 #include "runtime/session/session.h"
 
 namespace profrt::hooks {
@@ -17,6 +18,7 @@ namespace {
 
 template <typename Call>
 auto KeepingAccess(const Call& call) {
+  KeepProgramPath();
   KeepAccess();
   const auto result = call();
   ReviewAccess();

@@ -9,6 +9,7 @@
 #include "hooks/lookup.h"
 #include "hooks/next.h"
 #include "hooks/stand_ins.h"
+#include "runtime/base/placement.h"
 #include "runtime/libc/copies.h"
 #include "runtime/libc/modules.h"
 #include "runtime/libc/symbols.h"
@@ -124,7 +125,7 @@ void RedirectLibcCopies() {
   });
 }
 
-void RedirectThreadsAfterLateLoad() {
+PROFRT_START_PATH void RedirectThreadsAfterLateLoad() {
   if (libc::HooksPrecedeLibc()) return;
   Next();
   if (hooking.is_second_copy) return;

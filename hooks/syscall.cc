@@ -139,6 +139,7 @@ int64_t Prctl(const SyscallArgs& args, Forwarder forward) {
     return InstallFilter(SYS_prctl, args, forward, args[1] == SECCOMP_MODE_STRICT,
                          sandbox::Scope::kThread);
   }
+  if (option == PR_SET_TSC) may_counter_fault = true;
   const int64_t result = forward(SYS_prctl, args);
   if (result != 0) return result;
   if (option == PR_SET_NAME && !IsInVfork()) NoteRename(reinterpret_cast<const char*>(args[1]));

@@ -24,6 +24,7 @@ runtime_library(
         ":cpu_balance",
         ":fault_tally",
         "//runtime/base",
+        "//runtime/clock",
         "//runtime/format",
         "//runtime/libc",
         "//runtime/sample",

@@ -51,9 +51,10 @@ class CpuBalance {
   std::atomic<int64_t> since_ns_ = 0;
 };
 
-// To a multiple of `step`, up or down so that the mean is kept.
-inline int64_t RoundAtRandom(int64_t nanoseconds, int64_t step) {
-  return (nanoseconds + static_cast<int64_t>(Mix(0, nanoseconds) % step)) / step * step;
+// To a multiple of `step`, up or down so that the mean over all `seed`s is kept. With one seed,
+// less time never gives more. So if an upper bound rounds to 0, the time itself need not be read.
+inline int64_t RoundAtRandom(int64_t nanoseconds, int64_t step, uint64_t seed) {
+  return (nanoseconds + static_cast<int64_t>(Mix(0, seed) % step)) / step * step;
 }
 
 // Adds what a brief thread is owed to its program's pool, which may be negative. Returns what it

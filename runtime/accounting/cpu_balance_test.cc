@@ -43,11 +43,21 @@ TEST(RoundAtRandom, KeepsTheMean) {
   constexpr int kCount = 100'000;
   int64_t error_ns = 0;
   for (int64_t nanoseconds = kSample / 10; nanoseconds < kSample / 10 + kCount; ++nanoseconds) {
-    const int64_t rounded_ns = RoundAtRandom(nanoseconds, kSample);
+    const int64_t rounded_ns = RoundAtRandom(nanoseconds, kSample, nanoseconds);
     ASSERT_TRUE(rounded_ns == 0 || rounded_ns == kSample);
     error_ns += rounded_ns - nanoseconds;
   }
   EXPECT_LT(std::abs(error_ns) / kSample, 5 * std::sqrt(kCount / 4));
+}
+
+TEST(RoundAtRandom, NeverGivesMoreForLessTime) {
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 10'000; ++i) {
+    const uint64_t seed = random();
+    const auto bound_ns = static_cast<int64_t>(1 + random() % (2 * kSample));
+    ASSERT_LE(RoundAtRandom(static_cast<int64_t>(random() % bound_ns), kSample, seed),
+              RoundAtRandom(bound_ns, kSample, seed));
+  }
 }
 
 TEST(Pool, PaysOutWhatWasPutInBeyondItsNoise) {

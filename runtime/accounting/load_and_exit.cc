@@ -35,6 +35,15 @@ bool HasEdges(const Session& session) {
   return current_thread != nullptr && hooking.is_hooked && session.counts_cpu_time;
 }
 
+// A process and its reaper draw alike, by the pid. Low ones come again in each new pid namespace,
+// and must not always have the same luck.
+bool SharesDraw(pid_t pid) { return pid >= 1024; }
+
+int64_t RoundExitTime(const Store& store, pid_t pid, int64_t nanoseconds) {
+  return RoundAtRandom(nanoseconds, store.period_ns(),
+                       SharesDraw(pid) ? Mix(store.run_token(), pid) : nanoseconds);
+}
+
 // A record of _exit alone.
 uint32_t InternBareExit(const Generation& generation, pid_t child, uint32_t title) {
   const uint32_t location = InternFunctionAt(generation, exit_function);
@@ -69,7 +78,7 @@ void CountLoadTime(const Session& session, int64_t nanoseconds) {
   const auto* const loader = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_BASE));
   if (nanoseconds <= 0 || nanoseconds > kMaxLoadNs || loader == nullptr || !HasEdges(session))
     return;
-  const int64_t rounded_ns = RoundAtRandom(nanoseconds, session.store.period_ns());
+  const int64_t rounded_ns = RoundAtRandom(nanoseconds, session.store.period_ns(), nanoseconds);
   if (rounded_ns == 0) return;
   const ucontext_t context = ContextAt(reinterpret_cast<uintptr_t>(loader) + loader->e_entry,
                                        libc::InitialStackPointer(), 0);
@@ -82,6 +91,12 @@ void NoteExitFunction(void (*function)(int)) {
 
 void LeaveExitStack(const Session& session, ExitCall call) {
   if (!HasEdges(session)) return;
+  // Ending a program takes less than loading and running it did. So most brief ones know that their
+  // exit will not be counted, and are spared three page faults.
+  if (!cpu_reporter.is_forked() && SharesDraw(OwnPid()) &&
+      RoundExitTime(session.store, OwnPid(), cpu_reporter.reported_ns()) == 0) {
+    return;
+  }
   if (call.function == nullptr || !HasSampledProcess(session)) {
     const Generation generation = session.store.Current();
     // Most are never used, so they must not be what fills the file.
@@ -107,7 +122,7 @@ void CountExitTime(const Session& session, pid_t child, int64_t nanoseconds) {
   const bool has_title = entry == Entry(child, Left::kTitle, place);
   if (has_stack || has_title) EntryOf(session.store, child) = 0;
   if (nanoseconds <= 0 || !HasEdges(session) || session.store.IsPaused()) return;
-  const int64_t rounded_ns = RoundAtRandom(nanoseconds, session.store.period_ns());
+  const int64_t rounded_ns = RoundExitTime(session.store, child, nanoseconds);
   // The host's predicate is there to judge each thread, and this one is gone.
   if (rounded_ns == 0 || (!has_stack && session.predicate.accepts != nullptr)) return;
   if (!has_stack) place.id = InternBareExit(generation, child, has_title ? place.id : 0);

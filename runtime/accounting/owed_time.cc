@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/base/placement.h"
+#include "runtime/clock/vdso_clock.h"
 #include "runtime/sample/sampler.h"
 #include "runtime/session/file_use.h"
 
@@ -70,19 +71,27 @@ PROFRT_FORK_PATH void SettleOwedTime(Thread& thread, pid_t tid, Ending ending,
   // A predicate may have turned away the very time that is missing.
   const bool imputes = settings.counts_cpu_time && settings.predicate.accepts == nullptr;
   if (balance.since_ns() <= 0 || (!imputes && !refusal)) return;
+  const int64_t sample_ns = settings.cpu_timer_period_ns();
+  // Most very brief threads and children leave the file alone, which spares them page faults.
+  const int64_t pooled_step_ns = sample_ns / 8;
+  // Reading its CPU clock would be a sixth of all that such a thread costs.
+  const int64_t now_ns = ending == Ending::kThreadExits && thread.made_ns > 0 ? MonotonicNs() : 0;
+  if (now_ns > thread.made_ns && !refusal && !HasLastStack(thread) &&
+      RoundAtRandom(now_ns - thread.made_ns, pooled_step_ns, now_ns) == 0) {
+    return;
+  }
   const int64_t cpu_ns = ReadClock(ThreadCpuClock(tid));
   const int64_t used_ns = cpu_ns - balance.since_ns();
   if (used_ns <= 0) return;
   const int64_t owed_ns = balance.Owed(cpu_ns);
   if (refusal) return CountUnseen(thread, *refusal, owed_ns);
 
-  const int64_t sample_ns = settings.cpu_timer_period_ns();
   const bool is_brief = ending != Ending::kSamplingStops && used_ns < kBriefLife * sample_ns;
   if (HasLastStack(thread)) {
     if (is_brief || owed_ns >= sample_ns) PayToLastStack(thread, ending, is_brief, owed_ns);
   } else if (ending != Ending::kSamplingStops) {
-    // Most very brief children then leave the file alone, which spares them page faults.
-    const int64_t rounded_ns = RoundAtRandom(std::max<int64_t>(owed_ns, 0), sample_ns / 8);
+    const int64_t rounded_ns =
+        RoundAtRandom(std::max<int64_t>(owed_ns, 0), pooled_step_ns, now_ns > 0 ? now_ns : owed_ns);
     if (rounded_ns != 0) AddToPool(ending, rounded_ns);
   }
 }

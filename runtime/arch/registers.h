@@ -23,6 +23,8 @@ class Registers {
  public:
   static Registers Of(const ucontext_t& context) {
     Registers registers;
+    // Unrolled, it is plain moves, where the loop took a twentieth of a warm sample.
+#pragma GCC unroll 64
     for (size_t i = 0; i < kRegisterCount; ++i) registers.Set(i, RegisterOf(context, i));
     return registers;
   }

@@ -64,6 +64,10 @@ constexpr timespec ToTimespec(int64_t nanos) {
 // Negative if the clock cannot be read.
 int64_t ReadClock(clockid_t clock);
 
+// Whether the host has had the processor's counter fault when it is read, and with it the vDSO's
+// fine clocks.
+inline constinit std::atomic<bool> may_counter_fault = false;
+
 // The CPU clock of a thread of this process.
 constexpr clockid_t ThreadCpuClock(pid_t tid) {
   constexpr unsigned kPerThreadScheduler = 6;

@@ -8,6 +8,7 @@ runtime_library(
         "task_clock_event.cc",
         "thread_timer.cc",
         "tick_audit.cc",
+        "vdso_clock.cc",
         "wall_schedule.cc",
     ],
     hdrs = [
@@ -17,11 +18,14 @@ runtime_library(
         "task_clock_event.h",
         "thread_timer.h",
         "tick_audit.h",
+        "vdso_clock.h",
         "wall_schedule.h",
     ],
     visibility = [
         "//hooks:__pkg__",
+        "//runtime/accounting:__pkg__",
         "//runtime/lifecycle:__pkg__",
+        "//runtime/sample:__pkg__",
         "//runtime/sources:__pkg__",
     ],
     deps = [

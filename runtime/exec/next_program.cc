@@ -7,12 +7,14 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <optional>
 
 #include "absl/functional/function_ref.h"
 #include "runtime/base/files.h"
+#include "runtime/base/hash.h"
 #include "runtime/base/syscall.h"
 #include "runtime/settings/config.h"
 
@@ -105,6 +107,15 @@ bool GainsPrivilege(const ProgramName& name, const struct stat& status) {
   return Syscall(SYS_getxattr, path, "security.capability", nullptr, 0) > 0;
 }
 
+// Fingerprints of files that were found to be ordinary dynamic programs. Reading one again at each
+// spawn would be a twentieth of all that profiling adds to it.
+constinit std::array<std::atomic<uint64_t>, 8> known_dynamic = {};
+
+uint64_t Fingerprint(const struct stat& status) {
+  return Mix(Mix(Mix(Mix(0, status.st_dev), status.st_ino), status.st_size),
+             ToNanos(status.st_ctim));
+}
+
 // For a script, sets `interpreter`, in which `name` may lie, and returns nothing.
 std::optional<ProgramKind> InspectFile(const ProgramName& name, std::string_view library,
                                        FirstLine& interpreter) {
@@ -113,6 +124,10 @@ std::optional<ProgramKind> InspectFile(const ProgramName& name, std::string_view
                                     name.flags & (AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)));
   // Opening a device or a pipe could have effects.
   if (error != 0 || !S_ISREG(status.st_mode) || name.path == nullptr) return ProgramKind::kMissing;
+  const uint64_t fingerprint = Fingerprint(status);
+  std::atomic<uint64_t>& known = known_dynamic[fingerprint % known_dynamic.size()];
+  if (library.empty() && known == fingerprint)
+    return GainsPrivilege(name, status) ? ProgramKind::kPrivileged : ProgramKind::kDynamic;
   const bool is_open = name.path[0] == 0;
   const File file(is_open ? -EBADF
                           : Syscall(SYS_openat, name.directory, name.path,
@@ -134,6 +149,7 @@ std::optional<ProgramKind> InspectFile(const ProgramName& name, std::string_view
   std::memcpy(&header, start.data(), sizeof header);
   const ElfProgram program(fd, header);
   if (!program.Segment(PT_INTERP)) return ProgramKind::kStatic;
+  known = fingerprint;
   return !library.empty() && program.Needs(library) ? ProgramKind::kLinked : ProgramKind::kDynamic;
 }
 

@@ -72,16 +72,11 @@ AddressRange FunctionAt(uintptr_t pc) {
 
 }  // namespace
 
-Languages LanguagesIn(const Module& module, SiteCache& cache) {
-  constexpr uint64_t kCached = 0x100;
-  const SiteCache::View view(cache);
-  const uint64_t key = HashText(module.Identity(), "languages");
-  if (const uint64_t found = view.Find(key); found != 0) return found % (1 << kLanguageCount);
+Languages LanguagesIn(const Module& module) {
   Languages languages = 0;
   for (const Entry& entry : kEntries) {
     if (InterpreterModule(module.range()).Exports(entry.reader.signature)) languages |= entry.bit();
   }
-  view.Add(key, kCached | languages);
   return languages;
 }
 

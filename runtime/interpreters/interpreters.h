@@ -29,7 +29,7 @@ using Languages = uint8_t;
 inline constexpr int kLanguageCount = 3;
 
 // The interpreters that a readable module holds.
-Languages LanguagesIn(const Module& module, SiteCache& cache);
+Languages LanguagesIn(const Module& module);
 
 // Where the findings go. Neither is called under the guard of a reader.
 struct Output {

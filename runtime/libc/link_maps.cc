@@ -3,6 +3,7 @@
 #include <atomic>
 #include <span>
 
+#include "runtime/base/placement.h"
 #include "runtime/libc/loaded_elf.h"
 
 // Each loader has one of the first two. Being weak, they need not name it as a dependency.
@@ -13,8 +14,9 @@
 namespace profrt::libc {
 namespace {
 
-constinit std::atomic<const link_map*> own_map = nullptr;
-constinit std::atomic<const link_map*> libc_map = nullptr;
+// Read before they are written, which on a page of their own would be two faults.
+PROFRT_CHILD_PAGE constinit std::atomic<const link_map*> own_map = nullptr;
+PROFRT_CHILD_PAGE constinit std::atomic<const link_map*> libc_map = nullptr;
 constinit std::atomic<size_t> range_offset = 0;
 
 // Of a library whose ELF header is mapped at `start`.

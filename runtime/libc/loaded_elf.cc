@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <utility>
 
 #include "runtime/base/syscall.h"
@@ -71,6 +72,11 @@ void ForEachInOldBucket(const uint32_t* words, std::string_view name,
   const uint32_t* const following = words + 2 + words[0];
   for (uint32_t at = words[0] != 0 ? words[2 + hash % words[0]] : 0; at != 0; at = following[at])
     visit(at);
+}
+
+// In one pass, since every program looks up over a hundred as it starts.
+bool IsNamed(const char* text, std::string_view name) {
+  return std::equal(name.begin(), name.end(), text, std::equal_to()) && text[name.size()] == 0;
 }
 
 const Elf64_Dyn* DynamicSection(uintptr_t base, std::span<const Elf64_Phdr> headers) {
@@ -149,7 +155,7 @@ template <typename Visit>
 void LoadedElf::ForEachVersion(SymbolName name, const Visit& visit) const {
   const auto visit_if_named = [&](uint32_t index) {
     const Elf64_Sym& symbol = symbols_[index];
-    if (symbol.st_shndx != SHN_UNDEF && name.text == names_ + symbol.st_name) visit(index);
+    if (symbol.st_shndx != SHN_UNDEF && IsNamed(names_ + symbol.st_name, name.text)) visit(index);
   };
   if (hash_table_ != nullptr) {
     const HashTable table(hash_table_);

@@ -12,6 +12,9 @@ namespace profrt::libc {
 // this folder may be used that does not say so.
 std::string_view WhyUnfit();
 
+// Whether the program began with the processor's counter turned off, as PR_SET_TSC does.
+bool BeganWithoutCounter();
+
 // For the hook on __libc_start_main, which glibc reaches after constructors and musl before them.
 // Returns what libc is to call in place of `main`.
 void* PrepareMain(void* main, char** argv);

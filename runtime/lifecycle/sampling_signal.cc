@@ -39,7 +39,7 @@ namespace {
   // action. A window stays open to samples where a sandbox forbids blocking them.
   if (signo != signals::SamplingSignal() || signals::FaultWindow::IsOpen()) return true;
 
-  SessionHolder::session().store.Prefetch();
+  SessionHolder::session().Prefetch();
   const signals::FaultWindow window(context);
   source->HideSignal(*thread, context);
   if (!window.is_safe()) return true;

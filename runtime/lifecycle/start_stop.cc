@@ -10,11 +10,13 @@
 #include "runtime/base/placement.h"
 #include "runtime/clock/signal_quota.h"
 #include "runtime/clock/thread_timer.h"
+#include "runtime/clock/vdso_clock.h"
+#include "runtime/libc/program.h"
 #include "runtime/lifecycle/fork.h"
 #include "runtime/lifecycle/thread.h"
 #include "runtime/sample/code_locations.h"
 #include "runtime/sample/commit.h"
-#include "runtime/sample/time_of_day.h"
+#include "runtime/sample/program_path.h"
 #include "runtime/session/file_use.h"
 #include "runtime/settings/own_config.h"
 #include "runtime/signals/host_signals.h"
@@ -92,8 +94,11 @@ Result PrepareOnce() {
     signals::LeaveToHost(~uint64_t{0});
   }
   SessionHolder::session().tick_ns = KernelTickNs();
-  SessionHolder::session().program_hash = HashText(0, PrepareCodeLocations());
-  PrepareTimeOfDay();
+  SessionHolder::session().program_hash = PrepareCodeLocations();
+  // With no hooks, nothing would warn us of a chroot, or that the counter is turned off.
+  if (!hooking.is_hooked) KeepProgramPath();
+  if (!hooking.is_hooked || libc::BeganWithoutCounter()) may_counter_fault = true;
+  PrepareVdsoClock();
   is_prepared = true;
   return {};
 }
@@ -215,7 +220,9 @@ uint64_t TreeToken() {
 
 Result PrepareProfiling() {
   const std::scoped_lock lock(control_lock);
-  return PrepareOnce();
+  const Result result = PrepareOnce();
+  KeepProgramPath();
+  return result;
 }
 
 Result StartProfiling(std::string_view path, const StartOptions& options) {

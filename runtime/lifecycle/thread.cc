@@ -11,11 +11,13 @@
 
 #include "runtime/base/files.h"
 #include "runtime/base/placement.h"
+#include "runtime/clock/vdso_clock.h"
 #include "runtime/libc/modules.h"
 #include "runtime/libc/threads.h"
 #include "runtime/lifecycle/fork.h"
 #include "runtime/session/file_use.h"
 #include "runtime/signals/host_signals.h"
+#include "runtime/signals/kernel_traits.h"
 #include "runtime/signals/stacks.h"
 #include "runtime/sources/sources.h"
 #include "runtime/threads/fork_safe_lock.h"
@@ -70,6 +72,7 @@ Thread* NewRecord() {
   thread.name = {};
   thread.stack = {};
   thread.entry = nullptr;
+  thread.made_ns = 0;
   new (&thread.labels) Labels(&pages.labels);
   static constexpr Constructor kRenew = {RenewThread, nullptr};
   new (&thread.constructors) Constructors(&pages.constructors, {&kRenew, 1});
@@ -185,6 +188,7 @@ Thread* PrepareNewThread(const pthread_attr_t* attributes) {
   pthread_attr_t defaults;
   if (attributes == nullptr) pthread_attr_init(&defaults);
   pthread_attr_getstacksize(attributes != nullptr ? attributes : &defaults, &thread->stack_size);
+  if (IsProfiling() && !signals::kernel_traits.counts_whole_ticks) thread->made_ns = MonotonicNs();
   thread->filters = sandbox::ThreadFilters();
   if (const Thread* const creator = current_thread) {
     thread->name = creator->name;

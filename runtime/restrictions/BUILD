@@ -14,6 +14,7 @@ runtime_library(
     deps = [
         "//runtime/base",
         "//runtime/lifecycle",
+        "//runtime/sample",
         "//runtime/session",
         "//runtime/signals",
         "//runtime/sources",

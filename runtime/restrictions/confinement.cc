@@ -7,6 +7,7 @@
 #include <cstddef>
 
 #include "runtime/lifecycle/fork.h"
+#include "runtime/sample/program_path.h"
 #include "runtime/session/file_use.h"
 #include "runtime/signals/host_signals.h"
 #include "runtime/sources/sources.h"
@@ -17,6 +18,7 @@ namespace {
 // Does now what the filter would forbid later.
 void ActWhileAllowed(std::span<const sock_filter> program) {
   signals::LeaveToHost(~uint64_t{0});
+  KeepProgramPath();
   if (!sandbox::Allows(program, SYS_madvise, {0, PageSize(), MADV_POPULATE_WRITE}))
     WithFile([](const Session& session) { session.store.AllocateFully(); });
 }

@@ -25,7 +25,7 @@ std::string_view LastName(const Thread& thread) {
 }
 
 // Hooks see most renames. A write to /proc/self/comm is found by asking again now and then.
-[[gnu::hot]] std::string_view Name(Thread& thread) {
+[[gnu::hot]] void RefreshName(Thread& thread) {
   SampleState& own = SampleState::Of(thread);
   const uint32_t renames = rename_count.load(std::memory_order_relaxed);
   if (own.samples_until_name-- == 0 || own.renames != renames) [[unlikely]] {
@@ -33,7 +33,6 @@ std::string_view LastName(const Thread& thread) {
     own.renames = renames;
     Syscall(SYS_prctl, PR_GET_NAME, thread.name.data());
   }
-  return LastName(thread);
 }
 
 }  // namespace
@@ -61,12 +60,9 @@ void DoubtName(Thread& thread) { SampleState::Of(thread).samples_until_name = 0;
   const Titles titles = InternTitles(is_usual ? &own.title_string : nullptr);
   Add(format::kProcessText, titles.short_id);
   const size_t common = label_count_;
-  if (is_usual) [[likely]] {
-    Add(format::kThreadText, InternValue(Name(thread), own.name_string));
-  } else if (is_own) {
-    Add(format::kThreadText,
-        InternValue(&thread == current_thread ? Name(thread) : LastName(thread)));
-  }
+  if (is_own && &thread == current_thread) RefreshName(thread);
+  if (is_own)
+    Add(format::kThreadText, is_usual ? InternOwnName(thread) : InternValue(LastName(thread)));
   Add(format::kStateText, state);
   if (origin != Origin::kSampled) [[unlikely]] {
     constexpr std::array<std::string_view, 7> kValues = {"",        "tick",   "load",     "exit",
@@ -135,11 +131,11 @@ uint32_t SampleLabels::InternValue(std::string_view text) {
   return generation_.InternString(format::kOtherValue, format::room_for::kAnything);
 }
 
-[[gnu::hot]] uint32_t SampleLabels::InternValue(std::string_view text,
-                                                RememberedString& remembered) {
-  const uint64_t key = HashText(generation_.salt(), text);
+[[gnu::hot]] uint32_t SampleLabels::InternOwnName(Thread& thread) {
+  RememberedString& remembered = SampleState::Of(thread).name_string;
+  const uint64_t key = HashBytes(generation_.salt(), std::as_bytes(std::span(thread.name)));
   if (key == remembered.key) return remembered.id;
-  const uint32_t id = InternValue(text);
+  const uint32_t id = InternValue(LastName(thread));
   if (!has_merged_) remembered = {key, id};
   return id;
 }

@@ -71,7 +71,7 @@ class SampleLabels {
 
   Titles InternTitles(RememberedString* remembered);
   uint32_t InternValue(std::string_view text);
-  uint32_t InternValue(std::string_view text, RememberedString& remembered);
+  uint32_t InternOwnName(Thread& thread);
   void AddCaveat(std::string_view key, std::string_view value);
   void Add(uint32_t key, uint32_t text);
   void Add(std::string_view key, std::string_view value);

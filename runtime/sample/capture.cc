@@ -33,6 +33,26 @@ bool IsInterpreterCode(uint32_t id) { return id >= kTagUnit; }
 // Only the largest file can hold more locations than that, and is then taken to have no room.
 uint32_t Untagged(uint32_t location) { return location < kOwnFrame ? location : 0; }
 
+// What all the addresses in one segment of a file share.
+struct SegmentFacts {
+  uint32_t mapping_id = 0;
+  interpreters::Languages languages = 0;
+};
+
+SegmentFacts FactsOf(const Sites::Code& code, const Generation& generation, SiteCache& cache) {
+  const SiteCache::View view(cache);
+  uint64_t bits = view.Find(code.segment_key);
+  if (static_cast<uint32_t>(bits) == 0) [[unlikely]] {
+    const uint64_t languages =
+        config.reads_interpreters ? interpreters::LanguagesIn(*code.module) : 0;
+    bits = languages << 32 | InternSegment(generation, *code.module, code.segment);
+    // A disk that had no room may have some later.
+    if (static_cast<uint32_t>(bits) != 0) view.Add(code.segment_key, bits);
+  }
+  return {static_cast<uint32_t>(bits),
+          static_cast<interpreters::Languages>((bits >> 32) % (1 << interpreters::kLanguageCount))};
+}
+
 // Tells an interpreter's function from native frames, in a stack that goes without lines.
 constexpr uint32_t kFunctionTag = uint32_t{1} << 31;
 
@@ -64,15 +84,13 @@ uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
   // CPU time in a hook is a cost of ours, and stays in sight.
   const bool is_hidden = code.use == Sites::Use::kCaller || !session.counts_cpu_time;
   if (is_hidden && IsOwnCode(code.address)) return kOwnFrame;
-  const interpreters::Languages languages =
-      code.module != nullptr && config.reads_interpreters
-          ? interpreters::LanguagesIn(*code.module, *session.cache)
-          : 0;
+  const auto [mapping_id, languages] =
+      code.module != nullptr ? FactsOf(code, generation, *session.cache) : SegmentFacts{};
   // Its many instructions would take the room that the language's functions need.
   const uint32_t percent = languages != 0 && code.use == Sites::Use::kExecuting
                                ? format::room_for::kInterpreterLeafAddress
                                : format::room_for::kAnything;
-  return Untagged(InternCode(generation, code, percent)) + languages * kTagUnit;
+  return Untagged(InternCode(generation, code, mapping_id, percent)) + languages * kTagUnit;
 }
 
 [[gnu::hot]] Walk Capture::WalkNative(const Thread& thread, std::span<uint32_t> ids,

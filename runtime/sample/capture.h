@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <span>
 
+#include "runtime/arch/context.h"
 #include "runtime/session/session.h"
 #include "runtime/store/generation.h"
 #include "runtime/threads/thread.h"
@@ -25,7 +26,9 @@ class Capture {
   Capture(const Session& session, const Generation& generation, const ucontext_t& context)
       : namer_{session, generation},
         sites_(*session.cache, generation.salt(), namer_),
-        context_(context) {}
+        context_(context) {
+    sites_.PrefetchLeaf(ProgramCounter(context));
+  }
 
   // Fills `ids`, leaf first, and returns the part that holds the stack, which is not empty. An id
   // is 0 where the file had no room.

@@ -14,8 +14,8 @@
 
 namespace profrt {
 
-// Notes what a chroot or a chdir would hide later. Returns the program's path.
-std::string_view PrepareCodeLocations();
+// Notes what a chdir would hide later. Returns what tells this program from others.
+uint64_t PrepareCodeLocations();
 
 // `buffer` may be used for the result.
 std::string_view PathOf(const Module& module, Path& buffer);
@@ -24,7 +24,10 @@ std::string_view PathOf(const Module& module, Path& buffer);
 bool IsOwnCode(uintptr_t address);
 
 // These return 0 if there is no room.
-uint32_t InternCode(const Generation& generation, const Sites::Code& code,
+uint32_t InternSegment(const Generation& generation, const Module& module,
+                       const Module::Segment& segment);
+// `mapping_id` is what that gave for the code's segment, if it has one.
+uint32_t InternCode(const Generation& generation, const Sites::Code& code, uint32_t mapping_id,
                     uint32_t max_percent = format::room_for::kAnything);
 // For the start of a function in a file that stays loaded.
 uint32_t InternFunctionAt(const Generation& generation, uintptr_t address);

@@ -5,8 +5,8 @@
 #include <atomic>
 
 #include "runtime/base/placement.h"
+#include "runtime/clock/vdso_clock.h"
 #include "runtime/format/thresholds.h"
-#include "runtime/sample/time_of_day.h"
 #include "runtime/settings/own_config.h"
 #include "runtime/store/timeline.h"
 

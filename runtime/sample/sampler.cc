@@ -5,9 +5,10 @@
 
 #include "runtime/base/guard.h"
 #include "runtime/base/placement.h"
+#include "runtime/clock/vdso_clock.h"
 #include "runtime/sample/capture.h"
 #include "runtime/sample/sample_state.h"
-#include "runtime/sample/time_of_day.h"
+#include "runtime/sample/title.h"
 #include "runtime/store/timeline.h"
 
 namespace profrt {
@@ -51,10 +52,11 @@ void CountFirstSample(const Store& store, SampleState& state) {
     CountFirstSample(store, own);
 
   const Generation generation = store.Current();
+  Capture capture(session, generation, context);
+  PrefetchTitle();
   generation.PrefetchSampleRoom();
   PrefetchTimeline(store);
   PrefetchTimeOfDay();
-  Capture capture(session, generation, context);
   own.last_depth = 0;
   own.samples.store(own.samples.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   // Another thread that copies the last stack must see that count before any frame of the next.
@@ -82,7 +84,7 @@ PROFRT_FORK_PATH void ResetSamples(Thread& thread) {
 
 PROFRT_FORK_PATH void ResetSamplesInChild(void*) {
   process_counted_in.store(0, std::memory_order_relaxed);
-  ResetTimeOfDayInChild();
+  ResetVdsoClockInChild();
 }
 
 [[gnu::hot]] uint32_t SampleCount(Thread& thread) { return SampleState::Of(thread).samples; }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstring>
 #include <iterator>
 
 #include "runtime/base/files.h"
@@ -76,11 +77,11 @@ size_t SizeOfDirectoryWithSpace(std::string_view executed) {
 // Servers retitle themselves by overwriting argv[0], with no call that we could hook.
 std::string_view ReadTitle() {
   const char* const text = start.first_argument;
-  const char* const original = start.original.c_str();
-  size_t same = 0;
-  while (text[same] == original[same] && original[same] != 0) ++same;
-  if (text[same] == original[same]) return TitleAtStart();
-  return WithoutDirectory(same >= start.directory_size ? text + start.directory_size : text);
+  const auto starts_alike = [&](size_t size) {
+    return std::memcmp(text, start.original.c_str(), size) == 0;
+  };
+  if (starts_alike(start.original.view().size() + 1)) return TitleAtStart();
+  return WithoutDirectory(starts_alike(start.directory_size) ? text + start.directory_size : text);
 }
 
 }  // namespace
@@ -120,6 +121,8 @@ void NoteArguments(char** argv) {
   }
   return title;
 }
+
+[[gnu::hot]] void PrefetchTitle() { __builtin_prefetch(start.first_argument); }
 
 [[gnu::hot]] std::string_view CurrentTitle() {
   if (start.first_argument != nullptr && !is_argument_gone.load(std::memory_order_relaxed)) {

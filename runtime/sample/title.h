@@ -15,6 +15,8 @@ void NoteArguments(char** argv);
 //
 // May be called in a handler or a fresh child. The text may be in the host's memory.
 std::string_view CurrentTitle();
+// Starts fetching what that will read.
+void PrefetchTitle();
 
 // The start of `title` that like processes share: it ends before an address, a port or another
 // number, as in "postgres: alice shop 10.0.0.1(5121) UPDATE". The process's role stays the same.

@@ -57,7 +57,7 @@ void AbandonSession(std::string_view cause) {
   Complain({"stopped writing ", file_path, ": ", cause, ". The program runs on."});
 }
 
-bool KeepGuardInPlace() {
+[[gnu::hot]] bool KeepGuardInPlace() {
   if (signals::ReclaimFaults()) return true;
   AbandonSession("a plugin keeps replacing the handler of SIGSEGV or SIGBUS");
   return false;

@@ -30,6 +30,12 @@ struct Session {
   // The kernel looks at a CPU timer only on a tick.
   int64_t cpu_timer_period_ns() const { return std::max(store.period_ns(), tick_ns); }
 
+  // Starts fetching what every sample needs. It cannot fault.
+  void Prefetch() const {
+    __builtin_prefetch(cache);
+    store.Prefetch();
+  }
+
   SiteCache* cache = nullptr;
   SamplePredicate predicate;
   int64_t tick_ns = 0;

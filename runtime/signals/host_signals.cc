@@ -327,7 +327,7 @@ int OwnSamplingSignals() {
 
 bool HostHandles(int signo) { return IsHandler(state.actions[signo].Load()); }
 
-bool ReclaimFaults() {
+[[gnu::hot]] bool ReclaimFaults() {
   for (const int signo : {SIGSEGV, SIGBUS}) {
     Action real = {};
     // Under a filter that forbids asking, nobody can change them either.

@@ -42,7 +42,8 @@ void ReadKernelTraits(bool has_cpu_timers) {
       .signals_restart_forks = version < kFirstThatFinishesForks,
       .exec_keeps_timer_signals = version == 0,
       .takes_any_stack = version == 0,
-      .patches_calls = version == 0 && getauxval(AT_SYSINFO_EHDR) != 0};
+      .patches_calls = version == 0 && getauxval(AT_SYSINFO_EHDR) != 0,
+      .counts_whole_ticks = version == 0};
 }
 
 }  // namespace profrt::signals

@@ -22,6 +22,8 @@ struct KernelTraits {
   bool takes_any_stack;
   // It rewrites the instructions that make system calls.
   bool patches_calls;
+  // CPU clocks advance by whole ticks, so a thread may have used more time than has passed.
+  bool counts_whole_ticks;
 };
 extern constinit KernelTraits kernel_traits;
 

@@ -52,7 +52,11 @@ class Attempts {
   int64_t Now() const {
     timespec now = {};
     // Under a filter even the vDSO can be fatal: strict mode takes the cycle counter away.
-    if (IsAllowed(SYS_clock_gettime, clock_)) clock_gettime(clock_, &now);
+    if (may_counter_fault.load(std::memory_order_relaxed)) {
+      Syscall(SYS_clock_gettime, clock_, &now);
+    } else if (IsAllowed(SYS_clock_gettime, clock_)) {
+      clock_gettime(clock_, &now);
+    }
     return ToNanos(now);
   }
 

@@ -8,6 +8,7 @@
 #include "runtime/accounting/fault_count.h"
 #include "runtime/arch/signal_frame.h"
 #include "runtime/base/hash.h"
+#include "runtime/clock/vdso_clock.h"
 #include "runtime/sample/code_locations.h"
 #include "runtime/sample/sampler.h"
 #include "runtime/session/file_use.h"
@@ -55,7 +56,7 @@ struct State {
   bool is_estimated;  // Since the tally was started.
 };
 
-uint64_t Random(const Thread& thread) { return Mix(thread.tid, ReadClock(CLOCK_MONOTONIC)); }
+uint64_t Random(const Thread& thread) { return Mix(thread.tid, MonotonicNs()); }
 
 // The events' pages count as memory that the user has locked. The kernel lets them pass the limit
 // on that, and would then refuse the host's own io_uring or zero-copy send.

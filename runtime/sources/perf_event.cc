@@ -10,6 +10,7 @@
 #include "runtime/base/placement.h"
 #include "runtime/clock/task_clock_event.h"
 #include "runtime/clock/tick_audit.h"
+#include "runtime/clock/vdso_clock.h"
 #include "runtime/sample/sampler.h"
 #include "runtime/session/file_use.h"
 #include "runtime/signals/host_signals.h"
@@ -19,7 +20,7 @@
 namespace profrt {
 namespace {
 
-// A thread is audited at this sample, and then at one in so many.
+// A thread is audited at this sample, and then at those that make the other checks.
 constexpr uint32_t kFirstAudit = 4;
 // A moved thread's event gets a new period this often, so that one in step with the work has little
 // weight.
@@ -78,8 +79,8 @@ int64_t Audit(const Session& session, Thread& thread) {
   const int64_t ticked_ns = ReadClock(ThreadTickClock(thread.tid));
   if (ticked_ns < 0 || Syscall(SYS_getrusage, RUSAGE_THREAD, &usage) != 0) return 0;
   const int64_t exact_ns = format::UsedNs(usage);
-  State::Of(thread).audit.NoteClocks(
-      {ReadClock(CLOCK_MONOTONIC), exact_ns, ticked_ns, usage.ru_nvcsw}, session.tick_ns);
+  State::Of(thread).audit.NoteClocks({MonotonicNs(), exact_ns, ticked_ns, usage.ru_nvcsw},
+                                     session.tick_ns);
   return exact_ns;
 }
 
@@ -97,8 +98,7 @@ void OpenOrCloseEvent(const Session& session, Thread& thread) {
   // Work can fall into step with the event too, whose interrupts are chances to preempt it. With no
   // descriptor, only a new event can have a new period.
   const int64_t owed_ns = event.is_open() ? event.Owed(0) : 0;
-  const auto jitter_ns =
-      static_cast<int64_t>(Mix(thread.tid, ReadClock(CLOCK_MONOTONIC)) % (period_ns / 2));
+  const auto jitter_ns = static_cast<int64_t>(Mix(thread.tid, MonotonicNs()) % (period_ns / 2));
   event.Close();
   OpenEvent(session, thread, period_ns * 3 / 4 + jitter_ns, -owed_ns);
 }
@@ -175,7 +175,7 @@ void PerfEventSource::Sample(const Session& session, Thread& thread, const sigin
   State& state = State::Of(thread);
   // A signal may outlast its event.
   const int64_t carried_ns = state.event.is_open() ? std::exchange(state.carried_ns, 0) : 0;
-  const bool is_overdue = carried_ns >= kMaxFairGap * session.cpu_timer_period_ns();
+  const bool is_overdue = carried_ns >= kMaxGapAtSchedulingPoint * session.cpu_timer_period_ns();
   RecordAndAudit(
       session, thread, signals::BelowUnstartedHandlers(context),
       {state.event.TakeOnEvent() + carried_ns, is_overdue ? Origin::kOverdue : Origin::kSampled},
@@ -194,7 +194,7 @@ void PerfEventSource::EnterCall(Thread& thread, CallWatch& watch) const {
   const bool has_room =
       watch.kind != CallKind::kSchedulingPoint ||
       thread.stack.Contains(reinterpret_cast<uintptr_t>(watch.call.frame) - kRoomForAudit);
-  if (looks.gap != 0 && has_room) watch.start_ns = ReadClock(CLOCK_MONOTONIC);
+  if (looks.gap != 0 && has_room) watch.start_ns = MonotonicNs();
   if (looks.gap == 0) looks.gap = kFirstGap;
   calls_until_watched = looks.gap;
 }
@@ -202,7 +202,7 @@ void PerfEventSource::EnterCall(Thread& thread, CallWatch& watch) const {
 void PerfEventSource::LeaveCall(Thread& thread, const CallWatch& watch) const {
   if (watch.start_ns <= 0 || SamplingTimer::Of(thread).is_paused()) return;
   TickAudit& audit = State::Of(thread).audit;
-  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
+  const int64_t now_ns = MonotonicNs();
   if (watch.kind != CallKind::kSchedulingPoint && now_ns - watch.start_ns >= kMinSleepNs)
     audit.NoteWake(now_ns, SessionHolder::session().tick_ns);
   const bool is_early = now_ns - std::exchange(looks.last_ns, now_ns) < kBetweenLooksNs;
@@ -256,8 +256,10 @@ void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unse
   if (audit.mostly_sleeps() && !event.is_open())
     audit.NoteSample(ReadClock(CLOCK_MONOTONIC_COARSE), session.tick_ns);
   const bool is_moved = event.is_open() && !IsAboveTickRate(session);
+  const uint32_t count = SampleCount(thread);
   const bool is_turn =
-      SampleCount(thread) % (is_moved ? kSamplesPerPeriod : kSamplesPerCheck) == kFirstAudit;
+      count == kFirstAudit ||
+      (count > kFirstAudit && count % (is_moved ? kSamplesPerPeriod : kSamplesPerCheck) == 1);
   if (is_turn || audit.has_news() || weight.origin == Origin::kOverdue) [[unlikely]] {
     Audit(session, thread);
     OpenOrCloseEvent(session, thread);

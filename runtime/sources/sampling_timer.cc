@@ -10,9 +10,6 @@
 namespace profrt {
 namespace {
 
-// The upper half of a timer's si_value. The lower is the thread's slot.
-constexpr uint64_t kTimerCookie = 0x70726f66;
-
 PROFRT_CHILD_PAGE constinit std::atomic<bool> are_forbidden = false;
 
 }  // namespace
@@ -28,12 +25,6 @@ PROFRT_FORK_PATH TimerSetting WantedTimer(Thread& thread, TimerSetting::Clock cl
           session->tick_ns,
           kTimerCookie << 32 | thread.slot,
           thread_registry.size()};
-}
-
-[[gnu::hot]] std::optional<uint32_t> SlotOfTimer(const siginfo_t& info) {
-  const auto value = reinterpret_cast<uintptr_t>(info.si_value.sival_ptr);
-  if (info.si_code != SI_TIMER || value >> 32 != kTimerCookie) return std::nullopt;
-  return static_cast<uint32_t>(value);
 }
 
 void SamplingTimer::ForbidAll() { are_forbidden = true; }

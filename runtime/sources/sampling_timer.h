@@ -21,8 +21,15 @@ inline constexpr int64_t kPausedPeriodNs = 200'000'000;
 // What the session now wants of a timer of the thread's on that clock.
 TimerSetting WantedTimer(Thread& thread, TimerSetting::Clock clock);
 
+// The upper half of a timer's si_value. The lower is the thread's slot.
+inline constexpr uint64_t kTimerCookie = 0x70726f66;
+
 // The registry's slot of the thread that a timer of ours is for. Empty for any other signal.
-std::optional<uint32_t> SlotOfTimer(const siginfo_t& info);
+inline std::optional<uint32_t> SlotOfTimer(const siginfo_t& info) {
+  const auto value = reinterpret_cast<uintptr_t>(info.si_value.sival_ptr);
+  if (info.si_code != SI_TIMER || value >> 32 != kTimerCookie) return std::nullopt;
+  return static_cast<uint32_t>(value);
+}
 
 class SamplingTimer {
  public:

@@ -5,8 +5,8 @@
 
 #include "runtime/base/placement.h"
 #include "runtime/clock/signal_quota.h"
+#include "runtime/clock/vdso_clock.h"
 #include "runtime/sample/sampler.h"
-#include "runtime/sample/time_of_day.h"
 #include "runtime/session/file_use.h"
 #include "runtime/sources/cpu_timer.h"
 #include "runtime/sources/page_faults.h"

@@ -9,6 +9,7 @@
 #include "runtime/arch/signal_frame.h"
 #include "runtime/base/hash.h"
 #include "runtime/clock/sleep_balance.h"
+#include "runtime/clock/vdso_clock.h"
 #include "runtime/clock/wall_schedule.h"
 #include "runtime/sample/sampler.h"
 #include "runtime/session/file_use.h"
@@ -160,7 +161,7 @@ void Schedule(const Session& session, Thread& thread, int64_t now_ns, int64_t qu
 
 void StartSchedule(const Session& session, Thread& thread) {
   State& wall = State::Of(thread);
-  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
+  const int64_t now_ns = MonotonicNs();
   wall.place = {};
   wall.skip_cpu_ns = 0;
   WithFile([&](const Session& in_use) { wall.paused_ns = PausedNs(in_use); });
@@ -171,7 +172,7 @@ void StartSchedule(const Session& session, Thread& thread) {
 // Counts what is due as time in the call, and has the timer fire at each interval again.
 [[gnu::noinline]] void EndSkipInCall(Thread& thread, HookedCall call) {
   State& wall = State::Of(thread);
-  const int64_t now_ns = wall.schedule.is_started() ? ReadClock(CLOCK_MONOTONIC) : 0;
+  const int64_t now_ns = wall.schedule.is_started() ? MonotonicNs() : 0;
   if ((wall.schedule.SamplesDue(now_ns) != 0 || !wall.is_timer_stopped) &&
       IsCallingThread(thread)) {
     WithFileOnOurStack([&](const Session& session) {
@@ -199,8 +200,7 @@ void WakePausedThreads() {
     const std::atomic<bool>& is_stopped = State::Of(thread).is_timer_stopped;
     if (!sampling.is_paused() || is_stopped) return;
     for (bool stops = false;; stops = !stops) {
-      sampling.timer().Rearm(stops ? 0 : ReadClock(CLOCK_MONOTONIC) + kDelayNs,
-                             State::Of(thread).interval_ns());
+      sampling.timer().Rearm(stops ? 0 : MonotonicNs() + kDelayNs, State::Of(thread).interval_ns());
       if (is_stopped == stops) return;
     }
   });
@@ -246,7 +246,7 @@ void WallSource::Sample(const Session& session, Thread& thread, const siginfo_t&
                         const ucontext_t& context) const {
   State& wall = State::Of(thread);
   if (wall.is_timer_stopped) return;
-  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
+  const int64_t now_ns = MonotonicNs();
   Due due = TakeUnpausedDue(session, wall, now_ns);
   const Plan plan = wall.schedule.plan();
   if (due.samples == 0 && plan.skipped == 0) return;
@@ -294,7 +294,7 @@ void WallSource::Settle(Thread& thread) const {
   const HookedCall call = wall.call;
   if (!wall.is_skipping() && call.function == nullptr) return;
   WithFileOnOurStack([&](const Session& session) {
-    const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
+    const int64_t now_ns = MonotonicNs();
     // A signal that is only just due is on its way.
     if (!wall.is_skipping() && wall.schedule.SamplesDue(now_ns) < 2) return;
     Due due = TakeUnpausedDue(session, wall, now_ns);

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "runtime/base/hash.h"
+#include "runtime/clock/vdso_clock.h"
 #include "runtime/sources/sampling_timer.h"
 
 namespace profrt {
@@ -20,7 +21,7 @@ bool IsOfThisProcess(uint64_t mark) { return mark >> 32 == ForkEpoch(); }
 
 void LookForResumeOften(Thread& thread) {
   // Fixed instants, so that a thread which keeps stopping its timer does not keep putting it off.
-  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
+  const int64_t now_ns = MonotonicNs();
   SamplingTimer::Of(thread).timer().Rearm(now_ns - now_ns % kPausedPeriodNs + kPausedPeriodNs,
                                           kPausedPeriodNs);
 }
@@ -32,7 +33,7 @@ bool ParkUnlessLookout(const Session& session, Thread& thread, bool is_waiting) 
   // Between them, the parked threads then wake about as often as the lookout, or ten times at most.
   const int64_t interval_ns =
       kPausedPeriodNs * std::clamp<int64_t>(static_cast<int64_t>(thread_registry.size()), 10, 100);
-  const int64_t now_ns = ReadClock(CLOCK_MONOTONIC);
+  const int64_t now_ns = MonotonicNs();
   const auto phase_ns = static_cast<int64_t>(Mix(thread.tid, now_ns) % interval_ns);
   SamplingTimer::Of(thread).timer().Rearm(now_ns + interval_ns / 2 + phase_ns, interval_ns);
   has_parked = true;

@@ -18,7 +18,9 @@ namespace {
 using format::CpuReport;
 using format::CpuReports;
 
-CpuReports TableOf(const Store& store) { return {store.header(), store.cpu_reports()}; }
+[[gnu::always_inline]] inline CpuReports TableOf(const Store& store) {
+  return {store.header(), store.cpu_reports()};
+}
 
 // 0 if unknown.
 PROFRT_FORK_PATH int64_t ReapedChildrenNs() {

@@ -103,6 +103,8 @@ class CpuReporter {
 
   // This process's own time, as last read.
   int64_t reported_ns() const { return reported_ns_; }
+  // Whether it has executed no program since its fork.
+  bool is_forked() const { return is_forked_; }
 
  private:
   using State = format::CpuReport::State;

@@ -23,8 +23,8 @@ constexpr size_t kMaxVarint32 = 5;
 enum HashSeed : uint64_t { kPathSeed, kBuildIdSeed, kLanguageSeed, kFunctionSeed };
 
 // Made up, and apart from every other mapping's.
-uint64_t MappingStart(uint32_t id, const Mapping& mapping) {
-  return (uint64_t{id} << 36) + mapping.file_offset;
+uint64_t AddressIn(uint32_t mapping_id, uint64_t file_offset) {
+  return (uint64_t{mapping_id} << 36) + file_offset;
 }
 
 [[gnu::hot]] bool AddToCounter(uint64_t& counter, uint64_t amount) {
@@ -100,8 +100,8 @@ uint32_t Generation::InternMapping(const Mapping& mapping) const {
       AddNumbered<60>(table, hash, 1, format::room_for::kAnything, [&](Encoder& out, uint32_t id) {
         out.Message(field::kMapping, [&] {
           out.Integer(field::kId, id);
-          out.Integer(field::kStart, MappingStart(id, mapping));
-          out.Integer(field::kLimit, MappingStart(id, mapping) + mapping.size);
+          out.Integer(field::kStart, AddressIn(id, mapping.file_offset));
+          out.Integer(field::kLimit, AddressIn(id, mapping.file_offset) + mapping.size);
           out.Integer(field::kFileOffset, mapping.file_offset);
           out.Integer(field::kPath, path);
           out.Integer(field::kBuildId, build_id);
@@ -111,14 +111,8 @@ uint32_t Generation::InternMapping(const Mapping& mapping) const {
   return added;
 }
 
-uint32_t Generation::InternLocation(const Mapping* mapping, uint64_t address,
-                                    uint32_t percent) const {
-  uint32_t mapping_id = 0;
-  if (mapping != nullptr) {
-    mapping_id = InternMapping(*mapping);
-    if (mapping_id == 0) return 0;
-    address += MappingStart(mapping_id, *mapping);
-  }
+uint32_t Generation::InternLocation(uint32_t mapping_id, uint64_t address, uint32_t percent) const {
+  address = AddressIn(mapping_id, address);
   const RecordTable table = Table(format::kLocations);
   const uint64_t hash = Mix(Mix(0, mapping_id), address);
   if (const std::optional<uint32_t> id = table.Find(hash)) return *id;
@@ -206,8 +200,8 @@ uint32_t Generation::InternSourceLine(const SourceFunction& function, uint32_t l
   return AddSample(hash, locations, labels, percent);
 }
 
-uint32_t Generation::AddSample(uint64_t hash, std::span<const uint32_t> locations,
-                               std::span<const Label> labels, uint32_t percent) const {
+[[gnu::hot]] uint32_t Generation::AddSample(uint64_t hash, std::span<const uint32_t> locations,
+                                            std::span<const Label> labels, uint32_t percent) const {
   const RecordTable table = Table(format::kSamples);
   if (table.IsFullerThan(percent)) return 0;
   constexpr size_t kMaxLabelSize = 3 + 2 * (1 + kMaxVarint32);

@@ -49,8 +49,9 @@ class Generation {
 
   // A new record is refused if it would fill more than `percent` of its region.
   uint32_t InternString(std::string_view text, uint32_t percent) const;
-  // `mapping` is null for generated code; otherwise `address` is relative to its start.
-  uint32_t InternLocation(const Mapping* mapping, uint64_t address, uint32_t percent) const;
+  // `address` is an offset in the mapping's file. For generated code, `mapping_id` is 0 and it is
+  // the address itself.
+  uint32_t InternLocation(uint32_t mapping_id, uint64_t address, uint32_t percent) const;
   uint32_t InternMapping(const Mapping& mapping) const;
   // A location with function, file and line, in the mapping of the function's language.
   uint32_t InternSourceLine(const SourceFunction& function, uint32_t line, uint32_t percent) const;

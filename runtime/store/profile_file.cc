@@ -77,6 +77,8 @@ Result Map(int fd, const format::Header& header, bool is_inherited, Store& store
   void* bytes = reinterpret_cast<void*>(address);
   if (grows) bytes = GrowUnlocked(bytes, header.file_size);
   if (bytes == nullptr) return Failure(ENOMEM);
+  // Otherwise a first touch of a file on disk has the kernel clear hundreds of KiB around it.
+  Syscall(SYS_madvise, bytes, header.file_size, MADV_RANDOM);
   store = Store(static_cast<uint8_t*>(bytes), header, is_inherited);
   return {};
 }

@@ -31,6 +31,8 @@ void Swap(std::atomic_ref<uint64_t> word, uint64_t from, uint64_t to) {
     if (record % kWordSize != 0 || record - extent().begin > extent().size() - kMinRecordSize)
       break;
     format::Node* const node = NodeOf(record);
+    // A sample's counters are at its end.
+    for (const uint32_t line : {64, 128}) __builtin_prefetch(file_ + record + line, 1);
     if (Shared(node->hash).load(std::memory_order_relaxed) == hash) return {node, nullptr};
     link = &node->children[hash >> shift & 3];
   }

@@ -20,9 +20,10 @@ void CountRefusal(uint8_t* file, format::Refusal refusal, int error) {
   uint32_t known = Shared(reserved).load(std::memory_order_relaxed);
   if (end <= known) [[likely]]
     return true;
-  // Pages asked for together cost less than a fault each, and few samples pay for them.
-  constexpr uint32_t kMaxStep = 128 << 10;
-  const uint32_t step = std::min<uint64_t>(uint64_t{4} * (end - extent.begin), kMaxStep);
+  // Pages asked for together cost half of a fault each, and few samples pay for them. A brief run,
+  // and a thin ring, may never get past the first few records.
+  constexpr uint32_t kFewRecords = 512;
+  const uint32_t step = end - extent.begin <= kFewRecords ? 0 : 32 << 10;
   const format::Extent pages = format::WholePages(
       {std::max(known, extent.begin), std::min(end + step, extent.end)}, PageSize());
   const int error =

@@ -36,7 +36,8 @@ void CountAtRandom(const Store& store, unsigned seed, Counts& counts) {
     std::vector<uint32_t> ids;
     for (uint64_t& address : addresses) {
       address = random() % 6 * 0x1234;
-      ids.push_back(generation.InternLocation(&mapping, address, 100));
+      ids.push_back(generation.InternLocation(generation.InternMapping(mapping),
+                                              mapping.file_offset + address, 100));
     }
     const Label label = {format::kThreadText, generation.InternString(name, 100), 0};
     const int64_t nanoseconds = 1 + random() % 1000;

@@ -138,7 +138,7 @@ class Registry {
 
   Record& RecordAt(Slot slot) const {
     const size_t chunk = ChunkOf(slot);
-    return reinterpret_cast<Record*>(Base(chunk) + Capacity(chunk) * sizeof(Entry))[PlaceOf(slot)];
+    return reinterpret_cast<Record*>(Head(chunk) + Capacity(chunk) * sizeof(Entry))[PlaceOf(slot)];
   }
   std::span<std::byte, kPagesSize> PagesAt(Slot slot) const {
     const size_t chunk = ChunkOf(slot);
@@ -165,20 +165,23 @@ class Registry {
   // Each chunk is twice the last. Together they hold more threads than Linux has ids.
   static constexpr size_t kFirstCapacity = 4;
   static constexpr size_t kChunkCount = 21;
+  // A chunk's head is its entries and then its records. The slots' pages follow.
+  static constexpr size_t kHeadPerSlot = sizeof(Entry) + sizeof(Record);
   static_assert(kFirstCapacity * sizeof(Entry) % alignof(Record) == 0);
 
   static size_t ChunkOf(Slot slot) { return std::bit_width(slot / kFirstCapacity + 1) - 1; }
   static size_t Capacity(size_t chunk) { return kFirstCapacity << chunk; }
   static size_t PlaceOf(Slot slot) { return slot + kFirstCapacity - Capacity(ChunkOf(slot)); }
   static size_t PagesOffset(size_t chunk) {
-    return (Capacity(chunk) * (sizeof(Entry) + sizeof(Record)) + PageSize() - 1) & -PageSize();
+    return chunk == 0 ? 0 : (Capacity(chunk) * kHeadPerSlot + PageSize() - 1) & -PageSize();
   }
 
   static size_t SizeOf(size_t chunk) { return PagesOffset(chunk) + Capacity(chunk) * kPagesSize; }
 
   std::byte* Base(size_t chunk) const { return chunks_[chunk].load(std::memory_order_acquire); }
+  std::byte* Head(size_t chunk) const { return chunk == 0 ? first_head_.data() : Base(chunk); }
   Entry& EntryOf(Slot slot) const {
-    return reinterpret_cast<Entry*>(Base(ChunkOf(slot)))[PlaceOf(slot)];
+    return reinterpret_cast<Entry*>(Head(ChunkOf(slot)))[PlaceOf(slot)];
   }
 
   Slot End() const { return std::max<Slot>(used_, survivor_after_); }
@@ -211,6 +214,9 @@ class Registry {
   uint32_t fork_epoch_ = 0;
   Slot survivor_after_ = 0;
   std::array<std::atomic<std::byte*>, kChunkCount> chunks_ = {};
+  // A child writes the members above in any case, so its own record costs it no further page.
+  alignas(Entry) alignas(
+      Record) mutable std::array<std::byte, kFirstCapacity* kHeadPerSlot> first_head_ = {};
 };
 
 }  // namespace profrt

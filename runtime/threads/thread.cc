@@ -3,16 +3,10 @@
 #include "runtime/base/placement.h"
 
 namespace profrt {
-namespace {
 
 PROFRT_CHILD_PAGE constinit pid_t own_pid = 0;
-
-}  // namespace
-
 PROFRT_CHILD_PAGE constinit Registry<Thread, ThreadPages::kSize> thread_registry;
 constinit thread_local Thread* current_thread = nullptr;
-
-[[gnu::hot]] pid_t OwnPid() { return own_pid; }
 
 PROFRT_FORK_PATH void ReadOwnPid() { own_pid = CurrentPid(); }
 

@@ -62,6 +62,7 @@ struct alignas(64) Thread {
   void* entry = nullptr;  // Null once it has started.
   void* arg = nullptr;
   size_t stack_size = 0;
+  int64_t made_ns = 0;  // On the monotonic clock, before it began. 0 or less if that is unknown.
   const sandbox::Filter* filters = nullptr;
 };
 
@@ -90,7 +91,8 @@ inline uint32_t ForkEpoch() { return thread_registry.fork_epoch(); }
 
 inline pid_t CurrentPid() { return static_cast<pid_t>(Syscall(SYS_getpid)); }
 // As of the last ReadOwnPid(), which is for a process that is new.
-pid_t OwnPid();
+extern constinit pid_t own_pid;
+inline pid_t OwnPid() { return own_pid; }
 void ReadOwnPid();
 
 // A thread made by a bare clone shares its creator's variables, `current_thread` among them.

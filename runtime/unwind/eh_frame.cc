@@ -295,6 +295,9 @@ std::optional<FrameDescription> FindFrameDescription(const UnwindTables& tables,
   const size_t size = table.size() / sizeof(UnwindIndex::Entry);
   for (size_t count = size; count > 1;) {
     const size_t half = count / 2;
+    // Either could be next, and a large program's table is cold.
+    for (const size_t next : {low + half / 2, low + half + half / 2})
+      __builtin_prefetch(&table[next * sizeof(UnwindIndex::Entry)]);
     if (base + entry(low + half).function <= pc) low += half;
     count -= half;
   }

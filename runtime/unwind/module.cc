@@ -20,6 +20,7 @@ struct StartUp {
   const link_map* program;
   const link_map* vdso;
   const link_map* loader;
+  const link_map* first;  // What lies in the first range: the loader, if musl's was the command.
   std::array<AddressRange, 2> ranges;
 };
 constinit StartUp start_up = {};
@@ -41,6 +42,7 @@ bool Module::Prepare() {
                  std::max(libraries.end, library->range_.end)};
   }
   const std::optional<Module> program = Containing(getauxval(AT_ENTRY));
+  start_up.first = program ? program->map_ : nullptr;
   start_up.ranges = {program ? program->range_ : AddressRange{}, libraries};
   return are_modules_known;
 }
@@ -48,6 +50,8 @@ bool Module::Prepare() {
 [[gnu::hot]] std::array<AddressRange, 2> StartUpRanges() { return start_up.ranges; }
 
 std::optional<Module> Module::Containing(uintptr_t address) {
+  // Asking the loader would cost a fresh child two page faults.
+  if (start_up.ranges[0].Contains(address)) return Module(start_up.first, start_up.ranges[0]);
   const std::optional<libc::LoadedFile> file = libc::FileContaining(address);
   return file ? std::optional(Module(file->map, file->range)) : std::nullopt;
 }

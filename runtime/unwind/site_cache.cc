@@ -2,20 +2,12 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
-
 #include "runtime/base/syscall.h"
 
 namespace profrt {
 
 SiteCache* SiteCache::Create() {
   return static_cast<SiteCache*>(MapPages(sizeof(SiteCache), MAP_SHARED));
-}
-
-[[gnu::hot]] SiteCache::View::View(SiteCache& cache)
-    : cache_(&cache), buckets_(reinterpret_cast<std::byte*>(&cache.buckets_)) {
-  const size_t wanted = kFirstBuckets << (cache.doublings_.load(std::memory_order_relaxed) & 15);
-  offset_mask_ = (std::min(wanted, kMaxBuckets) - 1) * sizeof(Bucket);
 }
 
 uint64_t SiteCache::View::FindOrRecover(uint64_t key) const {

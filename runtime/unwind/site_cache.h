@@ -6,6 +6,7 @@
 #ifndef PROFRT_RUNTIME_UNWIND_SITE_CACHE_H_
 #define PROFRT_RUNTIME_UNWIND_SITE_CACHE_H_
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -24,7 +25,12 @@ class SiteCache {
   // A snapshot of the cache's size, for one stack.
   class View {
    public:
-    explicit View(SiteCache& cache);
+    explicit View(SiteCache& cache)
+        : cache_(&cache), buckets_(reinterpret_cast<std::byte*>(&cache.buckets_)) {
+      const size_t wanted = kFirstBuckets
+                            << (cache.doublings_.load(std::memory_order_relaxed) & 15);
+      offset_mask_ = (std::min(wanted, kMaxBuckets) - 1) * sizeof(Bucket);
+    }
 
     // 0 if there is none. Entries fill from the front, so the first pair nearly always has it.
     uint64_t Find(uint64_t key) const { return FindIn(BucketOf(key), key); }
@@ -43,17 +49,22 @@ class SiteCache {
     friend class SiteCache;
 
     // Which entry matches cannot be predicted, so this does not branch.
-    static uint64_t Pick(const Entry& entry, uint64_t key, uint64_t otherwise) {
-      const uint64_t value = entry.value.load(std::memory_order_relaxed);
-      const bool matches = (entry.check.load(std::memory_order_relaxed) ^ value) == key;
-      return __builtin_expect_with_probability(matches, true, 0.5) ? value : otherwise;
+    static uint64_t Pick(const Entry& first, const Entry& second, uint64_t key) {
+      const auto matches = [key](const Entry& entry, uint64_t value) {
+        return -uint64_t{(entry.check.load(std::memory_order_relaxed) ^ value) == key};
+      };
+      const uint64_t one = first.value.load(std::memory_order_relaxed);
+      const uint64_t other = second.value.load(std::memory_order_relaxed);
+      // Two writers may each have added the key, and not with the same value.
+      const uint64_t is_first = matches(first, one);
+      return (one & is_first) | (other & matches(second, other) & ~is_first);
     }
 
     static uint64_t FindIn(const Bucket& bucket, uint64_t key) {
-      const uint64_t found = Pick(bucket[0], key, Pick(bucket[1], key, 0));
+      const uint64_t found = Pick(bucket[0], bucket[1], key);
       if (found != 0) [[likely]]
         return found;
-      return Pick(bucket[2], key, Pick(bucket[3], key, 0));
+      return Pick(bucket[2], bucket[3], key);
     }
 
     Bucket& BucketOf(uint64_t key) const {

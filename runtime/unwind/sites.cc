@@ -20,10 +20,6 @@ bool IsUnmapped(uintptr_t address) {
 
 }  // namespace
 
-[[gnu::hot]] Sites::~Sites() {
-  if (holds_gate_) library_gate.Leave();
-}
-
 [[gnu::hot]] void Sites::Prefetch(AddressRange stack_part) const {
   const std::array<AddressRange, 2> ranges = StartUpRanges();
   // Starting on a cache line loses no slot at the end of a page.
@@ -144,7 +140,8 @@ Site Sites::Describe(const Place& place, uintptr_t pc, Use use) const {
   for (uintptr_t line = 0; line < 4 && !rule; ++line)
     __builtin_prefetch(reinterpret_cast<const void*>(pc - 64 * line));
   const uint32_t id =
-      namer_({&place.module, place.segment, use == Use::kFunction ? function : pc, use});
+      namer_({&place.module, place.segment, use == Use::kFunction ? function : pc, use,
+              Mix(Mix(place.salt, place.segment.range.begin), place.segment.range.end)});
   if (rule) return {*rule, id};
   const Bytes after = {reinterpret_cast<const uint8_t*>(pc + 1),
                        place.segment.range.end - (pc + 1)};

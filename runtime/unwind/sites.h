@@ -42,6 +42,9 @@ class Sites {
     Module::Segment segment;
     uintptr_t address;
     Use use;
+    // A key in the cache for what holds of the whole segment. It changes with the salt and the
+    // file.
+    uint64_t segment_key = 0;
   };
   // Gives an address an id up to Site::kMaxId. Its answers are cached under `salt`.
   using Namer = absl::FunctionRef<uint32_t(const Code&)>;
@@ -52,7 +55,9 @@ class Sites {
   Sites(SiteCache& cache, uint64_t salt, Namer namer) : cache_(cache), salt_(salt), namer_(namer) {}
   Sites(const Sites&) = delete;
   Sites& operator=(const Sites&) = delete;
-  ~Sites();
+  ~Sites() {
+    if (holds_gate_) library_gate.Leave();
+  }
 
   [[gnu::always_inline]] Site Find(uintptr_t pc, Use use) {
     uint64_t bits = cache_.Find(Key(salt_, pc, use));
@@ -69,6 +74,8 @@ class Sites {
   // another.
   void Prefetch(AddressRange stack_part) const;
   static constexpr size_t kMaxPrefetched = 4096;
+  // The same for the interrupted instruction.
+  void PrefetchLeaf(uintptr_t pc) const { cache_.Prefetch(Key(salt_, pc, Use::kExecuting)); }
 
   // The module that holds `pc`, if there is one and it can be read.
   std::optional<Module> ReadableModule(uintptr_t pc);

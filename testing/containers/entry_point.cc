@@ -245,6 +245,12 @@ bool DoWith(std::string_view verb, char* word, char* self) {
     if (child == 0) _exit(execl(word, word, "burn", "0.2", nullptr));
     while (UnseenSyscall(SYS_wait4, child) == -EINTR) {
     }
+  } else if (verb == "chroot") {
+    Check(chroot(word) == 0, "chroot");
+  } else if (verb == "chroot-unseen") {
+    Check(UnseenSyscall(SYS_chroot, word) == 0, "chroot");
+  } else if (verb == "remove") {
+    Check(unlink(word) == 0, "unlink");
   } else if (verb == "io_uring") {
     LetIoUringWork(std::stod(word));
   } else if (verb == "ending-thread") {

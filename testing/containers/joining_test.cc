@@ -127,6 +127,16 @@ TEST_F(Joining, InAnotherRoot) {
   }
 }
 
+// Its path is not looked up until it has a sample.
+TEST_F(Joining, AProgramThatHidesItsPathBeforeItWorks) {
+  Succeeding("mkdir empty");
+  for (const std::string command : {"ln -s server link; ./link remove link chroot empty burn 0.1",
+                                    "./server chroot-unseen empty burn 0.1",
+                                    "cp server old; ./old remove old burn 0.1; cp server old"}) {
+    ExpectSampledInSilence("sh -c '" + command + "; :'");
+  }
+}
+
 TEST_F(Joining, DownAChainOfScripts) {
   WriteScript("start", "#!/bin/sh\n./SERVER\nexec 3>&- 9>&-\nexec ./more\n");
   WriteScript("more",

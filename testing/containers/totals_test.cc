@@ -36,6 +36,11 @@ TEST_F(Totals, AreNotStatedWithoutAChildThatNobodyReaped) {
   EXPECT_THAT(Summary(), HasSubstr("of CPU (real CPU time unknown)"));
 }
 
+TEST_F(Totals, NameAStaticProgramThatHasReplacedADynamicOne) {
+  Preloaded("sh -c 'cp server one; ./one burn 0; cat static_server > one; ./one burn 0.2; :'");
+  EXPECT_THAT(Summary(), AllOf(HasSubstr(kUnjoined), HasSubstr("(statically linked)")));
+}
+
 TEST_F(Totals, AreKnownToRecord) {
   for (const auto& [command, cause] : kUnjoinedPrograms) {
     const Outcome outcome = Recorded(command);
@@ -120,6 +125,9 @@ TEST_F(Totals, AreMetByALoopOfBriefPrograms) {
            sample.stack.size() == 1;
   });
   EXPECT_GT(exits, 0);
+  // An exit loses its name only if it took longer than all else that its program did.
+  EXPECT_LT(recording.Seconds([](const Sample& sample) { return sample.Label("process").empty(); }),
+            exits / 4);
   EXPECT_NEAR(recording.Seconds(), RealSeconds(),
               SamplingTolerance(RealSeconds(), recording.period_seconds()));
 }

@@ -65,7 +65,8 @@ class Writers {
     const uint32_t location =
         kind == 0
             ? generation.InternSourceLine({format::Language::kPhp, Text(), path, ~0U}, ~place, 100)
-            : generation.InternLocation(kind != 1 ? &mapping : nullptr, place, 100);
+            : generation.InternLocation(kind != 1 ? generation.InternMapping(mapping) : 0, place,
+                                        100);
     const std::vector<uint32_t> stack(Byte() + 2, location != 0 ? location : format::kOverflow);
     const Label label = {format::kThreadText, generation.InternString(Text(), Byte() % 101), 7};
     const std::vector<Label> labels(Byte() % (kMaxSampleLabels + 1), label);

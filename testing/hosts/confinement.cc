@@ -93,6 +93,19 @@ CASE(chroot_chdir) {
   Burn(0.1);
 }
 
+// Reading the processor's counter faults, as some sandboxes have it, and the vDSO's clocks with it.
+CASE(no_cycle_counter) {
+  // By now a profiler has read a clock often enough to prefer the vDSO.
+  Burn(0.1);
+  if (prctl(PR_SET_TSC, PR_TSC_SIGSEGV) != 0) Skip("the counter cannot be turned off");
+  for (int i = 0; i < 50; ++i) {
+    InThread([] { usleep(200); });
+    for (int call = 0; call < 100; ++call) usleep(0), Compute(10'000, 1);
+  }
+  CHECK(prctl(PR_SET_TSC, PR_TSC_ENABLE) == 0);
+  Burn(0.1);
+}
+
 // The argv and environment strings are overwritten, as for a process title, then cleared.
 CASE(wiped_environ) {
   for (char** list : {host_argv, environ})

@@ -38,7 +38,7 @@ const std::vector<Setting> kSettings = {
      {"wait",         "all_",      "block",   "cancel", "slow_",   "exec",
       "fork",         "inherited", "main_",   "no_e",   "raw_",    "seccomp",
       "sig",          "spawn",     "thread_", "vfork",  "foreign", "stack_overflow",
-      "own_faults_p", "walk_",     "locks_",  "few_q"}},
+      "own_faults_p", "walk_",     "locks_",  "few_q",  "no_cycle"}},
     {"fast",
      {{"PROFRT_HZ", "2000"}},
      {"all_", "block", "exec", "fork_g", "forks", "inherited", "no_e", "no_sig", "perf", "seccomp",
@@ -176,6 +176,7 @@ double Tolerance(const Recording& recording, const Truth& truth) {
 struct Allowances {
   double unseen = 0;  // Taken from the header.
   double late = 0;
+  double all_cpu = 0;  // Of the whole tree.
 };
 
 void ExpectTime(const Recording& recording, const std::string& function, const Truth& truth,
@@ -184,7 +185,13 @@ void ExpectTime(const Recording& recording, const std::string& function, const T
   const double sampled = recording.SecondsIn(function);
   const double expected = Expected(recording, truth);
   const double tolerance = Tolerance(recording, truth);
-  EXPECT_LE(sampled, expected + allowances.late + tolerance);
+  // On a crowded machine, ticks can miss the work that came before. That time goes to a later
+  // stack, and must then say that it is overdue.
+  const double borrowed = std::min(
+      std::max(allowances.all_cpu - truth.cpu, 0.0), recording.Seconds([&](const Sample& sample) {
+        return sample.Has(function) && sample.Label("imputed") == "overdue";
+      }));
+  EXPECT_LE(sampled, expected + allowances.late + borrowed + tolerance);
   // Unseen time is CPU time in either mode.
   EXPECT_GE(sampled + allowances.unseen,
             (allowances.unseen > 0 ? truth.cpu : expected) - tolerance);
@@ -204,7 +211,7 @@ void ExpectClaims(const Recording& recording, const std::string& burner, const O
   const auto burned_where = [&](const Recording::Filter& filter) {
     return recording.Seconds([&](const Sample& s) { return s.Has(burner) && filter(s); });
   };
-  Allowances allowances;
+  Allowances allowances = {.all_cpu = outcome.cpu_seconds};
   std::istringstream lines(outcome.out);
   for (std::string line; std::getline(lines, line);) {
     SCOPED_TRACE(line);
@@ -220,7 +227,7 @@ void ExpectClaims(const Recording& recording, const std::string& burner, const O
       }
     } else if (kind == "function") {
       const auto function = Next<std::string>(claim);
-      ExpectTime(recording, function, ReadTruth(claim), {});
+      ExpectTime(recording, function, ReadTruth(claim), {.all_cpu = outcome.cpu_seconds});
     } else if (kind == "label") {
       const auto key = Next<std::string>(claim);
       const auto value = Next<std::string>(claim);

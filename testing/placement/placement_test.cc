@@ -47,6 +47,11 @@ TEST(Placement, ABriefChildRunsOnlyTheForkPath) {
       << "a function that each fork or exit runs lacks PROFRT_FORK_PATH";
 }
 
+TEST(Placement, OneFaultMapsAllThatAChildAndItsSamplesRun) {
+  const GElf_Shdr samples = LibrarySections().at(".text.sample_path");
+  EXPECT_LE(samples.sh_addr + samples.sh_size, 64 << 10);
+}
+
 TEST(Placement, SmallVariablesTakeFewPages) {
   EXPECT_LT(LibrarySections().at(".bss").sh_size, 3 * 4096) << "a buffer lacks PROFRT_LARGE";
 }

@@ -94,7 +94,10 @@ TEST(Kill, OfTheWholeTreeKeepsItsTime) {
     const Generation generation = store.Current();
     const std::string path = "/lib\xff" + std::to_string(random() % 100);
     const Mapping mapping = {path, {}, 0, 1 << 20};
-    const uint32_t location = generation.InternLocation(&mapping, random() % 100, 100);
+    const uint32_t mapping_id = generation.InternMapping(mapping);
+    const uint64_t address = random() % 100;
+    const uint32_t location =
+        mapping_id != 0 ? generation.InternLocation(mapping_id, address, 100) : 0;
     const std::vector<uint32_t> stack(1 + random() % 8,
                                       location != 0 ? location : format::kOverflow);
     const std::string name(random() % 8, static_cast<char>(random()));

@@ -75,7 +75,7 @@ class Timeline : public ::testing::Test {
 
   void Count(int64_t at_ms, const std::string& thread, pid_t pid = 7, uint64_t amount = kMs) const {
     const Generation generation = store_.Current();
-    const uint32_t location = generation.InternLocation(nullptr, 0x1000, 100);
+    const uint32_t location = generation.InternLocation(0, 0x1000, 100);
     const Label label = {format::kThreadText, generation.InternString(thread, 100), 0};
     CountAt(store_, generation, generation.InternSample({&location, 1}, {&label, 1}, 100),
             {1, amount}, {kStartNs + at_ms * kMs, pid, pid + 1});

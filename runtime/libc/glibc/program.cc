@@ -18,6 +18,9 @@ std::string_view WhyUnfit() {
   return {};
 }
 
+// The loader reads it.
+bool BeganWithoutCounter() { return false; }
+
 void* PrepareMain(void* main, char**) { return main; }
 
 char** ProgramArguments(char** given) { return given; }

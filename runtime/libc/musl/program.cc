@@ -1,7 +1,9 @@
 #include "runtime/libc/program.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
+#include "runtime/base/syscall.h"
 #include "runtime/libc/link_maps.h"
 
 namespace profrt::libc {
@@ -28,6 +30,12 @@ int RunMain(int argc, char** argv, char**) { return hosts_main(argc, argv, envir
 std::string_view WhyUnfit() {
   if (IsLoaderMusls()) return {};
   return "this program uses glibc, and this libprofrt.so is the one for musl";
+}
+
+bool BeganWithoutCounter() {
+  int state = PR_TSC_ENABLE;
+  Syscall(SYS_prctl, PR_GET_TSC, &state);
+  return state != PR_TSC_ENABLE;
 }
 
 void* PrepareMain(void* main, char** argv) {
