@@ -81,6 +81,7 @@ cc_binary(
         "rig.h",
         "rows.h",
         "sample_rows.cc",
+        "tool_rows.cc",
     ],
     copts = DRIVER_COPTS,
     data = [
@@ -91,6 +92,7 @@ cc_binary(
         "//benchmarks/workloads:api",
         "//benchmarks/workloads:copied_scripts",
         "//benchmarks/workloads:plain",
+        "//tools/cli:profrt",
     ],
     linkopts = ["-pthread"],
     deps = [

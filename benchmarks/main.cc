@@ -189,10 +189,12 @@ int Main(int argc, char** argv) {
                    .handler_timer = CopyInto(scratch, here / "libhandler_timer.so"),
                    .empty_signal = here / "libempty_signal.so",
                    .half_timed = here / "libprofrt_half_timed.so",
+                   .tool = here.parent_path() / "tools/cli/profrt",
                    .quick = options.quick};
 
   std::vector<Row> all;
-  for (const auto make_rows : {SampleRows, HostRows, RecorderRows, InterpreterRows, ProgramRows}) {
+  for (const auto make_rows :
+       {SampleRows, HostRows, RecorderRows, InterpreterRows, ProgramRows, ToolRows}) {
     for (Row& row : make_rows(rig)) all.push_back(std::move(row));
   }
   if (options.list) {

@@ -117,7 +117,8 @@ absl::StatusOr<Outcome> Process::Wait() {
   }
   return Outcome{output, elapsed.count(),
                  absl::ToDoubleSeconds(absl::DurationFromTimeval(usage.ru_utime) +
-                                       absl::DurationFromTimeval(usage.ru_stime))};
+                                       absl::DurationFromTimeval(usage.ru_stime)),
+                 static_cast<double>(usage.ru_maxrss) / 1024};
 }
 
 absl::StatusOr<Outcome> Process::Stop(int signo) {

@@ -29,6 +29,7 @@ struct Outcome {
   std::string output;  // Both streams.
   double elapsed_seconds;
   double cpu_seconds;  // With the descendants that were waited for.
+  double peak_mib;
 };
 
 class Process {

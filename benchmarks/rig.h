@@ -78,6 +78,7 @@ struct Rig {
   std::string handler_timer;
   std::string empty_signal;
   std::string half_timed;  // The library of half_timed.cc.
+  std::string tool;
   bool quick;
 };
 

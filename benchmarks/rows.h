@@ -25,6 +25,9 @@ std::vector<Row> InterpreterRows(const Rig& rig);
 // The cost to real programs.
 std::vector<Row> ProgramRows(const Rig& rig);
 
+// The cost of reading a profile.
+std::vector<Row> ToolRows(const Rig& rig);
+
 }  // namespace profrt::benchmarks
 
 #endif  // PROFRT_BENCHMARKS_ROWS_H_

@@ -70,6 +70,7 @@ SECTIONS {
   }
   /* What a new address runs, besides the last files above; then the calls that every server makes. */
   .text.worker_path : {
+    *runtime/arch/*:context.*(.text .text.*)
     *runtime/store/*:*(.text .text.*)
     *runtime/sample/*:*(.text .text.*)
     *runtime/format/*:*(.text .text.*)

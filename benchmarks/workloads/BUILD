@@ -36,6 +36,7 @@ cc_binary(
 )
 
 SCRIPTS = glob([
+    "new_stacks.py",
     "pauses.*",
     "orders.py",
 ])
