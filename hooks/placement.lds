@@ -40,7 +40,7 @@ SECTIONS {
     *runtime/clock/*:thread_timer.*(.text .text.*)
     *runtime/clock/*:vdso_clock.*(.text .text.*)
     *runtime/exec/*:handover.*(.text .text.*)
-    *runtime/exec/*:next_program.*(.text.*IsGoProgram*)
+    *runtime/exec/*:next_program.*(.text.*IsGoProgram* .text.*OwnProgramHolds*)
     *runtime/format/*:cpu_reports.*(.text .text.*)
     *runtime/libc/*:*(.text .text.*)
     *runtime/lifecycle/*:exit.*(.text .text.*)
@@ -88,7 +88,8 @@ SECTIONS {
 INSERT BEFORE .text;
 
 SECTIONS {
-  .data.child_page : {
+  /* It shares a page with the other data, if there is room. */
+  .data.child_page ALIGN(ALIGN(64) % 4096 + SIZEOF(.data.child_page) > 4096 ? 4096 : 64) : {
     *(SORT_BY_ALIGNMENT(.data.child_page))
   }
 }
