@@ -8,6 +8,7 @@
 #include "runtime/api/gperftools.h"
 #include "runtime/base/placement.h"
 #include "runtime/base/text.h"
+#include "runtime/exec/handover.h"
 #include "runtime/libc/modules.h"
 #include "runtime/libc/program.h"
 #include "runtime/libc/symbols.h"
@@ -55,6 +56,7 @@ void Start(char** argv) {
   if (hidden != nullptr) environ = *hidden;
   Load(argv, gperftools::ApplyVariables());
   signals::ReadKernelTraits(!SignalMayCutWaits());
+  SpareGoExec();
   gperftools::InstallSwitch();
   // Only lent, since the host may free it.
   if (hidden != nullptr) *hidden = std::exchange(environ, nullptr);

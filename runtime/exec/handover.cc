@@ -18,6 +18,8 @@
 #include "runtime/session/file_use.h"
 #include "runtime/settings/preloading.h"
 #include "runtime/settings/run_variable.h"
+#include "runtime/signals/host_signals.h"
+#include "runtime/signals/kernel_traits.h"
 #include "runtime/store/kept_descriptor.h"
 #include "runtime/store/profile_file.h"
 
@@ -228,6 +230,16 @@ void ReviewAccessAtLoad(char* const* argv) {
     WithStore([](const Store& store) { Shared(store.header().launcher_mark) = LauncherMark(); });
   }
   ReviewAccess();
+}
+
+void SpareGoExec() {
+  if (!signals::kernel_traits.exec_keeps_timer_signals || !IsGoProgram() || !HasGoExec()) return;
+  signals::PauseSampling();
+  if (IsProfiling()) {
+    Complain(
+        {"on this kernel a sample could end a Go program as it executes another. Not sampling this "
+         "one."});
+  }
 }
 
 int64_t HandOverByExec(const ProgramName& name, char* const* environment,

@@ -33,6 +33,10 @@ void ReviewAccess();
 // Call once profiling has started, or has failed to.
 void ReviewAccessAtLoad(char* const* argv);
 
+// Go executes past the hooks. Where the kernel would pass a pending sample on to the next program,
+// and so end it, a Go program that can do that takes none. Call once the kernel's traits are known.
+void SpareGoExec();
+
 // The callbacks get the environment to use, which may be a copy of `environment`.
 int64_t HandOverByExec(const ProgramName& name, char* const* environment,
                        absl::FunctionRef<int64_t(char* const*)> exec);

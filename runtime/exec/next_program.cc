@@ -183,6 +183,24 @@ ProgramKind InspectNamed(ProgramName name, std::string_view library) {
 
 bool IsPlainFile(const char* path) { return S_ISREG(StatusOf(path).st_mode); }
 
+// Searches the segments of this process's program that have that type.
+bool OwnProgramHolds(uint32_t type, std::string_view bytes) {
+  const std::span segments(reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)),
+                           getauxval(AT_PHNUM));
+  const auto self = std::ranges::find(segments, uint32_t{PT_PHDR}, &Elf64_Phdr::p_type);
+  if (self == segments.end()) return false;
+  const char* const base = reinterpret_cast<const char*>(segments.data()) - self->p_vaddr;
+  return std::ranges::any_of(segments, [&](const Elf64_Phdr& part) {
+    const auto holds_part = [&](const Elf64_Phdr& load) {
+      return load.p_type == PT_LOAD && (load.p_flags & PF_R) != 0 && load.p_vaddr <= part.p_vaddr &&
+             part.p_vaddr + part.p_filesz <= load.p_vaddr + load.p_filesz;
+    };
+    return part.p_type == type && std::ranges::any_of(segments, holds_part) &&
+           std::string_view(base + part.p_vaddr, part.p_filesz).find(bytes) !=
+               std::string_view::npos;
+  });
+}
+
 }  // namespace
 
 ProgramKind InspectProgram(const ProgramName& name, std::string_view library) {
@@ -208,23 +226,11 @@ bool NamesProgram(char* const* argv, char** environment) {
 }
 
 bool IsGoProgram() {
-  const std::span segments(reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR)),
-                           getauxval(AT_PHNUM));
-  const auto self = std::ranges::find(segments, uint32_t{PT_PHDR}, &Elf64_Phdr::p_type);
-  if (self == segments.end()) return false;
-  const char* const base = reinterpret_cast<const char*>(segments.data()) - self->p_vaddr;
   // The type and the owner in the header of its build id.
-  constexpr std::string_view kGoNote("\4\0\0\0Go\0\0", 8);
-  return std::ranges::any_of(segments, [&](const Elf64_Phdr& notes) {
-    const auto holds_notes = [&](const Elf64_Phdr& load) {
-      return load.p_type == PT_LOAD && (load.p_flags & PF_R) != 0 &&
-             load.p_vaddr <= notes.p_vaddr &&
-             notes.p_vaddr + notes.p_filesz <= load.p_vaddr + load.p_filesz;
-    };
-    return notes.p_type == PT_NOTE && std::ranges::any_of(segments, holds_notes) &&
-           std::string_view(base + notes.p_vaddr, notes.p_filesz).find(kGoNote) !=
-               std::string_view::npos;
-  });
+  return OwnProgramHolds(PT_NOTE, {"\4\0\0\0Go\0\0", 8});
 }
+
+// Go's linker drops a function that nothing calls, and names the rest even in a stripped program.
+bool HasGoExec() { return OwnProgramHolds(PT_LOAD, {"\0syscall.Exec\0", 14}); }
 
 }  // namespace profrt

@@ -38,6 +38,8 @@ bool NamesProgram(char* const* argv, char** environment);
 // Whether this process's own program is written in Go, which executes others past the hooks. Makes
 // no system call.
 bool IsGoProgram();
+// For such a program: whether it can replace itself by another. This reads all of the program.
+bool HasGoExec();
 
 }  // namespace profrt
 

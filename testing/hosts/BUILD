@@ -85,6 +85,7 @@ cc_test(
     ],
     data = [
         "go_host.go",
+        "go_launcher.go",
         "runtime_host.cc",
         ":clocks_host",
         ":libfirst_plugin.so",
@@ -94,6 +95,7 @@ cc_test(
         "//:libprofrt.so.0",
         "//testing/faults:libprofrt_drill.so",
         "//testing/support:burn.h",
+        "//testing/systems:libunknown_kernel.so",
     ],
     # With the library loaded late, no hook sees a thread that a crowded machine's ticks miss: see
     # docs/limits.md.

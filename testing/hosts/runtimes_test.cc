@@ -95,10 +95,38 @@ TEST(LoadingTest, LoadedLateAndClosed) {
   ExpectSeen(Profile({Host(), LibraryPath()}, {}, Linkage::kLinked));
 }
 
+std::string BuildGo(const std::string& name) {
+  static const std::string cache = FreshPath("cache");
+  std::string program = FreshPath(name);
+  Build({"go", "build", "-o", program, DataPath("testing/hosts/" + name + ".go")},
+        {{"GOCACHE", cache}, {"GOPATH", FreshPath("go")}, {"CGO_ENABLED", "1"}});
+  return program;
+}
+
+// As under gVisor.
+TEST(LanguageTest, GoTakesNoSampleThatCouldOutlastItsExec) {
+  const auto run = [](const std::vector<std::string>& command) {
+    const std::string path = FreshPath("profile");
+    const Outcome outcome = Execute(
+        command,
+        {{"LD_PRELOAD", LibraryPath() + " " + DataPath("testing/systems/libunknown_kernel.so")},
+         {"PROFRT_OUT", path}});
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return std::pair(outcome.err, ReadRecording(path).Seconds([](const Sample& sample) {
+      return sample.Label("process") != "true";
+    }));
+  };
+  const auto [complaint, seconds] = run({BuildGo("go_launcher"), "/bin/true"});
+  EXPECT_NE(complaint.find("Not sampling this one"), std::string::npos) << complaint;
+  // A tick may come while the library loads.
+  EXPECT_LT(seconds, 0.02);
+  const auto [no_complaint, host_seconds] = run({BuildGo("go_host")});
+  EXPECT_EQ(no_complaint, "");
+  EXPECT_GT(host_seconds, 0.1);
+}
+
 TEST(LanguageTest, Go) {
-  const std::string program = FreshPath("go_host");
-  Build({"go", "build", "-o", program, DataPath("testing/hosts/go_host.go")},
-        {{"GOCACHE", FreshPath("cache")}, {"GOPATH", FreshPath("go")}, {"CGO_ENABLED", "1"}});
+  const std::string program = BuildGo("go_host");
   ExpectSeen(Profile({program}), "main.burn");
   ExpectSeen(Drill({program}), "main.burn");
   ExpectSeen(Profile({program}, {{"PROFRT_HZ", "1000"}}), "main.burn");
