@@ -68,9 +68,9 @@ int Spawn(
   name.argv = argv;
   int error = 0;
   HandOverBySpawn(name, envp, [&](char* const* env) {
-    signals::RevealMask();
+    signals::RevealToSpawn();
     error = next(child, name.path, files, attributes, argv, env);
-    signals::ConcealMask();
+    signals::Conceal();
     return error == 0 && child != nullptr ? pid_of(*child) : 0;
   });
   return error;

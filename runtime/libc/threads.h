@@ -36,6 +36,9 @@ AddressRange OwnStackOfSize(size_t size);
 // Whether setting the key allocates nothing.
 bool IsKeyPreallocated(pthread_key_t key);
 
+// Whether a program that posix_spawn starts ignores the reserved signal, whatever its parent does.
+bool DoesSpawnIgnoreReserved();
+
 // ---- All threads ----
 
 // Whether libc believes that it has never made a thread.

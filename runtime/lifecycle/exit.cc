@@ -30,7 +30,7 @@ void PrepareExec() {
 }
 
 void ResumeAfterFailedExec() {
-  if (!IsInVfork()) signals::ConcealAfterFailedExec();
+  if (!IsInVfork()) signals::Conceal();
 }
 
 void NoteReaped(pid_t child, int64_t used_ns) {

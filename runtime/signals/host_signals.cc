@@ -162,6 +162,12 @@ uint64_t RevealIgnored(uint64_t signals) {
   return revealed;
 }
 
+// The same for the mask too, until Conceal().
+void Reveal(uint64_t signals) {
+  revealed_ignored = RevealIgnored(signals);
+  if (blocks_reserved) ChangeMask(SIG_BLOCK, Bit(kReserved));
+}
+
 void ReinstallAll(uint64_t signals) {
   for (; signals != 0; signals &= signals - 1) Reinstall(__builtin_ctzll(signals) + 1);
 }
@@ -386,15 +392,14 @@ void RevealToExecInVfork() {
   RevealIgnored(kAll);
 }
 
-// glibc's own child ignores the reserved signal in any case.
-void RevealMask() {
-  revealed_ignored = RevealIgnored(kFaults);
-  if (blocks_reserved) ChangeMask(SIG_BLOCK, Bit(kReserved));
-}
-
-void ConcealMask() {
-  ReinstallAll(std::exchange(revealed_ignored, 0));
-  if (blocks_reserved) ChangeMask(SIG_UNBLOCK, Bit(kReserved));
+void RevealToSpawn() {
+  const bool reveals_reserved =
+      state.actions[kReserved].Load().handler == kIgnore && !libc::DoesSpawnIgnoreReserved();
+  // Older kernels never send a timer's signal again once it has been dropped for being ignored.
+  has_paused_for_exec = reveals_reserved && CanPauseReserved();
+  if (has_paused_for_exec) PauseSampling();
+  const bool is_safe = has_paused_for_exec || state.sampling_signal != kReserved;
+  Reveal(reveals_reserved && is_safe ? kFaults | Bit(kReserved) : kFaults);
 }
 
 void RevealToExec() {
@@ -402,14 +407,14 @@ void RevealToExec() {
   has_paused_for_exec = (blocks_reserved && CanPauseReserved()) ||
                         (kernel_traits.exec_keeps_timer_signals && CanPause());
   if (has_paused_for_exec) PauseSampling();
-  RevealMask();
-  revealed_ignored |= RevealIgnored(Bit(kReserved));
+  Reveal(kFaults | Bit(kReserved));
   if (blocks_reserved) SendQueuedReserved();
 }
 
-void ConcealAfterFailedExec() {
-  ConcealMask();
-  if (has_paused_for_exec) ResumeSampling();
+void Conceal() {
+  ReinstallAll(std::exchange(revealed_ignored, 0));
+  if (blocks_reserved) ChangeMask(SIG_UNBLOCK, Bit(kReserved));
+  if (std::exchange(has_paused_for_exec, false)) ResumeSampling();
 }
 
 }  // namespace profrt::signals

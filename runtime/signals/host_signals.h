@@ -155,12 +155,11 @@ Action BelievedAction(int signo, const Action& real);
 
 // Around an exec: makes what the new program inherits match what the host believes.
 void RevealToExec();
-void ConcealAfterFailedExec();
+void Conceal();  // If it fails.
 void RevealToExecInVfork();
 
-// Around a spawn, whose child takes the real mask and actions.
-void RevealMask();
-void ConcealMask();
+// The same for a spawn, whose child takes the real mask and actions. Conceal() follows.
+void RevealToSpawn();
 // Before a child that shares our memory uses its mask, which is the real one from then on.
 void RevealMaskInVfork();
 

@@ -32,6 +32,11 @@ void PrepareThreads() {
   return block != 0 && block == WordAtThreadPointer<2 * sizeof(uintptr_t)>();
 }
 
+// From 2.38 on, which brought this function, it has the kernel clear the child's handlers.
+bool DoesSpawnIgnoreReserved() {
+  return LoadedElf::Libc().FindSymbol("__isoc23_strtol") == nullptr;
+}
+
 // The thread's control block is at the top of its stack, less than a page from the end.
 AddressRange OwnStackOfSize(size_t size) {
   const uintptr_t top = pthread_self();

@@ -24,6 +24,8 @@ void PrepareThreads() {
   return WordAtThreadPointer<0>() != 0 && WordAtThreadPointer<kGuardOffset>() == stack_guard;
 }
 
+bool DoesSpawnIgnoreReserved() { return true; }
+
 // For any thread but the first, this only reads the control block.
 AddressRange OwnStackOfSize(size_t) {
   pthread_attr_t attributes;
