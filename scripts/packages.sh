@@ -106,6 +106,8 @@ TEST_PACKAGES=(
   xz-utils
   "${TEST_LIBRARY_PACKAGES[@]}"
 )
+# From Debian 13 on, gold and dwp are a package of their own.
+grep -qs '^VERSION_ID="12"' /etc/os-release || TEST_PACKAGES+=(binutils-gold)
 
 BENCHMARK_PACKAGES=(
   afl++

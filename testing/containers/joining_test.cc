@@ -37,7 +37,8 @@ class Joining : public Container {
     const Recording recording = ReadRecording(ProfilePath());
     EXPECT_NEAR(recording.SecondsIn("burn"), seconds,
                 SamplingTolerance(seconds, recording.period_seconds()));
-    EXPECT_EQ(recording.header.unjoined_programs_ns, 0);
+    // From Debian 13 on, su has a helper with an empty environment look at the account.
+    EXPECT_LE(recording.header.unjoined_programs_ns, allows_helper_ ? seconds * 1e9 / 2 : 0);
     EXPECT_GE(RealSeconds(), seconds);
     EXPECT_LE(RealSeconds(), outcome.cpu_seconds + kRoundingSeconds);
     EXPECT_EQ(recording.header.unaccounted_processes, 0);
@@ -72,6 +73,8 @@ class Joining : public Container {
     std::ofstream(In(name)) << Expand(text);
     ASSERT_EQ(chmod(In(name).c_str(), 0755), 0);
   }
+
+  bool allows_helper_ = false;
 };
 
 TEST_F(Joining, AfterEachWayToChangeUser) {
@@ -106,6 +109,7 @@ TEST_F(Joining, UnderRealEntryPoints) {
            "python3 -c 'from os import *; setuid(65534); execv(\"server\", \"SERVER\".split())'",
            "python3 -c 'import subprocess; subprocess.run(\"./SERVER\".split(), user=65534)'",
        }) {
+    allows_helper_ = std::string_view(command).starts_with("su ");
     ExpectSampledInSilence(command);
   }
 }

@@ -159,6 +159,7 @@ CASE(walk_faults_every_time) {
         0);
     CHECK(swapcontext(&back, &fiber) == 0);
   };
+  ExpectCutStacks();
   body(), InThread([] { BlockAll(), body(); });
 }
 

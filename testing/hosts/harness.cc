@@ -86,6 +86,7 @@ void ExpectFunction(const char* function, double cpu_seconds, double elapsed_sec
   dprintf(STDOUT_FILENO, "function %s %f %f 1 %f\n", function, cpu_seconds, elapsed_seconds,
           kLongGapNs / 1e9);
 }
+void ExpectCutStacks() { dprintf(STDOUT_FILENO, "cut\n"); }
 void ExpectLate(double seconds) { dprintf(STDOUT_FILENO, "late %f\n", seconds); }
 
 void ExpectLabel(const char* key, const char* value) {

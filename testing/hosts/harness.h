@@ -11,6 +11,7 @@
 //   label KEY VALUE            some of burn_CASE has this label
 //   caller NAME                nearly all of burn_CASE is below this function
 //   leaf                       nearly all of burn_CASE is its own time
+//   cut                        a sample in what burn_CASE calls may have no callers
 //   late SECONDS               so much could not be sampled, and may go to the next sample
 //   refusal NUMBER             the header counts this format::Refusal, and what burn_CASE lacks
 //   unseen NUMBER CPU          the same, with at least this much time not seen
@@ -78,6 +79,7 @@ void ReportBurns();
 
 // For a function that was called once.
 void ExpectFunction(const char* function, double cpu_seconds, double elapsed_seconds);
+void ExpectCutStacks();
 void ExpectLate(double seconds);
 void ExpectLabel(const char* key, const char* value);
 void ExpectCaller(const char* function);

@@ -176,13 +176,16 @@ double Tolerance(const Recording& recording, const Truth& truth) {
 struct Allowances {
   double unseen = 0;  // Taken from the header.
   double late = 0;
+  bool has_cut_stacks = false;
   double all_cpu = 0;  // Of the whole tree.
 };
 
 void ExpectTime(const Recording& recording, const std::string& function, const Truth& truth,
                 const Allowances& allowances) {
   SCOPED_TRACE(function);
-  const double sampled = recording.SecondsIn(function);
+  const double sampled = recording.Seconds([&](const Sample& sample) {
+    return sample.Has(function) || (allowances.has_cut_stacks && sample.Has("[unwind failed]"));
+  });
   const double expected = Expected(recording, truth);
   const double tolerance = Tolerance(recording, truth);
   // On a crowded machine, ticks can miss the work that came before. That time goes to a later
@@ -239,6 +242,8 @@ void ExpectClaims(const Recording& recording, const std::string& burner, const O
     } else if (kind == "leaf") {
       EXPECT_GT(burned_where([&](const Sample& s) { return s.stack[0] == burner; }),
                 0.9 * recording.SecondsIn(burner));
+    } else if (kind == "cut") {
+      allowances.has_cut_stacks = true;
     } else if (kind == "late") {
       allowances.late = Next<double>(claim);
     } else {

@@ -161,7 +161,8 @@ class Address(PageCase):
         self.browser.choose("Group by", "No")
         screen = self.screen()
         self.browser.load("Page.navigate", url="about:blank")
-        self.browser.load("Runtime.evaluate", expression="history.back()")
+        # Leaving at once could cost the call its answer.
+        self.browser.load("Runtime.evaluate", expression="setTimeout(() => history.back(), 100)")
         self.assertEqual(self.screen(), screen)
         self.browser.go(-2)
         self.assertEqual((self.chosen("role"), self.chosen("Group by"), self.status()),

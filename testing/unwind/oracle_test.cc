@@ -62,12 +62,22 @@ bool HasDescription(uintptr_t pc) {
 }
 
 void CompareStep(ucontext_t& context) {
-  // libunwind knows only the first instruction of a PLT stub with no description. The rest of the
-  // stub is the same call, so has the same callers.
+  // libunwind can only guess in code with no description, such as some PLT stubs and the
+  // __memmove_chk of glibc 2.41. That code makes no calls, so its callers follow from the last
+  // step.
   static Stack expected;
   static bool was_in_stub = false;
+  static uintptr_t last_sp = 0;
+  const uintptr_t sp = StackPointer(context);
+  const uintptr_t pushed = std::exchange(last_sp, sp) - sp;
   const bool is_in_stub = !HasDescription(ProgramCounter(context));
-  if (is_in_stub && was_in_stub) {
+  // Where a call leaves its return address in a register, libunwind's first guess is right.
+  if (is_in_stub && (was_in_stub || (!kHasLinkRegister && pushed <= sizeof sp))) {
+    if (!was_in_stub && pushed != 0) {
+      expected.addresses[0] = Memory::At(sp) - 1;
+      std::shift_right(expected.addresses.begin(), expected.addresses.begin() + ++expected.depth,
+                       1);
+    }
     expected.addresses[0] = ProgramCounter(context);
   } else {
     expected = Libunwinds(context);
@@ -322,6 +332,9 @@ void KillOnAnyCallButReturnAndExit() {
 }
 
 void CheckWhole(ucontext_t& context) {
+  // Code with no description has to be read, and the kernel is asked about its pages.
+  const std::optional<Module> module = Module::Containing(ProgramCounter(context));
+  if (module && !FindFrameDescription(module->Tables(), ProgramCounter(context))) return;
   const Stack ours = Ours(context);
   tally.Compare(ours, ours);
 }
