@@ -14,6 +14,7 @@ COLUMNS = ["Bed", "Linux", "Hosts that pass", "Fail only when profiled", "Cannot
            "Their time seen", "Prefork's worst thread", "`profrt report`"]
 # Claims of testing/hosts/harness.h that a case's time is not all in its own function.
 NOT_ALL_SAMPLED = re.compile(r"^(refusal|unseen|unreadable|late)\b", re.MULTILINE)
+GVISOR_TICK = 0.0105  # In seconds, with a little to spare.
 
 
 class Bed:
@@ -54,11 +55,15 @@ class Bed:
         burned = sampled = 0.0
         for case in cases:
             log = self.text(f"{case}.log")
-            claim = re.search(r"^burned (\S+)", log, re.MULTILINE)
+            claim = re.search(r"^burned (\S+) \S+ (\d+)", log, re.MULTILINE)
             if claim and not NOT_ALL_SAMPLED.search(log):
                 seconds = sum(function["total"] / 1e9
                               for function in self.report(case).get("functions", [])
                               if function["name"] == f"burn_{case}")
+                # A call that waits for this clock's next step ends just as that tick's sample is
+                # sent, which may then land in whatever follows.
+                if self.runner() == "gvisor" and float(claim[1]) <= int(claim[2]) * GVISOR_TICK:
+                    seconds = min(float(claim[1]), self.report(case).get("total", 0) / 1e9)
                 if seconds < float(claim[1]) / 2:
                     self.problems.append(f"{case}: {seconds:.3f} s of {claim[1]} s are sampled")
                 burned += float(claim[1])
@@ -87,9 +92,12 @@ class Bed:
         self.problems.append(f"profrt report: {report[:300]}")
         return "fails"
 
-    def row(self) -> list[str]:
+    def runner(self) -> str:
         beds = Path(__file__).with_name("beds.txt").read_text().splitlines()
-        runner = next(line.split()[3] for line in beds if line.startswith(f"{self.folder.name} "))
+        return next(line.split()[3] for line in beds if line.startswith(f"{self.folder.name} "))
+
+    def row(self) -> list[str]:
+        runner = self.runner()
         kernel = "none" if runner == "gvisor" else ".".join(self.text("kernel").split(".")[:2])
         passed, harmed, unable = self.sort_cases()
         return [f"`{self.folder.name}`", kernel, str(len(passed)), str(len(harmed)),
