@@ -142,7 +142,11 @@ absl::StatusOr<Metrics> Postgresql(const Rig& rig, const Words& load_options,
     const absl::StatusOr<Outcome> done = Run({as_owner + step, {}, "schema.sql"}, directory);
     if (!done.ok()) return done.status();
   }
-  return Serve({{as_owner + environment + postgres + Words{"-k", directory, "-h", ""}},
+  // A library is loaded once the user has changed. perf may need root, and so comes before that.
+  const bool is_wrapped = !environment.empty() && environment.back() == "--";
+  const Words server = postgres + Words{"-k", directory, "-h", ""};
+  return Serve({is_wrapped ? Command{as_owner + server, environment}
+                           : Command{as_owner + environment + server},
                 "ready to accept connections",
                 Words{FindProgram("pgbench"), "-h", directory, "-Ubench", "-n", "-c2",
                       "-frequest.sql", "-T" + WholeSeconds(rig)} +
@@ -207,8 +211,9 @@ absl::StatusOr<Metrics> Afl(const Rig& rig, Words environment, const std::string
   const absl::StatusOr<Outcome> fuzzed =
       Run({{"afl-fuzz", "-i", seeds.path(), "-o", "out", "-s", "1", "-t", "1000", "-V",
             WholeSeconds(rig), "--", "./target"},
-           environment + Words{"AFL_NO_UI=1", "AFL_NO_AFFINITY=1", "AFL_SKIP_CPUFREQ=1",
-                               "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1"}},
+           Words{"AFL_NO_UI=1", "AFL_NO_AFFINITY=1", "AFL_SKIP_CPUFREQ=1",
+                 "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1"} +
+               environment},
           directory);
   if (!fuzzed.ok()) return fuzzed.status();
   const double rate =
