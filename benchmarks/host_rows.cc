@@ -136,7 +136,7 @@ std::vector<Row> HostRows(const Rig& rig) {
       AddedTime("start", "Start and exit of `true`, with a new profile", rig.Contenders(),
                 FreshStarts({"/bin/true"}, rig.quick ? 15 : 100), 0.1),
       AddedTime("join", "Start and exit of `true`, run by a profiled parent",
-                AndPerf(rig.Contenders()), timed("exec"), 0.5),
+                AndPerf(rig.Contenders()), timed("exec"), 0.2),
       LargeStart(rig),
       Memory(rig),
       HookedCalls(rig),
