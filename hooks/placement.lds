@@ -8,9 +8,11 @@ SECTIONS {
      every sample runs, lie together so that they take few pages. */
   .text.sample_path : {
     *(EXCLUDE_FILE(*runtime/interpreters/*:*) .text.hot EXCLUDE_FILE(*runtime/interpreters/*:*) .text.hot.*)
-    *(.text.*7Guarded*)
+    *runtime/sample/*:*(.text.*7Guarded* .text.*Namer*)
+    *runtime/lifecycle/*:sampling_signal.*(.text.*7Guarded*)
     *hooks/*:string_functions.*(.text .text.*)
     *runtime/store/*:record_table.*(.text .text.*)
+    *(EXCLUDE_FILE(*runtime/interpreters/*:* *:libunwind_engine.* *:wall.* *:page_faults.*) .text.*7Guarded*)
   }
   .rodata.start_path : {
     *(.rodata.cst*)

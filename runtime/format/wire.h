@@ -57,9 +57,9 @@ inline constexpr size_t kWordSize = 8;
 
 // `value` as a varint of exactly `bytes` bytes (at most 8), in memory order.
 constexpr uint64_t PadVarint(uint64_t value, size_t bytes) {
-  value = (value & 0x000000000fffffff) | (value & 0x00fffffff0000000) << 4;
-  value = (value & 0x00003fff00003fff) | (value & 0x0fffc0000fffc000) << 2;
-  value = (value & 0x007f007f007f007f) | (value & 0x3f803f803f803f80) << 1;
+  // Adding the upper bits to themselves moves them up by one.
+#pragma GCC unroll 8
+  for (size_t i = 1; i < bytes; ++i) value += value & ~uint64_t{0} << (8 * i - 1);
   return value | (0x8080808080808080 & ((uint64_t{1} << 8 * (bytes - 1)) - 1));
 }
 

@@ -80,7 +80,7 @@ std::span<uint32_t> EndAtLastFunction(std::span<uint32_t> stack) {
 
 }  // namespace
 
-uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
+[[gnu::hot]] uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
   // CPU time in a hook is a cost of ours, and stays in sight.
   const bool is_hidden = code.use == Sites::Use::kCaller || !session.counts_cpu_time;
   if (is_hidden && IsOwnCode(code.address)) return kOwnFrame;
@@ -106,8 +106,7 @@ uint32_t Capture::Namer::operator()(const Sites::Code& code) const {
 }
 
 // Apart from its caller, so that a native host needs none of this stack.
-[[gnu::hot]] [[gnu::noinline]] Walk Capture::WalkMixed(const Thread& thread,
-                                                       std::span<uint32_t> ids) {
+[[gnu::noinline]] Walk Capture::WalkMixed(const Thread& thread, std::span<uint32_t> ids) {
   std::array<NativeFrame, format::kMaxFrames> frames;
   frames[0] = {};
   const Walk native = WalkNative(thread, ids, frames.data());

@@ -53,7 +53,7 @@ std::string_view PathOf(const Module& module, Path& buffer) {
   return is_here ? buffer.view() : buffer.Assign(first_directory.view()).Append(name).view();
 }
 
-bool IsOwnCode(uintptr_t address) { return own_code.Contains(address); }
+[[gnu::hot]] bool IsOwnCode(uintptr_t address) { return own_code.Contains(address); }
 
 // Apart from its callers, so that a new address seldom needs a page of stack for the path.
 [[gnu::noinline]] uint32_t InternSegment(const Generation& generation, const Module& module,
@@ -64,8 +64,8 @@ bool IsOwnCode(uintptr_t address) { return own_code.Contains(address); }
 }
 
 // The thresholds are those of "When the file fills" in docs/format.md.
-uint32_t InternCode(const Generation& generation, const Sites::Code& code, uint32_t mapping_id,
-                    uint32_t max_percent) {
+[[gnu::hot]] uint32_t InternCode(const Generation& generation, const Sites::Code& code,
+                                 uint32_t mapping_id, uint32_t max_percent) {
   constexpr std::array<uint32_t, 3> kPercentByUse = {format::room_for::kLeafAddress,
                                                      format::room_for::kCallerAddress,
                                                      format::room_for::kAnything};

@@ -54,7 +54,7 @@ void CountFirstSample(const Store& store, SampleState& state) {
   const Generation generation = store.Current();
   Capture capture(session, generation, context);
   PrefetchTitle();
-  generation.PrefetchSampleRoom();
+  generation.PrefetchRoom();
   PrefetchTimeline(store);
   PrefetchTimeOfDay();
   own.last_depth = 0;

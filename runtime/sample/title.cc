@@ -105,7 +105,7 @@ void NoteArguments(char** argv) {
   start.first_argument = argv[0];
 }
 
-[[gnu::hot]] std::string_view WithoutParticulars(std::string_view title) {
+std::string_view WithoutParticulars(std::string_view title) {
   constexpr size_t kDigitsOfAPort = 4;
   // What comes before a colon names the program, as in "postgres: 15/main: checkpointer".
   const size_t colon = title.rfind(": ");

@@ -111,7 +111,8 @@ uint32_t Generation::InternMapping(const Mapping& mapping) const {
   return added;
 }
 
-uint32_t Generation::InternLocation(uint32_t mapping_id, uint64_t address, uint32_t percent) const {
+[[gnu::hot]] uint32_t Generation::InternLocation(uint32_t mapping_id, uint64_t address,
+                                                 uint32_t percent) const {
   address = AddressIn(mapping_id, address);
   const RecordTable table = Table(format::kLocations);
   const uint64_t hash = Mix(Mix(0, mapping_id), address);

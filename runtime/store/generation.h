@@ -55,8 +55,11 @@ class Generation {
   uint32_t InternMapping(const Mapping& mapping) const;
   // A location with function, file and line, in the mapping of the function's language.
   uint32_t InternSourceLine(const SourceFunction& function, uint32_t line, uint32_t percent) const;
-  // Call well before InternSample(), which is then quicker if the sample is new.
-  void PrefetchSampleRoom() const { Table(format::kSamples).PrefetchRoom(); }
+  // Call well before a sample's stack is interned, which is then quicker if its leaf is new.
+  void PrefetchRoom() const {
+    Table(format::kLocations).PrefetchRoom(128);
+    Table(format::kSamples).PrefetchRoom(256);
+  }
   bool AreSamplesFullerThan(uint32_t percent) const {
     return Table(format::kSamples).IsFullerThan(percent);
   }

@@ -32,7 +32,9 @@ void Swap(std::atomic_ref<uint64_t> word, uint64_t from, uint64_t to) {
       break;
     format::Node* const node = NodeOf(record);
     // A sample's counters are at its end.
-    for (const uint32_t line : {64, 128}) __builtin_prefetch(file_ + record + line, 1);
+    if (region_ == format::kSamples) {
+      for (const uint32_t line : {64, 128}) __builtin_prefetch(file_ + record + line);
+    }
     if (Shared(node->hash).load(std::memory_order_relaxed) == hash) return {node, nullptr};
     link = &node->children[hash >> shift & 3];
   }
@@ -48,14 +50,6 @@ void Swap(std::atomic_ref<uint64_t> word, uint64_t from, uint64_t to) {
 uint64_t RecordTable::Limit(uint32_t percent) const {
   return extent().begin +
          uint64_t{extent().size()} * format::room_for::InGeneration(generation_, percent) / 100;
-}
-
-[[gnu::hot]] void RecordTable::PrefetchRoom() const {
-  const auto offset =
-      static_cast<uint32_t>(Shared(header().cursors[region_]).load(std::memory_order_relaxed));
-  for (const uint32_t line : {0, 64, 128, 192}) {
-    __builtin_prefetch(file_ + std::min(offset + line, extent().end), 1);
-  }
 }
 
 bool RecordTable::IsFullerThan(uint32_t percent) const {

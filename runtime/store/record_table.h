@@ -35,8 +35,12 @@ class RecordTable {
   // the region, or the bank has moved on to another generation.
   std::optional<Claim> Allocate(uint32_t field_size, uint32_t percent) const;
 
-  // Starts fetching the memory that the next record will take.
-  void PrefetchRoom() const;
+  // Starts fetching the memory that the next record will take, if it has `size` bytes.
+  void PrefetchRoom(uint32_t size) const {
+    const auto offset =
+        static_cast<uint32_t>(Shared(header().cursors[region_]).load(std::memory_order_relaxed));
+    for (uint32_t at = 0; at < size; at += 64) __builtin_prefetch(file_ + offset + at, 1);
+  }
 
   bool IsFullerThan(uint32_t percent) const;
 

@@ -1,5 +1,6 @@
 #include "runtime/unwind/eh_frame.h"
 
+#include <algorithm>
 #include <string_view>
 
 #include "runtime/unwind/expression.h"
@@ -101,10 +102,19 @@ class RowBuilder {
     return row_;
   }
 
+  // After Build(): the addresses for which it would have run the same instructions.
+  AddressRange extent() const {
+    const uintptr_t end = description_.function.end;
+    return {reached_, location_ > pc_ ? std::min(location_, end) : end};
+  }
+
  private:
   bool Run(Bytes program) {
     DwarfReader in(program);
-    while (!in.rest().empty() && location_ <= pc_) Execute(in);
+    for (; location_ <= pc_; Execute(in)) {
+      reached_ = std::max(reached_, location_);
+      if (in.rest().empty()) break;
+    }
     return in.ok();
   }
 
@@ -231,6 +241,7 @@ class RowBuilder {
   const FrameDescription& description_;
   uintptr_t pc_;
   uintptr_t location_;
+  uintptr_t reached_ = 0;  // The last location that is not past `pc_`.
   FrameRow row_ = {{RegisterRule::kUndefined, 0}, 0, {}};
   FrameRow initial_ = row_;
   std::array<FrameRow, 4> remembered_;  // Compilers nest one deep. Not cleared, as few use it.
@@ -330,8 +341,11 @@ std::optional<FrameDescription> ParseFrameDescription(const UnwindTables& tables
 }
 
 std::optional<FrameRow> FindFrameRow(const UnwindTables& tables,
-                                     const FrameDescription& description, uintptr_t pc) {
-  std::optional<FrameRow> row = RowBuilder(tables, description, pc).Build();
+                                     const FrameDescription& description, uintptr_t pc,
+                                     AddressRange* extent) {
+  RowBuilder builder(tables, description, pc);
+  std::optional<FrameRow> row = builder.Build();
+  AddressRange alike = builder.extent();
   if constexpr (kHasLinkRegister) {
     // glibc's description of lazy binding leaves out the two words that the PLT has pushed. It has
     // the return address above the CFA, from just after its landing pad.
@@ -343,7 +357,11 @@ std::optional<FrameRow> FindFrameRow(const UnwindTables& tables,
     const RegisterRule link = later ? later->registers[kProgramCounter] : RegisterRule{};
     if (row && link.kind == RegisterRule::kAtOffset && link.value == sizeof(uintptr_t))
       row->registers[kStackPointer] = {RegisterRule::kIsOffset, kStackAlignment};
+    alike = pc == description.function.begin
+                ? AddressRange{pc, pc + 1}
+                : AddressRange{std::max(alike.begin, description.function.begin + 1), alike.end};
   }
+  if (extent != nullptr) *extent = alike;
   return row;
 }
 

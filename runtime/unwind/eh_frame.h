@@ -72,8 +72,10 @@ struct FrameRow {
   // That of kProgramCounter is the rule for the return address, whichever column has it.
   std::array<RegisterRule, kRegisterCount> registers;
 };
+// `extent` may be set to addresses around `pc` that all have this row.
 std::optional<FrameRow> FindFrameRow(const UnwindTables& tables,
-                                     const FrameDescription& description, uintptr_t pc);
+                                     const FrameDescription& description, uintptr_t pc,
+                                     AddressRange* extent = nullptr);
 
 // The caller's registers, as far as they can be known. Empty if its stack pointer or pc cannot.
 std::optional<Registers> ApplyFrameRow(const UnwindTables& tables, const FrameRow& row,

@@ -49,7 +49,7 @@ bool Module::Prepare() {
 
 [[gnu::hot]] std::array<AddressRange, 2> StartUpRanges() { return start_up.ranges; }
 
-std::optional<Module> Module::Containing(uintptr_t address) {
+[[gnu::hot]] std::optional<Module> Module::Containing(uintptr_t address) {
   // Asking the loader would cost a fresh child two page faults.
   if (start_up.ranges[0].Contains(address)) return Module(start_up.first, start_up.ranges[0]);
   const std::optional<libc::LoadedFile> file = libc::FileContaining(address);
@@ -66,7 +66,7 @@ Bytes Module::Contents(const Elf64_Phdr& header) const {
   return {reinterpret_cast<const uint8_t*>(map_->l_addr + header.p_vaddr), header.p_memsz};
 }
 
-const Elf64_Phdr* Module::LoadedAt(uintptr_t address, uint32_t permission) const {
+[[gnu::hot]] const Elf64_Phdr* Module::LoadedAt(uintptr_t address, uint32_t permission) const {
   for (const Elf64_Phdr& header : Headers()) {
     if (header.p_type == PT_LOAD && (header.p_flags & permission) != 0 &&
         address - map_->l_addr - header.p_vaddr < header.p_memsz) {
@@ -76,7 +76,7 @@ const Elf64_Phdr* Module::LoadedAt(uintptr_t address, uint32_t permission) const
   return nullptr;
 }
 
-std::optional<Module::Segment> Module::CodeSegment(uintptr_t address) const {
+[[gnu::hot]] std::optional<Module::Segment> Module::CodeSegment(uintptr_t address) const {
   const Elf64_Phdr* const header = LoadedAt(address, PF_X);
   if (header == nullptr) return std::nullopt;
   const uintptr_t begin = map_->l_addr + header->p_vaddr;
@@ -86,7 +86,7 @@ std::optional<Module::Segment> Module::CodeSegment(uintptr_t address) const {
   return Segment{{begin & -kUnit, end}, header->p_offset & -kUnit};
 }
 
-bool Module::ReturnsFromSignal(uintptr_t pc) const {
+[[gnu::hot]] bool Module::ReturnsFromSignal(uintptr_t pc) const {
   return (kHasLinkRegister || !libc::IsLibcDescribed()) &&
          IsBareSignalReturn(pc, CodeSegment(pc).value_or(Segment{}).range);
 }

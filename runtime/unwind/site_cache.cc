@@ -10,7 +10,7 @@ SiteCache* SiteCache::Create() {
   return static_cast<SiteCache*>(MapPages(sizeof(SiteCache), MAP_SHARED));
 }
 
-uint64_t SiteCache::View::FindOrRecover(uint64_t key) const {
+[[gnu::hot]] uint64_t SiteCache::View::FindOrRecover(uint64_t key) const {
   if (const uint64_t found = Find(key); found != 0) return found;
   View smaller = *this;
   smaller.offset_mask_ = offset_mask_ >> 1 & -sizeof(Bucket);
@@ -20,7 +20,7 @@ uint64_t SiteCache::View::FindOrRecover(uint64_t key) const {
   return found;
 }
 
-void SiteCache::View::Add(uint64_t key, uint64_t value) const {
+[[gnu::hot]] void SiteCache::View::Add(uint64_t key, uint64_t value) const {
   Bucket& bucket = BucketOf(key);
   Entry* place = nullptr;
   for (Entry& entry : bucket) {

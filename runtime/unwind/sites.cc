@@ -2,10 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <bit>
 #include <cerrno>
-
-#include "runtime/base/hash.h"
 
 namespace profrt {
 namespace {
@@ -57,7 +56,7 @@ void Sites::Prepare() { fiber_exit = FindFiberExit(); }
 
 bool Sites::IsFiberExit(uintptr_t return_address) { return return_address == fiber_exit; }
 
-std::optional<uint64_t> Sites::SaltOf(const std::optional<Module>& module) {
+[[gnu::hot]] std::optional<uint64_t> Sites::SaltOf(const std::optional<Module>& module) {
   // A library may be loaded here later, so this must not be found without asking the loader.
   if (!module) return Mix(salt_, 0);
   if (module->IsPermanent()) return salt_;
@@ -80,7 +79,7 @@ void Sites::Refine(uintptr_t pc, Use use, Rule rule) {
   if (salt) cache_.Add(Key(*salt, pc, use), Site(rule, id).bits());
 }
 
-Site Sites::Resolve(uintptr_t pc, Use use) {
+[[gnu::hot]] Site Sites::Resolve(uintptr_t pc, Use use) {
   if (use == Use::kCaller && (pc + 1 == 0 || IsFiberExit(pc + 1))) return {Rule::kBottom, 0};
   std::optional<Module> module;
   std::optional<uint64_t> salt;
@@ -109,9 +108,8 @@ Site Sites::Resolve(uintptr_t pc, Use use) {
   return site;
 }
 
-std::optional<Rule> Sites::RuleFromTables(const Place& place, uintptr_t pc,
-                                          uintptr_t& function) const {
-  if (place.module.ReturnsFromSignal(pc)) return Rule::kComplex;
+[[gnu::noinline]] std::optional<Sites::Row> Sites::RowFromTables(const Place& place,
+                                                                 uintptr_t pc) const {
   // A large program with few tables would pay for a search of them at every new address.
   constexpr uintptr_t kStretch = 1 << 19;
   const uintptr_t stretch = pc & -kStretch;
@@ -128,14 +126,40 @@ std::optional<Rule> Sites::RuleFromTables(const Place& place, uintptr_t pc,
     if (is_bare(stretch) && is_bare(stretch + kStretch - 1)) cache_.Add(undescribed_key, 1);
     return std::nullopt;
   }
-  function = std::max(description->function.begin, place.segment.range.begin);
-  const std::optional<FrameRow> row = FindFrameRow(tables, *description, pc);
-  return row ? Rule::Of(*row, description->is_signal_frame) : Rule::kNoTable;
+  Row found = {
+      Rule::kNoTable, {}, std::max(description->function.begin, place.segment.range.begin)};
+  if (const std::optional<FrameRow> row = FindFrameRow(tables, *description, pc, &found.extent))
+    found.rule = Rule::Of(*row, description->is_signal_frame);
+  return found;
 }
 
-Site Sites::Describe(const Place& place, uintptr_t pc, Use use) const {
+[[gnu::hot]] std::optional<Rule> Sites::RuleOfLeaf(const Place& place, uintptr_t pc) const {
+  const uint64_t key = BlockKey(place.salt, pc);
+  const uintptr_t block = pc & -kBlockSize;
+  // In place of an id, it has where in the block the row begins and ends.
+  const Site known(cache_.Find(key));
+  if (AddressRange{block + (known.id() >> 8), block + (known.id() & 0xff)}.Contains(pc))
+    return known.rule();
+  const std::optional<Row> row = RowFromTables(place, pc);
+  if (!row) return std::nullopt;
+  const auto offset = [block](uintptr_t at) {
+    return static_cast<uint32_t>(std::clamp(at, block, block + kBlockSize) - block);
+  };
+  Remember(key, {row->rule, offset(row->extent.begin) << 8 | offset(row->extent.end)});
+  return row->rule;
+}
+
+[[gnu::hot]] Site Sites::Describe(const Place& place, uintptr_t pc, Use use) const {
   uintptr_t function = pc;
-  const std::optional<Rule> rule = RuleFromTables(place, pc, function);
+  std::optional<Rule> rule;
+  if (place.module.ReturnsFromSignal(pc)) {
+    rule = Rule::kComplex;
+  } else if (use == Use::kExecuting) {
+    rule = RuleOfLeaf(place, pc);
+  } else if (const std::optional<Row> row = RowFromTables(place, pc)) {
+    rule = row->rule;
+    function = row->function;
+  }
   // With no rule the code is about to be read, and it can arrive while the address is named.
   for (uintptr_t line = 0; line < 4 && !rule; ++line)
     __builtin_prefetch(reinterpret_cast<const void*>(pc - 64 * line));

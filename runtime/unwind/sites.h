@@ -9,6 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "runtime/arch/frame_rule.h"
+#include "runtime/base/hash.h"
 #include "runtime/unwind/module.h"
 #include "runtime/unwind/site_cache.h"
 
@@ -75,7 +76,10 @@ class Sites {
   void Prefetch(AddressRange stack_part) const;
   static constexpr size_t kMaxPrefetched = 4096;
   // The same for the interrupted instruction.
-  void PrefetchLeaf(uintptr_t pc) const { cache_.Prefetch(Key(salt_, pc, Use::kExecuting)); }
+  void PrefetchLeaf(uintptr_t pc) const {
+    cache_.Prefetch(Key(salt_, pc, Use::kExecuting));
+    cache_.Prefetch(BlockKey(salt_, pc));
+  }
 
   // The module that holds `pc`, if there is one and it can be read.
   std::optional<Module> ReadableModule(uintptr_t pc);
@@ -106,6 +110,11 @@ class Sites {
     return SiteCache::Key(salt, use == Use::kFunction ? ~pc : pc);
   }
 
+  // Most samples meet an instruction for the first time, but one of its neighbours has been met. So
+  // each block of code keeps the last rule that was found in it, and which of its bytes have that.
+  static constexpr uintptr_t kBlockSize = 64;
+  static uint64_t BlockKey(uint64_t salt, uintptr_t pc) { return Mix(~salt, pc / kBlockSize); }
+
   // A code segment that the walk may read. New addresses come in runs within one.
   struct Place {
     Module module;
@@ -117,8 +126,14 @@ class Sites {
   std::optional<uint64_t> SaltOf(const std::optional<Module>& module);
   Site Resolve(uintptr_t pc, Use use);
   Site Describe(const Place& place, uintptr_t pc, Use use) const;
-  // Empty if the tables do not describe `pc`.
-  std::optional<Rule> RuleFromTables(const Place& place, uintptr_t pc, uintptr_t& function) const;
+  // These are empty if the tables do not describe `pc`.
+  struct Row {
+    Rule rule;
+    AddressRange extent;
+    uintptr_t function;
+  };
+  std::optional<Row> RowFromTables(const Place& place, uintptr_t pc) const;
+  std::optional<Rule> RuleOfLeaf(const Place& place, uintptr_t pc) const;
   bool IsInPlace(uintptr_t pc) const { return place_ && place_->segment.range.Contains(pc); }
   bool MayReadLibrary(const Module& module);
 

@@ -73,7 +73,7 @@ bool PrepareModules() {
   return false;
 }
 
-std::optional<LoadedFile> FileContaining(uintptr_t address) {
+[[gnu::hot]] std::optional<LoadedFile> FileContaining(uintptr_t address) {
   dl_find_object found;
   if (find_object.load(std::memory_order_relaxed)(reinterpret_cast<void*>(address), &found) != 0)
     return std::nullopt;
@@ -82,15 +82,15 @@ std::optional<LoadedFile> FileContaining(uintptr_t address) {
                      reinterpret_cast<uintptr_t>(found.dlfo_map_end)}};
 }
 
-std::span<const Elf64_Phdr> HeadersOf(const link_map& map) {
+[[gnu::hot]] std::span<const Elf64_Phdr> HeadersOf(const link_map& map) {
   const PrivatePart& part = PrivatePartOf(&map);
   return {part.headers, part.count};
 }
 
-bool IsLibcDescribed() { return true; }
+[[gnu::hot]] bool IsLibcDescribed() { return true; }
 bool TakesFinalResult(uintptr_t) { return false; }
 
-bool IsPermanent(const link_map& map) {
+[[gnu::hot]] bool IsPermanent(const link_map& map) {
   return last_permanent != nullptr ? Precedes(&map, last_permanent)
                                    : PrivatePartOf(&map).origin != PrivatePart::kOpened;
 }
