@@ -147,9 +147,12 @@ std::span<uint32_t> EndAtLastFunction(std::span<uint32_t> stack) {
 [[gnu::hot]] std::span<uint32_t> Capture::Stack(const Thread& thread, std::span<uint32_t> ids) {
   const bool expects_interpreter = has_met_interpreter.load(std::memory_order_relaxed);
   const Walk walk = expects_interpreter ? WalkMixed(thread, ids) : WalkNative(thread, ids, nullptr);
-  size_t depth = 0;
+  // Most stacks have no frame of ours or of an interpreter, and nothing in them need change.
+  size_t depth =
+      std::ranges::find_if(ids.first(walk.depth), [](uint32_t id) { return id >= kOwnFrame; }) -
+      ids.begin();
   uint32_t tags = 0;
-  for (const uint32_t id : ids.first(walk.depth)) {
+  for (const uint32_t id : ids.first(walk.depth).subspan(depth)) {
     tags |= id;
     if (id != kOwnFrame) ids[depth++] = id % kTagUnit;
   }

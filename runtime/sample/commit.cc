@@ -22,18 +22,14 @@ struct Placement {
 
 Placement Place(const Generation& generation, std::span<uint32_t> stack, const SampleLabels& labels,
                 absl::FunctionRef<std::span<uint32_t>()> coarsen) {
-  const auto has_every_id = [&] { return std::ranges::count(stack, 0) == 0; };
-  if (has_every_id()) {
-    for (const SampleLabels::Choice& choice : labels.choices()) {
-      const uint32_t id = generation.InternSample(stack, choice.labels, choice.percent);
-      if (id != 0) return {id, choice.step};
-    }
+  for (const SampleLabels::Choice& choice : labels.choices()) {
+    const uint32_t id = generation.InternSample(stack, choice.labels, choice.percent);
+    if (id != 0) return {id, choice.step};
   }
   const std::span<const Label> fewest = labels.choices().back().labels;
   stack = coarsen();
   if (stack[0] == 0) return {0, format::kOverflowed};
-  const uint32_t id =
-      has_every_id() ? generation.InternSample(stack, fewest, format::room_for::kCallers) : 0;
+  const uint32_t id = generation.InternSample(stack, fewest, format::room_for::kCallers);
   if (id != 0) return {id, format::kLeafRounded};
   const std::array<uint32_t, 2> alone = {stack[0], format::kOverflow};
   return {generation.InternSample(alone, fewest, format::room_for::kAnything), format::kLeafAlone};

@@ -204,7 +204,7 @@ uint32_t Generation::InternSourceLine(const SourceFunction& function, uint32_t l
 [[gnu::hot]] uint32_t Generation::AddSample(uint64_t hash, std::span<const uint32_t> locations,
                                             std::span<const Label> labels, uint32_t percent) const {
   const RecordTable table = Table(format::kSamples);
-  if (table.IsFullerThan(percent)) return 0;
+  if (table.IsFullerThan(percent) || std::ranges::count(locations, 0) != 0) return 0;
   constexpr size_t kMaxLabelSize = 3 + 2 * (1 + kMaxVarint32);
   // 6 KiB at most. Always taking that much would cost each thread another page of stack.
   Encoder out(static_cast<uint8_t*>(

@@ -63,7 +63,7 @@ class Generation {
   bool AreSamplesFullerThan(uint32_t percent) const {
     return Table(format::kSamples).IsFullerThan(percent);
   }
-  // The id is for Count().
+  // The id is for Count(). It is 0 if that of any location is.
   uint32_t InternSample(std::span<const uint32_t> locations, std::span<const Label> labels,
                         uint32_t percent) const;
 

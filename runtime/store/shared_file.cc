@@ -23,7 +23,7 @@ void CountRefusal(uint8_t* file, format::Refusal refusal, int error) {
   // Pages asked for together cost half of a fault each, and few samples pay for them. A brief run,
   // and a thin ring, may never get past the first few records.
   constexpr uint32_t kFewRecords = 512;
-  const uint32_t step = end - extent.begin <= kFewRecords ? 0 : 32 << 10;
+  const uint32_t step = end - extent.begin <= kFewRecords ? 0 : 64 << 10;
   const format::Extent pages = format::WholePages(
       {std::max(known, extent.begin), std::min(end + step, extent.end)}, PageSize());
   const int error =

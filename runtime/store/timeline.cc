@@ -23,10 +23,18 @@ namespace {
   const uint64_t unit = format::AmountUnit(store.mode(), store.period_ns());
   const format::Rings rings(store.layout().timeline);
   uint8_t* const file = store.mapping().data();
+  const auto has_room = [&](size_t ring, uint32_t offset) {
+    return ReservePages(file, rings.ExtentOf(ring), header.ring_reserved[ring],
+                        offset + format::Rings::kEntrySize);
+  };
+  // A run's first sample is slow anyway, and can spare three later ones a new page.
+  if (number == 0) [[unlikely]] {
+    for (size_t ring = 1; ring < format::kRingCount; ++ring)
+      has_room(ring, rings.OffsetOf(ring, 0));
+  }
   for (size_t ring = 0;;) {
     const uint32_t offset = rings.OffsetOf(ring, number);
-    if (ReservePages(file, rings.ExtentOf(ring), header.ring_reserved[ring],
-                     offset + format::Rings::kEntrySize)) {
+    if (has_room(ring, offset)) {
       const format::RingEntry::Words words = entry.Encode(unit, rings.LapOf(number));
       auto* const slot = reinterpret_cast<uint64_t*>(file + offset);
       Shared(slot[0]).store(words[0], std::memory_order_release);
