@@ -20,7 +20,7 @@
 namespace profrt {
 namespace {
 
-// A thread is audited at this sample, and then at those that make the other checks.
+// A thread is audited at this sample, and then halfway between those that make the other checks.
 constexpr uint32_t kFirstAudit = 4;
 // A moved thread's event gets a new period this often, so that one in step with the work has little
 // weight.
@@ -257,9 +257,9 @@ void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unse
     audit.NoteSample(ReadClock(CLOCK_MONOTONIC_COARSE), session.tick_ns);
   const bool is_moved = event.is_open() && !IsAboveTickRate(session);
   const uint32_t count = SampleCount(thread);
+  const uint32_t pace = is_moved ? kSamplesPerPeriod : kSamplesPerCheck;
   const bool is_turn =
-      count == kFirstAudit ||
-      (count > kFirstAudit && count % (is_moved ? kSamplesPerPeriod : kSamplesPerCheck) == 1);
+      count == kFirstAudit || (count > kFirstAudit && (count + kSamplesPerCheck / 2) % pace == 1);
   if (is_turn || audit.has_news() || weight.origin == Origin::kOverdue) [[unlikely]] {
     Audit(session, thread);
     OpenOrCloseEvent(session, thread);
