@@ -169,20 +169,23 @@ absl::StatusOr<Metrics> Redis(const Rig& rig, const Words& environment,
 }
 
 Row ServerRow(const Rig& rig, const std::string& name, const std::string& description,
-              const Words& programs, const Trial& trial, double at_most_percent = 0.5) {
+              const Words& programs, const Trial& trial, double at_most_percent = 0.5,
+              const Profilers& other_peers = {}) {
   static constexpr char kTimed[] = "profrt, timed";
   std::vector<Arm> arms = ArmsBesideNone(AndPerf({rig.profrt}), trial);
+  for (const Profiler& peer : other_peers) arms.push_back(MakeArm(peer, trial));
   arms.push_back(rig.TimedArm(rig.profrt.Named(kTimed), trial));
   const auto compare = [=](const Results& results) -> std::vector<Comparison> {
     const Series handler_us = results.Of(kTimed, kHandlerMean) * results.Of(kTimed, kHandlerRuns);
-    return {{"CPU per request added, %",
-             PercentAdded(results.Of(kProfrt, kCpuPerRequest), results.Of(kNone, kCpuPerRequest)),
-             at_most_percent},
-            {"CPU per request added by perf, %",
-             PercentAdded(results.OfBestPeer(kCpuPerRequest), results.Of(kNone, kCpuPerRequest))},
-            {"added, over what perf adds", AddedOverBestPeer(results, kCpuPerRequest), 0.5},
-            {"handler time over CPU time, %", Ratio(handler_us, results.Of(kTimed, kCpu)) / 1e4,
-             at_most_percent}};
+    return {
+        {"CPU per request added, %",
+         PercentAdded(results.Of(kProfrt, kCpuPerRequest), results.Of(kNone, kCpuPerRequest)),
+         at_most_percent},
+        {"CPU per request added by the best peer, %",
+         PercentAdded(results.OfBestPeer(kCpuPerRequest), results.Of(kNone, kCpuPerRequest))},
+        {"added, over what the best peer adds", AddedOverBestPeer(results, kCpuPerRequest), 0.5},
+        {"handler time over CPU time, %", Ratio(handler_us, results.Of(kTimed, kCpu)) / 1e4,
+         at_most_percent}};
   };
   return {name, description, arms, compare, programs};
 }
@@ -285,7 +288,7 @@ std::vector<Row> ProgramRows(const Rig& rig) {
       ServerRow(rig, "postgresql-connect", "The same, with a new backend for each request",
                 postgresql, std::bind_front(Postgresql, std::cref(rig), Words{"--connect"})),
       ServerRow(rig, "redis", "Redis on pipelined SET and GET", {"redis-server", "redis-benchmark"},
-                std::bind_front(Redis, std::cref(rig))),
+                std::bind_front(Redis, std::cref(rig)), 0.5, rig.peers),
       {"afl",
        "AFL++'s fork server on a small target",
        ArmsBesideNone(AndPerf(rig.Contenders()), std::bind_front(Afl, std::cref(rig))),

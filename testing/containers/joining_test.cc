@@ -33,12 +33,12 @@ class Joining : public Container {
   }
 
   // Neither the totals nor the file's mode show that anything has changed hands.
-  void ExpectSampled(const Outcome& outcome, double seconds = kBurnSeconds) const {
+  void ExpectSampled(const Outcome& outcome, double seconds = kBurnSeconds,
+                     double max_unjoined_seconds = 0) const {
     const Recording recording = ReadRecording(ProfilePath());
     EXPECT_NEAR(recording.SecondsIn("burn"), seconds,
                 SamplingTolerance(seconds, recording.period_seconds()));
-    // From Debian 13 on, su has a helper with an empty environment look at the account.
-    EXPECT_LE(recording.header.unjoined_programs_ns, allows_helper_ ? seconds * 1e9 / 2 : 0);
+    EXPECT_LE(recording.header.unjoined_programs_ns, max_unjoined_seconds * 1e9);
     EXPECT_GE(RealSeconds(), seconds);
     EXPECT_LE(RealSeconds(), outcome.cpu_seconds + kRoundingSeconds);
     EXPECT_EQ(recording.header.unaccounted_processes, 0);
@@ -48,11 +48,12 @@ class Joining : public Container {
     EXPECT_EQ(status.st_uid, 0);
   }
 
-  void ExpectSampledInSilence(const std::string& command, double seconds = kBurnSeconds) const {
+  void ExpectSampledInSilence(const std::string& command, double seconds = kBurnSeconds,
+                              double max_unjoined_seconds = 0) const {
     SCOPED_TRACE(command);
     const Outcome outcome = Preloaded(Expand(command));
     EXPECT_EQ(outcome.err, "");
-    ExpectSampled(outcome, seconds);
+    ExpectSampled(outcome, seconds, max_unjoined_seconds);
   }
 
   // Returns the counts of open descriptors that the command prints.
@@ -73,8 +74,6 @@ class Joining : public Container {
     std::ofstream(In(name)) << Expand(text);
     ASSERT_EQ(chmod(In(name).c_str(), 0755), 0);
   }
-
-  bool allows_helper_ = false;
 };
 
 TEST_F(Joining, AfterEachWayToChangeUser) {
@@ -103,15 +102,15 @@ TEST_F(Joining, UnderRealEntryPoints) {
   for (const char* command : {
            "SETPRIV ./SERVER",
            "sh -c 'exec gosu nobody ./SERVER'",
-           "su -s /bin/sh nobody -c './SERVER'",
            "runuser -u nobody -- ./SERVER",
            "chroot --skip-chdir --userspec=65534:65534 / ./SERVER",
            "python3 -c 'from os import *; setuid(65534); execv(\"server\", \"SERVER\".split())'",
            "python3 -c 'import subprocess; subprocess.run(\"./SERVER\".split(), user=65534)'",
        }) {
-    allows_helper_ = std::string_view(command).starts_with("su ");
     ExpectSampledInSilence(command);
   }
+  // From Debian 13 on, su has a helper with an empty environment look at the account.
+  ExpectSampledInSilence("su -s /bin/sh nobody -c './SERVER'", kBurnSeconds, kBurnSeconds / 2);
 }
 
 TEST_F(Joining, UnderRecord) {
