@@ -5,7 +5,7 @@ SECTIONS {
     *(.text.fork_path)
   }
   /* Little of the handler stays in the caches between samples. The functions marked gnu::hot, which
-     every sample runs, lie together so that they take few pages. */
+     most samples run, lie together so that they take few pages. */
   .text.sample_path : {
     *(EXCLUDE_FILE(*runtime/interpreters/*:*) .text.hot EXCLUDE_FILE(*runtime/interpreters/*:*) .text.hot.*)
     *runtime/sample/*:*(.text.*7Guarded* .text.*Namer*)

@@ -28,8 +28,8 @@ enum class Origin {
   kEstimated,  // Page faults from the thread's count of them, where it has no perf event.
 };
 
-// A system call doubles the cost of a sample, so the checks that need one share a sample: a
-// thread's first, and one in so many.
+// A system call doubles the cost of a sample, so a thread's name and the kernel's signal actions
+// are checked only at its first sample, and at one in so many.
 inline constexpr uint32_t kSamplesPerCheck = 32;
 
 // Call after a thread is renamed. `name` is null unless it is the calling one.

@@ -20,7 +20,8 @@
 namespace profrt {
 namespace {
 
-// A thread is audited at this sample, and then halfway between those that make the other checks.
+// A thread is audited at this sample, and then halfway between those that make the other checks,
+// unless it has been moved.
 constexpr uint32_t kFirstAudit = 4;
 // A moved thread's event gets a new period this often, so that one in step with the work has little
 // weight.

@@ -24,10 +24,15 @@ void CountRefusal(uint8_t* file, format::Refusal refusal, int error) {
   // and a thin ring, may never get past the first few records.
   constexpr uint32_t kFewRecords = 512;
   const uint32_t step = end - extent.begin <= kFewRecords ? 0 : 64 << 10;
-  const format::Extent pages = format::WholePages(
-      {std::max(known, extent.begin), std::min(end + step, extent.end)}, PageSize());
-  const int error =
-      ErrorOf(Syscall(SYS_madvise, file + pages.begin, pages.size(), MADV_POPULATE_WRITE));
+  format::Extent pages;
+  const auto populate = [&](uint32_t until) {
+    pages = format::WholePages({std::max(known, extent.begin), std::min(until, extent.end)},
+                               PageSize());
+    return ErrorOf(Syscall(SYS_madvise, file + pages.begin, pages.size(), MADV_POPULATE_WRITE));
+  };
+  int error = populate(end + step);
+  // A disk that is nearly full may still have the page that is needed now.
+  if (error == EFAULT && step != 0) error = populate(end);
   if (error != 0 && Shared(reinterpret_cast<format::Header*>(file)->fully_allocated) == 0) {
     CountRefusal(file, format::kDiskRefused, error == EFAULT ? ENOSPC : error);
     return false;

@@ -27,11 +27,7 @@ namespace {
     return ReservePages(file, rings.ExtentOf(ring), header.ring_reserved[ring],
                         offset + format::Rings::kEntrySize);
   };
-  // A run's first sample is slow anyway, and can spare three later ones a new page.
-  if (number == 0) [[unlikely]] {
-    for (size_t ring = 1; ring < format::kRingCount; ++ring)
-      has_room(ring, rings.OffsetOf(ring, 0));
-  }
+  const bool is_first = number == 0;
   for (size_t ring = 0;;) {
     const uint32_t offset = rings.OffsetOf(ring, number);
     if (has_room(ring, offset)) {
@@ -41,9 +37,12 @@ namespace {
       Shared(slot[1]).store(words[1], std::memory_order_release);
     }
     const uint64_t thinner = number >> format::kThinningBits;
-    if (++ring == format::kRingCount || format::PickedEntry(ring, thinner) != number) return;
+    if (++ring == format::kRingCount || format::PickedEntry(ring, thinner) != number) break;
     number = thinner;
   }
+  // A run's first sample is slow anyway, and can spare three later ones a new page.
+  for (size_t ring = 1; is_first && ring < format::kRingCount; ++ring)
+    has_room(ring, rings.OffsetOf(ring, 0));
 }
 
 }  // namespace

@@ -50,10 +50,11 @@ TEST(DwarfReader, NumbersRoundTripAndFailWhenCut) {
   }
 }
 
-std::optional<FrameRow> RowAt(const FrameTables& made, uintptr_t offset) {
+std::optional<FrameRow> RowAt(const FrameTables& made, uintptr_t offset,
+                              AddressRange* extent = nullptr) {
   const uintptr_t pc = made.function() + offset;
   const std::optional<FrameDescription> description = FindFrameDescription(made.tables(), pc);
-  return description ? FindFrameRow(made.tables(), *description, pc) : std::nullopt;
+  return description ? FindFrameRow(made.tables(), *description, pc, extent) : std::nullopt;
 }
 
 std::vector<int64_t> Flatten(const FrameRow& row) {
@@ -153,10 +154,15 @@ TEST(EhFrame, RowsMatchAModelAtEveryBoundary) {
       if (model.random() % 2 == 0) model.RememberOrRestore();
       if (model.random() % 2 == 0) model.Advance();
     }
+    model.rows.emplace_back(model.location, model.row);
     model.rows.emplace_back(FrameTables::kFunctionSize - 1, model.row);
     const FrameTables made(model.code);
-    for (const auto& [offset, row] : model.rows) {
-      ASSERT_EQ(Flatten(RowAt(made, offset).value()), Flatten(row)) << "seed " << seed;
+    for (size_t i = 0; i < model.rows.size(); ++i) {
+      const auto& [offset, row] = model.rows[i];
+      AddressRange extent;
+      ASSERT_EQ(Flatten(RowAt(made, offset, &extent).value()), Flatten(row)) << "seed " << seed;
+      ASSERT_EQ(extent.begin - made.function(), model.rows[i & ~1].first) << "seed " << seed;
+      ASSERT_EQ(extent.end - made.function(), model.rows[i | 1].first + 1) << "seed " << seed;
     }
     ASSERT_FALSE(RowAt(made, -1) || RowAt(made, FrameTables::kFunctionSize));
   }
