@@ -55,7 +55,7 @@ void Start(char** argv) {
   char*** const hidden = HiddenEnvironment();
   if (hidden != nullptr) environ = *hidden;
   Load(argv, gperftools::ApplyVariables());
-  signals::ReadKernelTraits(!SignalMayCutWaits());
+  signals::kernel_traits = signals::ReadKernelTraits(!SignalMayCutWaits());
   SpareGoExec();
   gperftools::InstallSwitch();
   // Only lent, since the host may free it.

@@ -28,7 +28,7 @@ Detour JumpToNext(std::atomic<uintptr_t>& next, const char* name) {
   return Detour::JumpTo(next.load());
 }
 
-[[gnu::constructor]] void RedirectIfLoadedLate() { RedirectThreadsAfterLateLoad(); }
+[[gnu::constructor]] void RedirectIfLoadedLate() { RedirectAfterLateLoad(); }
 
 }  // namespace
 

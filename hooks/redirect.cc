@@ -5,6 +5,7 @@
 #include <bit>
 #include <bitset>
 #include <mutex>
+#include <string_view>
 
 #include "hooks/lookup.h"
 #include "hooks/next.h"
@@ -125,11 +126,17 @@ void RedirectLibcCopies() {
   });
 }
 
-PROFRT_START_PATH void RedirectThreadsAfterLateLoad() {
+PROFRT_START_PATH void RedirectAfterLateLoad() {
   if (libc::HooksPrecedeLibc()) return;
   Next();
   if (hooking.is_second_copy) return;
   hooking.may_be_bypassed = true;
+  DirectHooks().ForEach([](const char* name, uintptr_t hook) {
+    for (const std::string_view needed : {"prctl", "syscall", "mlockall"}) {
+      if (name == needed) ShareHook(name, hook);
+    }
+  });
+  if (libc::HasParts()) InstallStandIns(kOwnLibc, LoadedElf::Libc());
   InstallOwnStandIns();
   RebindAllModules([](const LoadedElf::Import& import) { return StandInFor(import.address); });
   WatchForLibcCopies(OnLibcCopy);

@@ -17,8 +17,10 @@ void RedirectLibc();
 void RedirectLibcCopies();
 
 // For a library that was loaded too late to interpose. Only the making and cancelling of threads is
-// redirected, also where it is bound already. Call it from a constructor.
-void RedirectThreadsAfterLateLoad();
+// redirected, and what would let us harm the host if we missed it: a seccomp filter, mlockall, and
+// a new action for our signal. That holds also where they are bound already. Call it from a
+// constructor.
+void RedirectAfterLateLoad();
 
 }  // namespace profrt::hooks
 

@@ -15,7 +15,7 @@ enum Kind : uint8_t {
   kMakesThread,
   kMakesC11Thread,
   kCancels,
-  // For that of another namespace.
+  // For that of another namespace. After a late load, a few of these are for our own too.
   kStartsLibc,
   kForks,
   kVforks,
@@ -83,7 +83,8 @@ inline constexpr auto kFunctions = std::to_array<Function>({
     {"sigsetmask", kSetsErrno}, {"signalfd", kSetsErrno}, {"sigqueue", kSetsErrno},
     {"mlockall", kSetsErrno}, {"setrlimit", kSetsErrno}, {"setrlimit64", kSetsErrno},
     {"prlimit", kSetsErrno}, {"prlimit64", kSetsErrno}, {"chroot", kSetsErrno},
-    {"setns", kSetsErrno}, {"close_range", kSetsErrno}, {"closefrom", kSetsErrno},
+    {"pivot_root", kSetsErrno}, {"setns", kSetsErrno}, {"close_range", kSetsErrno},
+    {"closefrom", kSetsErrno},
     {"posix_spawn", kSetsErrno}, {"posix_spawnp", kSearchesAndSpawns},
     {"pidfd_spawn", kSetsErrno}, {"pidfd_spawnp", kSearchesAndSpawns},
     {"syscall", kSyscall},

@@ -63,10 +63,19 @@ bool SharesWaits() {
 
 bool IsWanted(size_t number, size_t index) {
   const Kind kind = kFunctions[index].kind;
-  if (number == kOwnLibc) return kind <= kCancels;
+  if (number == kOwnLibc) {
+    const bool guards_host = kind == kVforks || kind == kClones || shared_hooks[index] != 0;
+    return kind <= kCancels || (guards_host && !hooking.is_hooked);
+  }
   if ((kind == kWaits || kind == kWaitsOnOwnObject) && !SharesWaits()) return false;
   if (kind < kSetsNoErrno) return kind <= kUnloads || hooking.is_hooked;
   return shared_hooks[index] != 0;
+}
+
+// After a late load the host's other uses of signals go past us, so it must not find these changed.
+bool CouldHarmUnseen(const Arguments& call) {
+  return call[0] == SYS_seccomp || call[0] == SYS_prctl || call[0] == SYS_mlockall ||
+         (call[0] == SYS_rt_sigaction && static_cast<int>(call[1]) == signals::kReserved);
 }
 
 template <typename Result, typename... Parameters, size_t... kIndex>
@@ -248,6 +257,7 @@ Detour ProfrtDecideNumbered(const Arguments& arguments, size_t number) {
     case kSetsNoErrno:
       return Detour::JumpTo(shared_hooks[index]);
     case kSyscall: {
+      if (!hooking.is_hooked && !CouldHarmUnseen(arguments)) break;
       const Detour detour = WithErrnoOf(libc, [&] { return ProfrtDecideSyscall(arguments); });
       if (detour.target == 0) return detour;
       break;
@@ -308,7 +318,7 @@ void InstallStandIns(size_t number, const LoadedElf& file) {
 }
 
 uintptr_t StandInFor(uintptr_t address) {
-  for (size_t index = 0; IsWanted(kOwnLibc, index) && address != 0; ++index) {
+  for (size_t index = 0; index < kFunctions.size() && address != 0; ++index) {
     if (libcs[kOwnLibc].originals[index] == address) return StandIn(kOwnLibc, index);
   }
   return address;

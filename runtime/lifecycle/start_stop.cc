@@ -20,6 +20,7 @@
 #include "runtime/session/file_use.h"
 #include "runtime/settings/own_config.h"
 #include "runtime/signals/host_signals.h"
+#include "runtime/signals/kernel_traits.h"
 #include "runtime/sources/sources.h"
 #include "runtime/threads/fork_safe_lock.h"
 #include "runtime/unwind/libunwind_engine.h"
@@ -82,6 +83,9 @@ Result PrepareOnce() {
     return Failure(ENOTSUP, "the dynamic loader is not one that profrt knows");
   if (SignalMayCutWaits() && !hooking.is_hooked) {
     return Failure(ENOTSUP, "wall mode needs the library linked or preloaded, not loaded later");
+  }
+  if (!hooking.is_hooked && signals::ReadKernelTraits(true).exec_keeps_timer_signals) {
+    return Failure(ENOTSUP, "this kernel needs the library linked or preloaded, not loaded later");
   }
   if (!IsAllowed(SYS_rt_sigreturn))
     return Failure(EPERM, "a seccomp filter forbids signal handlers");

@@ -34,16 +34,15 @@ uint32_t VersionInVdso() {
 
 PROFRT_CHILD_PAGE constinit KernelTraits kernel_traits = {};
 
-void ReadKernelTraits(bool has_cpu_timers) {
+KernelTraits ReadKernelTraits(bool has_cpu_timers) {
   constexpr uint32_t kFirstThatFinishesForks = 0x041300;
   const uint32_t version = VersionInVdso();
-  kernel_traits = {
-      .cpu_timers_cut_calls = has_cpu_timers && version < kFirstKernelThatDefersCpuTimers,
-      .signals_restart_forks = version < kFirstThatFinishesForks,
-      .exec_keeps_timer_signals = version == 0,
-      .takes_any_stack = version == 0,
-      .patches_calls = version == 0 && getauxval(AT_SYSINFO_EHDR) != 0,
-      .counts_whole_ticks = version == 0};
+  return {.cpu_timers_cut_calls = has_cpu_timers && version < kFirstKernelThatDefersCpuTimers,
+          .signals_restart_forks = version < kFirstThatFinishesForks,
+          .exec_keeps_timer_signals = version == 0,
+          .takes_any_stack = version == 0,
+          .patches_calls = version == 0 && getauxval(AT_SYSINFO_EHDR) != 0,
+          .counts_whole_ticks = version == 0};
 }
 
 }  // namespace profrt::signals

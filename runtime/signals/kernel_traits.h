@@ -25,11 +25,10 @@ struct KernelTraits {
   // CPU clocks advance by whole ticks, so a thread may have used more time than has passed.
   bool counts_whole_ticks;
 };
-extern constinit KernelTraits kernel_traits;
+extern constinit KernelTraits kernel_traits;  // Set at the end of loading.
 
-// Called once, at load. In wall mode, whose signals cut calls on any kernel, the first trait is
-// left out.
-void ReadKernelTraits(bool has_cpu_timers);
+// In wall mode, whose signals cut calls on any kernel, the first trait is left out.
+KernelTraits ReadKernelTraits(bool has_cpu_timers);
 
 }  // namespace profrt::signals
 

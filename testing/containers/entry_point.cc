@@ -32,6 +32,8 @@
 
 PROFRT_DEFINE_BURNER(burn)
 
+extern "C" int pivot_root(const char* root, const char* old_root);
+
 namespace {
 
 constexpr uid_t kNobody = 65534;
@@ -247,6 +249,8 @@ bool DoWith(std::string_view verb, char* word, char* self) {
     }
   } else if (verb == "chroot") {
     Check(chroot(word) == 0, "chroot");
+  } else if (verb == "pivot-root") {
+    Check(chdir(word) == 0 && pivot_root(".", ".") == 0, "pivot_root");
   } else if (verb == "chroot-unseen") {
     Check(UnseenSyscall(SYS_chroot, word) == 0, "chroot");
   } else if (verb == "remove") {

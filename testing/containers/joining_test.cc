@@ -140,6 +140,13 @@ TEST_F(Joining, AProgramThatHidesItsPathBeforeItWorks) {
   }
 }
 
+TEST_F(Joining, AProgramThatPivotsItsRootBeforeItWorks) {
+  Succeeding("mkdir empty && ln -s server link");
+  const std::string with_mount = "unshare --mount sh -c 'mount --bind empty empty && ";
+  if (Shell(with_mount + "./server pivot-root empty'").status != 0) GTEST_SKIP() << "cannot pivot";
+  ExpectSampledInSilence(with_mount + "./link remove link pivot-root empty burn 0.1'");
+}
+
 TEST_F(Joining, DownAChainOfScripts) {
   WriteScript("start", "#!/bin/sh\n./SERVER\nexec 3>&- 9>&-\nexec ./more\n");
   WriteScript("more",

@@ -93,7 +93,7 @@ TEST(CoreDump, HoldsTheHostsOwnFault) {
   const Outcome crash = Execute({"env", "-C", directory, "prlimit", "--core=unlimited", "env",
                                  "LD_PRELOAD=" + DataPath("testing/faults/libprofrt_drill.so"),
                                  "PROFRT_OUT=" + path, "PROFRT_SIZE=1M", Victim(), "crash"});
-  if (WIFEXITED(crash.status)) GTEST_SKIP() << crash.err;
+  if (crash.err.starts_with("prlimit")) GTEST_SKIP() << crash.err;
   ASSERT_EQ(crash.status, SIGSEGV | WCOREFLAG);
   EXPECT_GT(ReadRecording(path).SecondsIn("[truncated]"), 0);
   const Outcome read =

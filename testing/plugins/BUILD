@@ -86,6 +86,7 @@ cc_test(
         ":rpath_host",
         ":unseen_host",
         "//testing/support:burn.h",
+        "//testing/systems:libunknown_kernel.so",
     ],
     deps = ["//testing/support"],
 )

@@ -13,6 +13,7 @@
 #include <csetjmp>
 #include <csignal>
 #include <cstddef>
+#include <cstdint>
 
 #include "testing/plugins/scenario.h"
 
@@ -96,6 +97,27 @@ void ResetSignals() {
   BurnAndTell();
 }
 
+// libc's own functions refuse its reserved signals, so programs that reset all go round them.
+void ResetSignalsRaw() {
+  const auto reset = [] {
+    const uint64_t default_action[4] = {};
+    for (int signo = 1; signo < NSIG; ++signo)
+      syscall(SYS_rt_sigaction, signo, default_action, nullptr, sizeof(uint64_t));
+  };
+  reset();
+  BurnAndTell();
+  Cancel();
+  const pid_t child = vfork();
+  if (child == 0) reset(), _exit(0);
+  CHECK(waitpid(child, nullptr, 0) == child);
+  pthread_t thread;
+  const auto sleeper = [](void*) -> void* {
+    for (;;) pause();
+  };
+  CHECK(pthread_create(&thread, nullptr, sleeper, nullptr) == 0 && usleep(20'000) == 0);
+  CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, nullptr) == 0);
+}
+
 // The fortified jump aborts if it does not know that it leaves an alternate stack.
 void AlternateStack() {
   static sigjmp_buf target;
@@ -172,6 +194,7 @@ extern "C" void RunScenario(const char* name) {
                   {"vfork", Vfork},
                   {"cancel", Cancel},
                   {"reset_signals", ResetSignals},
+                  {"reset_signals_raw", ResetSignalsRaw},
                   {"alternate_stack", AlternateStack},
                   {"keys", Keys},
                   {"prctl_filter", [] { ForbidTimers(true); }},

@@ -31,6 +31,14 @@ void Use(void* handle) {
 void DeepBound() { Use(dlopen(plugin, RTLD_NOW | RTLD_DEEPBIND)); }
 void Namespace() { Use(dlmopen(LM_ID_NEWLM, plugin, RTLD_NOW)); }
 
+// With profrt neither linked nor preloaded.
+void LoadProfiler() { CHECK(dlopen(getenv("LATE_LIBRARY"), RTLD_NOW) != nullptr); }
+void AfterProfiler() { LoadProfiler(), Use(dlopen(plugin, RTLD_LAZY)); }
+void BeforeProfiler() {
+  void* const handle = dlopen(plugin, RTLD_NOW);
+  LoadProfiler(), Use(handle);
+}
+
 // Each libc installs its own handler on the reserved signal.
 void BothLibcs() {
   Use(dlopen(plugin, RTLD_NOW));
@@ -145,6 +153,8 @@ int main(int argc, char** argv) {
                      {"namespace", Namespace},
                      {"namespace_lazy", [] { Use(dlmopen(LM_ID_NEWLM, plugin, RTLD_LAZY)); }},
                      {"namespace_in_child", [] { InChild(Namespace); }},
+                     {"after_profiler", AfterProfiler},
+                     {"before_profiler", BeforeProfiler},
                      {"unhooked", ListUnhooked},
                      {"both_libcs", BothLibcs},
                      {"many_namespaces", ManyNamespaces},

@@ -36,7 +36,9 @@ class PluginScenario : public ::testing::TestWithParam<std::tuple<std::string, s
 
 TEST_P(PluginScenario, RunsAsItWouldAndIsSampled) {
   const auto& [way, scenario] = GetParam();
-  const ProfiledRun run = Profile({Host(), way, kPlugin, scenario});
+  const ProfiledRun run =
+      Profile({Host(), way, kPlugin, scenario}, {{"LATE_LIBRARY", LibraryPath()}},
+              way.ends_with("_profiler") ? Linkage::kLinked : Linkage::kPreloaded);
   EXPECT_EQ(run.outcome.err, "");
   ExpectBurnSeen(run);
 }
@@ -45,11 +47,17 @@ std::string NameOf(const ::testing::TestParamInfo<PluginScenario::ParamType>& te
   return std::get<0>(test.param) + "_" + std::get<1>(test.param);
 }
 
-INSTANTIATE_TEST_SUITE_P(Calls, PluginScenario,
-                         ::testing::Combine(::testing::Values("deep", "namespace"),
-                                            ::testing::Values("thread", "c11_thread", "fork",
-                                                              "vfork", "cancel", "reset_signals",
-                                                              "alternate_stack", "keys",
+INSTANTIATE_TEST_SUITE_P(
+    Calls, PluginScenario,
+    ::testing::Combine(::testing::Values("deep", "namespace"),
+                       ::testing::Values("thread", "c11_thread", "fork", "vfork", "cancel",
+                                         "reset_signals", "reset_signals_raw", "alternate_stack",
+                                         "keys", "prctl_filter", "seccomp_filter")),
+    NameOf);
+
+INSTANTIATE_TEST_SUITE_P(LateLoad, PluginScenario,
+                         ::testing::Combine(::testing::Values("after_profiler", "before_profiler"),
+                                            ::testing::Values("vfork", "reset_signals_raw",
                                                               "prctl_filter", "seccomp_filter")),
                          NameOf);
 
@@ -178,6 +186,17 @@ TEST(UnseenThread, TheKernelsWorkerIsLeftAlone) {
 }
 
 TEST(LateLoad, ADeepBoundLibraryDoesNotForwardToItself) { ExpectBurnSeen(LoadedLate("late_deep")); }
+
+// As under gVisor.
+TEST(LateLoad, IsRefusedWhereASampleCouldOutlastAnExec) {
+  const Outcome outcome = Execute({Host(), "after_profiler", kPlugin, "nothing"},
+                                  {{"LD_PRELOAD", DataPath("testing/systems/libunknown_kernel.so")},
+                                   {"LATE_LIBRARY", LibraryPath()},
+                                   {"PROFRT_OUT", FreshPath("profile")}});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_NE(outcome.err.find("needs the library linked or preloaded"), std::string::npos)
+      << outcome.err;
+}
 
 TEST(LateLoad, LaterThreadsAreSampledAndCancellingEndsNothing) {
   ExpectBurnSeen(LoadedLate("late"));

@@ -62,6 +62,9 @@ TEST(StandIns, NoMoreIsLockedThanThroughOurOwnLibc) {
   if (geteuid() != 0 || Execute(command("namespace")).out.empty())
     GTEST_SKIP() << "needs the right to lock memory";
   EXPECT_NEAR(added_kilobytes("namespace"), added_kilobytes("deep"), 1024);
+  const ProfiledRun late =
+      Profile(command("before_profiler"), {{"LATE_LIBRARY", LibraryPath()}}, Linkage::kLinked);
+  EXPECT_NEAR(std::stod(late.outcome.out), std::stod(Profile(command("deep")).outcome.out), 1024);
 }
 
 TEST(StandIns, CallbacksAreSampled) {

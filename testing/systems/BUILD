@@ -6,7 +6,10 @@ cc_binary(
     name = "libunknown_kernel.so",
     srcs = ["unknown_kernel.cc"],
     linkshared = True,
-    visibility = ["//testing/hosts:__pkg__"],
+    visibility = [
+        "//testing/hosts:__pkg__",
+        "//testing/plugins:__pkg__",
+    ],
 )
 
 cc_binary(
