@@ -48,16 +48,16 @@ class SiteCache {
     using Bucket = std::array<Entry, 4>;
     friend class SiteCache;
 
-    // Which entry matches cannot be predicted, so this does not branch.
+    // Which entry matches cannot be predicted, so this selects one. That either does can be, so a
+    // walk goes on with the value while that is being checked.
     static uint64_t Pick(const Entry& first, const Entry& second, uint64_t key) {
-      const auto matches = [key](const Entry& entry, uint64_t value) {
-        return -uint64_t{(entry.check.load(std::memory_order_relaxed) ^ value) == key};
-      };
       const uint64_t one = first.value.load(std::memory_order_relaxed);
       const uint64_t other = second.value.load(std::memory_order_relaxed);
-      // Two writers may each have added the key, and not with the same value.
-      const uint64_t is_first = matches(first, one);
-      return (one & is_first) | (other & matches(second, other) & ~is_first);
+      const uint64_t wanted_one = first.check.load(std::memory_order_relaxed) ^ key;
+      const uint64_t wanted_other = second.check.load(std::memory_order_relaxed) ^ key;
+      if (std::min(one ^ wanted_one, other ^ wanted_other) != 0) [[unlikely]]
+        return 0;
+      return __builtin_expect_with_probability(one == wanted_one, true, 0.5) ? one : other;
     }
 
     static uint64_t FindIn(const Bucket& bucket, uint64_t key) {

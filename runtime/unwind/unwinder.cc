@@ -47,45 +47,63 @@ class Walker {
 
   template <bool kIsFast>
   [[gnu::always_inline]] Walk Run(std::span<uint32_t> ids, NativeFrame* frames) {
-    Frame frame = Adopt(0);
-    Site site = sites_.Find(frame.pc, Sites::Use::kExecuting);
-    const auto keep = [&](size_t depth) {
-      ids[depth] = site.id();
-      if (frames != nullptr) frames[depth] = {frame.pc, frame.sp};
-    };
-    keep(0);
-    uintptr_t prefetched = 0;
-    Rule last = Rule::kOutermost;
-    for (size_t depth = 0;; ++depth) {
+    Position at = {Adopt(0)};
+    at.site = sites_.Find(at.frame.pc, Sites::Use::kExecuting);
+    Keep(at, ids, frames);
+    for (;; ++at.depth) {
+      if (kIsFast && !LeavePlainFrames(at, ids, frames)) return {at.depth + 1, WalkEnd::kFailed};
       // The later passes need every register.
       const Rule rule =
-          kIsFast || site.rule() != kInferredRecordRule ? site.rule() : Rule::kNoTable;
-      if (kIsFast && rule.kind() <= Rule::kFromFramePointer && depth < ids.size()) [[likely]] {
-        keep(depth);
-        if (!rule.Step(memory_, frame)) return {depth + 1, WalkEnd::kFailed};
-        if (frame.sp > prefetched) [[unlikely]]
-          prefetched = Prefetch(frame.sp - (kHasLinkRegister ? 0 : sizeof(uintptr_t)));
-      } else {
-        if (last == kInferredRecordRule) NoteGuess(frame, /*is_from_record=*/true);
-        if (rule.kind() == Rule::kBottom) {
-          met_null_return_ = frame.pc + 1 == 0;
-          if (!met_null_return_ || !has_followed_record_) return {depth, WalkEnd::kWhole};
-        }
-        if (rule.kind() >= Rule::kNotCode) return {depth, WalkEnd::kFailed};
-        if (depth == ids.size()) return {depth, WalkEnd::kTruncated};
-        keep(depth);
-        if (rule.kind() == Rule::kOutermost) return {depth + 1, WalkEnd::kWhole};
-        Frame copy = frame;  // Lets `frame` stay in registers.
-        if (const std::optional<WalkEnd> end = LeaveUnusual(rule, depth, copy))
-          return {depth + 1, *end};
-        frame = copy;
+          kIsFast || at.site.rule() != kInferredRecordRule ? at.site.rule() : Rule::kNoTable;
+      if (rule.kind() == Rule::kBottom) {
+        met_null_return_ = at.frame.pc + 1 == 0;
+        if (!met_null_return_ || !has_followed_record_) return {at.depth, WalkEnd::kWhole};
       }
-      last = rule;
-      site = sites_.Find(frame.pc, Sites::Use::kCaller);
+      if (rule.kind() >= Rule::kNotCode) return {at.depth, WalkEnd::kFailed};
+      if (at.depth == ids.size()) return {at.depth, WalkEnd::kTruncated};
+      Keep(at, ids, frames);
+      if (rule.kind() == Rule::kOutermost) return {at.depth + 1, WalkEnd::kWhole};
+      if (const std::optional<WalkEnd> end = LeaveUnusual(rule, at.depth, at.frame))
+        return {at.depth + 1, *end};
+      at.site = sites_.Find(at.frame.pc, Sites::Use::kCaller);
     }
   }
 
  private:
+  struct Position {
+    Frame frame;
+    Site site{0};
+    size_t depth = 0;
+  };
+
+  [[gnu::always_inline]] static void Keep(const Position& at, std::span<uint32_t> ids,
+                                          NativeFrame* frames) {
+    ids[at.depth] = at.site.id();
+    if (frames != nullptr) frames[at.depth] = {at.frame.pc, at.frame.sp};
+  }
+
+  // Most of a walk, apart from the rest so that its state stays in registers. False if a step
+  // fails.
+  [[gnu::hot]] [[gnu::noinline]] bool LeavePlainFrames(Position& position, std::span<uint32_t> ids,
+                                                       NativeFrame* frames) {
+    Position at = position;
+    Rule last = Rule::kOutermost;
+    for (; at.site.rule().kind() <= Rule::kFromFramePointer && at.depth < ids.size(); ++at.depth) {
+      Keep(at, ids, frames);
+      last = at.site.rule();
+      if (!last.Step(memory_, at.frame)) [[unlikely]] {
+        position.depth = at.depth;
+        return false;
+      }
+      if (at.frame.sp > prefetched_) [[unlikely]]
+        Prefetch(at.frame.sp - (kHasLinkRegister ? 0 : sizeof(uintptr_t)));
+      at.site = sites_.Find(at.frame.pc, Sites::Use::kCaller);
+    }
+    position = at;
+    if (last == kInferredRecordRule) NoteGuess(position.frame, /*is_from_record=*/true);
+    return true;
+  }
+
   // Continues from registers_, whose pc lies `past` bytes beyond the frame's instruction.
   Frame Adopt(uintptr_t past) {
     const Frame frame =
@@ -99,12 +117,11 @@ class Walker {
     return frame;
   }
 
-  // Returns how far up the stack that has seen to. The page must hold a slot of a live frame: a
-  // host may have protected others.
-  [[gnu::hot]] [[gnu::noinline]] uintptr_t Prefetch(uintptr_t slot) {
+  // The page must hold a slot of a live frame: a host may have protected others.
+  [[gnu::hot]] [[gnu::noinline]] void Prefetch(uintptr_t slot) {
     const AddressRange part = memory_.KnownPart(slot, Sites::kMaxPrefetched);
     sites_.Prefetch(part);
-    return part.end != 0 ? part.end : UINTPTR_MAX;
+    prefetched_ = part.end != 0 ? part.end : UINTPTR_MAX;
   }
 
   // These are empty if the walk goes on.
@@ -277,6 +294,7 @@ class Walker {
   uintptr_t registers_pc_ = 0;
   const ucontext_t& context_;
   Pass pass_;
+  uintptr_t prefetched_ = 0;  // How far up the stack Prefetch() has seen to.
   bool was_interrupted_ = true;
   // The last frame that was found without a table.
   uintptr_t guessed_sp_ = 0;
