@@ -79,7 +79,7 @@ class SiteCache {
   // Keys must be well mixed in their upper half. This makes one from an address, and never maps two
   // addresses to the same key.
   static uint64_t Key(uint64_t salt, uintptr_t address) {
-    return (address ^ salt) * 0x9e3779b97f4a7c15;
+    return (address + salt) * 0x9e3779b97f4a7c15;
   }
 
  private:
