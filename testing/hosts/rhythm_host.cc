@@ -8,6 +8,8 @@
 //   rhythm_host dodgers            brief threads, of which only some meet a tick
 //   rhythm_host rivals N           threads that keep reading their CPU clock, on one processor with
 //                                  N that spin
+//   rhythm_host phases N           a thread that works steadily, then yields, then naps, beside
+//   those
 //
 // Each prints "FUNCTION CPU ELAPSED CALLS" for the functions that it times.
 
@@ -78,6 +80,12 @@ NAMED First(double seconds) { Spin(seconds); }
 NAMED Second(double seconds) { Spin(seconds); }
 NAMED ReadsClockFirst(double seconds) { UseCpu(seconds, 20e-6); }
 NAMED ReadsClockSecond(double seconds) { UseCpu(seconds, 100e-6); }
+NAMED Yields(double seconds) {
+  for (int i = 0; i < seconds / 1e-3; ++i) Spin(1e-3), sched_yield();
+}
+NAMED Dozes(double seconds) {
+  for (int i = 0; i < seconds / 1e-3; ++i) Spin(1e-3), usleep(100);
+}
 NAMED Naps(double seconds) {
   if (usleep(static_cast<useconds_t>(seconds * 1e6)) != 0) err(1, "usleep");
 }
@@ -166,13 +174,20 @@ void Dodgers() {
   }
 }
 
-void AmongRivals(int rivals) {
+void StartRivals(int rivals) {
   cpu_set_t one = {};
   CPU_SET(sched_getcpu(), &one);
   if (sched_setaffinity(0, sizeof one, &one) != 0) err(1, "sched_setaffinity");
   for (int i = 0; i < rivals; ++i) std::thread([] { Spin(1e9); }).detach();
+}
+
+void ReadClocks() {
   for (int i = 0; i < 10; ++i)
     std::thread([] { TIME(ReadsClockFirst, 0.05), TIME(ReadsClockSecond, 0.05); }).join();
+}
+
+void InPhases() {
+  for (int i = 0; i < 10; ++i) TIME(First, 0.25), TIME(Yields, 0.05), TIME(Dozes, 0.05);
 }
 
 }  // namespace
@@ -188,9 +203,13 @@ int main(int argc, char** argv) {
   } else if (kind == "dodgers") {
     Dodgers();
   } else if (kind == "rivals" && argc == 3) {
-    AmongRivals(atoi(argv[2]));
+    StartRivals(atoi(argv[2]));
+    ReadClocks();
+  } else if (kind == "phases" && argc == 3) {
+    StartRivals(atoi(argv[2]));
+    InPhases();
   } else {
-    errx(2, "usage: rhythm_host periodic WAIT MS | stuck | crowd | dodgers | rivals N");
+    errx(2, "usage: rhythm_host periodic WAIT MS | stuck | crowd | dodgers | rivals N | phases N");
   }
   for (const auto& [name, total] : totals) {
     dprintf(STDOUT_FILENO, "%s %f %f %d\n", name.c_str(), total.cpu, total.elapsed, total.calls);

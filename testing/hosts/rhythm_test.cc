@@ -121,6 +121,17 @@ TEST(ThreadsThatReadTheirClock, AreSampledOnACrowdedProcessor) {
   }
 }
 
+TEST(PhasesThatYieldOrSleep, KeepTheirTimeOnACrowdedProcessor) {
+  if (!HasPerfEvents()) GTEST_SKIP() << "perf events are denied";
+  const ProfiledRun run = Profile({Host(), "phases", "4"});
+  const std::map<std::string, Truth> truths = Truths(run.outcome);
+  ASSERT_EQ(truths.size(), 3);
+  for (const auto& [function, truth] : truths) {
+    EXPECT_NEAR(run.recording.SecondsIn(function), truth.cpu, Tolerance(run.recording, truth))
+        << function;
+  }
+}
+
 TEST(BriefThreads, NeverGetEachOthersTime) {
   const ProfiledRun run = Profile({Host(), "dodgers"});
   const Truth truth = Truths(run.outcome).at("Second");
