@@ -116,10 +116,8 @@ PROFRT_EXPORT int chroot(const char* path) noexcept {
   return KeepingAccess([&] { return Next().chroot(path); });
 }
 
-// No header declares it.
 PROFRT_EXPORT int pivot_root(const char* root, const char* old_root) noexcept {
-  return static_cast<int>(
-      KeepingAccess([&] { return Next().syscall(SYS_pivot_root, root, old_root); }));
+  return KeepingAccess([&] { return Next().pivot_root(root, old_root); });
 }
 
 PROFRT_EXPORT int setns(int fd, int kinds) noexcept {

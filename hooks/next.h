@@ -51,6 +51,9 @@
 #define PROFRT_ALIAS(name, hook) \
   asm(".globl " #name "\n.type " #name ", @function\n.set " #name ", " #hook)
 
+// No header of libc's declares it.
+PROFRT_EXPORT int pivot_root(const char* root, const char* old_root) noexcept;
+
 // Obsolete calls are hooked too.
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
@@ -59,7 +62,7 @@
   X(__libc_start_main) X(_exit) X(dl_iterate_phdr) X(syscall) X(prctl)                            \
   X(fork) X(vfork) X(clone) X(daemon) X(wait4) X(waitid) X(system) X(pclose)                      \
   X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp)               \
-  X(popen) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(setns)                       \
+  X(popen) X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) X(pivot_root) X(setns)         \
   X(sigaction) X(sigprocmask) X(sighold) X(signalfd) X(sigwait) X(siglongjmp)                     \
   X(nanosleep) X(clock_nanosleep) X(sleep) X(usleep) X(pause)                                     \
   X(poll) X(ppoll) X(select) X(pselect) X(epoll_wait) X(epoll_pwait)                              \

@@ -74,7 +74,10 @@ bool IsWanted(size_t number, size_t index) {
 
 // After a late load the host's other uses of signals go past us, so it must not find these changed.
 bool CouldHarmUnseen(const Arguments& call) {
-  return call[0] == SYS_seccomp || call[0] == SYS_prctl || call[0] == SYS_mlockall ||
+  // A child that shares our memory would otherwise make those calls in its parent's name.
+  const bool makes_child =
+      static_cast<int64_t>(call[0]) == kSysVfork || call[0] == SYS_clone || call[0] == SYS_clone3;
+  return makes_child || call[0] == SYS_seccomp || call[0] == SYS_prctl || call[0] == SYS_mlockall ||
          (call[0] == SYS_rt_sigaction && static_cast<int>(call[1]) == signals::kReserved);
 }
 

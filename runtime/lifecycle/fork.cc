@@ -173,7 +173,11 @@ void ExpectSharedMemoryChild(Sharing sharing) {
 }
 
 bool IsInVforkSlow() {
-  const bool is_child = CurrentPid() != OwnPid();
+  // A sandbox may refuse getpid, which must not make the parent pass for its child.
+  const pid_t pid = CurrentPid();
+  const bool is_child = pid < 0 && current_thread != nullptr
+                            ? Syscall(SYS_gettid) != current_thread->tid
+                            : pid != OwnPid();
   // Before the child has run, this may be a handler that came just ahead of the vfork.
   if (!is_child && has_shared_child_run) may_be_in_vfork = shares_for_good;
   has_shared_child_run = has_shared_child_run || is_child;

@@ -49,6 +49,7 @@ class Attempts {
     return std::exchange(before_.*count, now) != now && interruptions.hosts == before_.hosts;
   }
 
+  // A timeout is by the host's clock, which libfaketime may speed up. So this asks libc.
   int64_t Now() const {
     timespec now = {};
     // Under a filter even the vDSO can be fatal: strict mode takes the cycle counter away.

@@ -154,21 +154,34 @@ void Keys() {
   CHECK(destroyed == &key && CountTimers() == timers);
 }
 
-// A timer for the new thread would be fatal.
-void ForbidTimers(bool uses_prctl) {
+void Forbid(uint32_t call, uint32_t action, bool uses_prctl) {
   sock_filter filter[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_timer_create, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, action),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
   const sock_fprog program = {sizeof filter / sizeof filter[0], filter};
   CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
   CHECK((uses_prctl ? prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program)
                     : syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program)) == 0);
+}
+
+// A timer for the new thread would be fatal.
+void ForbidTimers(bool uses_prctl) {
+  Forbid(SYS_timer_create, SECCOMP_RET_KILL_PROCESS, uses_prctl);
   RunAndJoin([](void*) -> void* { return nullptr; });
   InChild([] {});
   BurnAndTell();
+}
+
+// The first filter takes away the usual way to tell the parent from its child.
+void FiltersAroundVfork() {
+  Forbid(SYS_getpid, SECCOMP_RET_ERRNO | EPERM, true);
+  const pid_t child = vfork();
+  if (child == 0) _exit(0);
+  CHECK(waitpid(child, nullptr, 0) == child);
+  ForbidTimers(true);
 }
 
 extern "C" [[gnu::noinline]] void* Wait(void*) {
@@ -199,6 +212,7 @@ extern "C" void RunScenario(const char* name) {
                   {"keys", Keys},
                   {"prctl_filter", [] { ForbidTimers(true); }},
                   {"seccomp_filter", [] { ForbidTimers(false); }},
+                  {"filters_around_vfork", FiltersAroundVfork},
                   {"waits", [] { RunAndJoin(Wait); }}});
 }
 

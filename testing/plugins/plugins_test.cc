@@ -52,13 +52,15 @@ INSTANTIATE_TEST_SUITE_P(
     ::testing::Combine(::testing::Values("deep", "namespace"),
                        ::testing::Values("thread", "c11_thread", "fork", "vfork", "cancel",
                                          "reset_signals", "reset_signals_raw", "alternate_stack",
-                                         "keys", "prctl_filter", "seccomp_filter")),
+                                         "keys", "prctl_filter", "seccomp_filter",
+                                         "filters_around_vfork")),
     NameOf);
 
 INSTANTIATE_TEST_SUITE_P(LateLoad, PluginScenario,
                          ::testing::Combine(::testing::Values("after_profiler", "before_profiler"),
                                             ::testing::Values("vfork", "reset_signals_raw",
-                                                              "prctl_filter", "seccomp_filter")),
+                                                              "prctl_filter", "seccomp_filter",
+                                                              "filters_around_vfork")),
                          NameOf);
 
 INSTANTIATE_TEST_SUITE_P(
