@@ -113,7 +113,11 @@ void ExpectTotalNearTruth(const ProfiledRun& run, double least_seconds) {
 }
 
 TEST(Executions, TheTimeBeforeOurConstructorIsCounted) {
-  ExpectTotalNearTruth(RunShape("executions", Linkage::kLinked), 0.2);
+  ProfiledRun run = RunShape("executions", Linkage::kLinked);
+  // An exit comes after the program has read its clock, and could make up for a missing load.
+  std::erase_if(run.recording.samples,
+                [](const Sample& sample) { return sample.Label("imputed") == "exit"; });
+  ExpectTotalNearTruth(run, 0.2);
 }
 
 // At 50 Hz a period is several ticks, and only a random first expiry is fair.
