@@ -26,7 +26,8 @@ bool IsUnmapped(uintptr_t address) {
        begin += 64 * kStackAlignment) {
     for (uint64_t found = FindLikelyReturnAddresses(begin, stack_part.end, ranges); found != 0;
          found &= found - 1) {
-      const uintptr_t step = begin + static_cast<uint32_t>(std::countr_zero(found)) * kStackAlignment;
+      const uintptr_t step =
+          begin + static_cast<uint32_t>(std::countr_zero(found)) * kStackAlignment;
       const uintptr_t slot = step + kStackAlignment - sizeof slot;
       cache_.Prefetch(Key(salt_, WithoutSignature(Memory::At(slot)) - 1, Use::kCaller));
     }
