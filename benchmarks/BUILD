@@ -82,6 +82,8 @@ cc_binary(
         "rows.h",
         "sample_rows.cc",
         "tool_rows.cc",
+        "turns.cc",
+        "turns.h",
     ],
     copts = DRIVER_COPTS,
     data = [

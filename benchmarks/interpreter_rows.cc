@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "benchmarks/rows.h"
+#include "benchmarks/turns.h"
 
 namespace profrt::benchmarks {
 namespace {
@@ -24,6 +25,8 @@ struct Language {
   Words command;
   std::string script;
   std::vector<Peer> peers;
+  // Not with a peer that samples from outside, by elapsed time.
+  bool takes_turns = true;
 };
 
 std::vector<Language> Languages() {
@@ -38,7 +41,8 @@ std::vector<Language> Languages() {
        python,
        "pauses.py",
        {{"Austin", Words{"austin", "--interval=4000", "--output=peer"} + python},
-        {"py-spy --native", py_spy + Words{"--native", "--"} + python, 0.05}}},
+        {"py-spy --native", py_spy + Words{"--native", "--"} + python, 0.05}},
+       false},
       {"php", php, "pauses.php", {{"Excimer", php + Words{"-dextension=excimer"}}}},
       {"ruby", ruby, "pauses.rb", {{"stackprof", Words{"env", "STACKPROF=1"} + ruby}}},
   };
@@ -48,7 +52,7 @@ Trial Overhead(const Rig& rig, const Words& command, const std::string& script) 
   const double seconds = rig.Seconds(kSeconds);
   return [=, argv = command + Words{rig.workloads + "/scripts/" + script, absl::StrCat(seconds)}](
              const Words& environment, const std::string& directory) -> absl::StatusOr<Metrics> {
-    const absl::StatusOr<Outcome> outcome = Run({argv, environment}, directory);
+    const absl::StatusOr<Outcome> outcome = RunInTurns({argv, environment}, directory);
     if (!outcome.ok()) return outcome.status();
     if (outcome->cpu_seconds < seconds) return absl::UnknownError("the work was not all counted");
     return Metrics{{kOverhead, (outcome->cpu_seconds - seconds) * 1e6 / (seconds * kDefaultHz)}};
@@ -78,8 +82,11 @@ Row LanguageRow(const Rig& rig, const Language& language) {
     arms.push_back(
         {peer.name, true, std::bind_front(Overhead(rig, peer.command, language.script), Words{})});
   }
-  return {language.name, "All CPU that sampling 30 frames of this language costs", arms,
-          std::bind_front(Compare, language.peers)};
+  return {.name = language.name,
+          .description = "All CPU that sampling 30 frames of this language costs",
+          .arms = arms,
+          .compare = std::bind_front(Compare, language.peers),
+          .takes_turns = language.takes_turns};
 }
 
 }  // namespace

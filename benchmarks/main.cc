@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -14,6 +15,7 @@
 #include "absl/strings/str_format.h"
 #include "benchmarks/files.h"
 #include "benchmarks/rows.h"
+#include "benchmarks/turns.h"
 
 namespace profrt::benchmarks {
 namespace {
@@ -131,18 +133,29 @@ bool Measure(const Row& row, int rounds, const ScratchDirectory& scratch, Result
   bool sound = true;
   std::set<const Arm*> failed;
   for (int round = 0; round < rounds; ++round) {
-    for (size_t turn = 0; turn < row.arms.size(); ++turn) {
+    std::map<const Arm*, absl::StatusOr<Metrics>> measured;
+    std::vector<std::function<void()>> trials;
+    for (size_t i = 0; i < row.arms.size(); ++i) {
       // Each round starts with another arm, so that none always follows the same one.
-      const Arm& arm = row.arms[(round + turn) % row.arms.size()];
+      const Arm& arm = row.arms[(round + i) % row.arms.size()];
       if (failed.contains(&arm)) continue;
-      const absl::StatusOr<Metrics> metrics = arm.measure(ScratchDirectory(scratch.path()).path());
-      if (Interrupted()) return false;
+      trials.emplace_back([&arm, &scratch, &metrics = measured[&arm]] {
+        if (!Interrupted()) metrics = arm.measure(ScratchDirectory(scratch.path()).path());
+      });
+    }
+    if (row.takes_turns) {
+      TakeTurns(trials);
+    } else {
+      for (const std::function<void()>& trial : trials) trial();
+    }
+    if (Interrupted()) return false;
+    for (const auto& [arm, metrics] : measured) {
       if (metrics.ok()) {
-        results.Record(arm, round, *metrics);
+        results.Record(*arm, round, *metrics);
       } else {
-        absl::PrintF("Failed with %s: %s\n\n", arm.name, metrics.status().message());
-        failed.insert(&arm);
-        sound &= arm.is_peer;
+        absl::PrintF("Failed with %s: %s\n\n", arm->name, metrics.status().message());
+        failed.insert(arm);
+        sound &= arm->is_peer;
       }
     }
   }

@@ -43,13 +43,6 @@ std::vector<char*> Pointers(const Words& words) {
   return pointers;
 }
 
-// perf would pass a signal on and then die of it, so what it runs is told instead.
-pid_t Addressee(pid_t pid) {
-  const std::string task = absl::StrCat("/proc/", pid, "/task/", pid);
-  const pid_t child = std::atoi(ReadFile(task + "/children").c_str());
-  return child > 0 && ReadFile(task + "/comm") == "perf\n" ? child : pid;
-}
-
 }  // namespace
 
 Words operator+(Words first, const Words& second) {
@@ -92,11 +85,20 @@ Process::~Process() {
 absl::Status Process::AwaitOutput(const std::string& text) {
   if (start_error_ != 0) return Failure(std::strerror(start_error_));
   while (!absl::StrContains(Output(), text)) {
-    if (EndsWithin(milliseconds(10)) || Interrupted() || steady_clock::now() - start_ > kPatience) {
-      return Failure("never said '" + text + "'");
-    }
+    if (!StillRunsAfter(milliseconds(10))) return Failure("never said '" + text + "'");
   }
   return absl::OkStatus();
+}
+
+bool Process::StillRunsAfter(milliseconds time) const {
+  return pid_ != 0 && !EndsWithin(time) && !Interrupted() &&
+         steady_clock::now() - start_ < kPatience;
+}
+
+pid_t Process::ProgramId() const {
+  const std::string task = absl::StrCat("/proc/", pid_, "/task/", pid_);
+  const pid_t child = std::atoi(ReadFile(task + "/children").c_str());
+  return child > 0 && ReadFile(task + "/comm") == "perf\n" ? child : pid_;
 }
 
 absl::StatusOr<Outcome> Process::Wait() {
@@ -122,7 +124,8 @@ absl::StatusOr<Outcome> Process::Wait() {
 }
 
 absl::StatusOr<Outcome> Process::Stop(int signo) {
-  if (pid_ != 0) kill(Addressee(pid_), signo);
+  // perf would pass the signal on and then die of it.
+  if (pid_ != 0) kill(ProgramId(), signo);
   return Wait();
 }
 

@@ -42,6 +42,10 @@ class Process {
   ~Process();
 
   absl::Status AwaitOutput(const std::string& text);
+  // False as soon as it has ended, and once it is no longer worth waiting for.
+  bool StillRunsAfter(std::chrono::milliseconds time) const;
+  // Of the process or, if that is perf, of what perf runs. Only while StillRunsAfter().
+  pid_t ProgramId() const;
 
   // Fails unless the exit status is 0 and neither the loader nor profrt has complained.
   absl::StatusOr<Outcome> Wait();

@@ -14,6 +14,7 @@
 #include "absl/strings/substitute.h"
 #include "benchmarks/files.h"
 #include "benchmarks/rows.h"
+#include "benchmarks/turns.h"
 
 namespace profrt::benchmarks {
 namespace {
@@ -22,7 +23,9 @@ constexpr double kSeconds = 4;
 constexpr char kCpu[] = "CPU, s";
 constexpr char kCpuPerRequest[] = "CPU per request, us";
 
-std::string WholeSeconds(const Rig& rig) { return absl::StrCat(std::ceil(rig.Seconds(kSeconds))); }
+std::string WholeSeconds(const Rig& rig) {
+  return absl::StrCat(std::ceil(rig.Seconds(kSeconds) * TurnTakers()));
+}
 
 // Gives 0 if `label` is not in `text`.
 double NumberAfter(const std::string& text, const std::string& label) {
@@ -41,7 +44,7 @@ struct Service {
 absl::StatusOr<Metrics> Serve(const Service& service, const std::string& directory) {
   Process server(service.server, directory);
   if (absl::Status ready = server.AwaitOutput(service.ready); !ready.ok()) return ready;
-  const absl::StatusOr<Outcome> load = Run({service.load}, directory);
+  const absl::StatusOr<Outcome> load = RunInTurns({service.load}, directory);
   if (!load.ok()) return load.status();
   const double requests = service.count_requests(load->output);
   if (requests <= 0) return absl::UnknownError("the load failed:\n" + load->output);
@@ -187,7 +190,7 @@ Row ServerRow(const Rig& rig, const std::string& name, const std::string& descri
         {"handler time over CPU time, %", Ratio(handler_us, results.Of(kTimed, kCpu)) / 1e4,
          at_most_percent}};
   };
-  return {name, description, arms, compare, programs};
+  return InTurns({name, description, arms, compare, programs});
 }
 
 constexpr char kTimePerExecution[] = "time per execution, us";

@@ -63,6 +63,7 @@ struct Row {
   std::vector<Arm> arms;
   std::function<std::vector<Comparison>(const Results&)> compare;
   std::vector<std::string> programs = {};  // The row is skipped unless these are installed.
+  bool takes_turns = false;                // See turns.h.
 };
 
 // Has no value for a round whose `baseline` is not positive, as noise can make a difference.

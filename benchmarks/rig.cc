@@ -14,6 +14,7 @@
 #include "benchmarks/handler_times.h"
 #include "benchmarks/median.h"
 #include "benchmarks/recorder.h"
+#include "benchmarks/turns.h"
 
 namespace profrt::benchmarks {
 namespace {
@@ -123,7 +124,7 @@ Profilers Rig::Contenders(Profiler::Kind peer_kind) const {
 Trial Rig::Workload(const Words& arguments, const std::string& program) const {
   return [argv = Words{workloads + "/" + program} + arguments](
              const Words& environment, const std::string& directory) -> absl::StatusOr<Metrics> {
-    const absl::StatusOr<Outcome> outcome = Run({argv, environment}, directory);
+    const absl::StatusOr<Outcome> outcome = RunInTurns({argv, environment}, directory);
     if (!outcome.ok()) return outcome.status();
     return ParseMetrics(outcome->output);
   };
@@ -152,6 +153,11 @@ std::vector<Arm> Rig::TimedArms(const Profilers& profilers, const Trial& trial) 
   std::vector<Arm> arms;
   for (const Profiler& profiler : profilers) arms.push_back(TimedArm(profiler, trial));
   return arms;
+}
+
+Row InTurns(Row row) {
+  row.takes_turns = true;
+  return row;
 }
 
 Profiler NoProfiler() { return {kNone, Profiler::kNoProfiler}; }

@@ -82,6 +82,9 @@ struct Rig {
   bool quick;
 };
 
+// For a row whose trials call RunInTurns(), as workloads do.
+Row InTurns(Row row);
+
 Profiler NoProfiler();
 // Adds perf, in the mode of the first.
 Profilers AndPerf(Profilers profilers);

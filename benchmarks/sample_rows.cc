@@ -162,7 +162,7 @@ std::vector<Row> SampleRows(const Rig& rig) {
   const Trial cold =
       Beside(std::thread::hardware_concurrency(), SweepMemory, Stacks(rig, {"sweep_mib=32"}));
   return {
-      Pause(rig),
+      InTurns(Pause(rig)),
       Handler(rig),
       {"shallow", "The handler on 5 frames, with those of start-up below them",
        rig.TimedArms(rig.Contenders(), Stacks(rig, {"depth=5"})), CompareHandlers},
