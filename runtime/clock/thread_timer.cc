@@ -64,9 +64,9 @@ bool ThreadTimer::Rearm(int64_t first_ns, int64_t interval_ns) {
          Syscall(SYS_timer_settime, state.id, TIMER_ABSTIME, &times, nullptr) == 0;
 }
 
-void ThreadTimer::Restart(const TimerSetting& setting) {
+bool ThreadTimer::Restart(const TimerSetting& setting) {
   const State state = state_;
-  if (state.has_timer != 0 && state.signo == setting.signo) Arm(state.id, setting);
+  return state.has_timer != 0 && state.signo == setting.signo && Arm(state.id, setting) == 0;
 }
 
 bool ThreadTimer::Surrender() {

@@ -5,6 +5,7 @@
 // - Later periods are primes around the mean, so no loop keeps in step with more than one of them.
 //   Runs grow longer, since a new event costs as much as ten samples.
 // - A huge page is worth 512 small ones. While faults bring those, nearly each is sampled.
+// - A thread that has stopped faulting is sampled at its very next fault.
 //
 // Signal safety: everything here may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_SOURCES_FAULT_PERIODS_H_
@@ -16,6 +17,8 @@
 namespace profrt {
 
 struct FaultRun {
+  enum class Kind : uint8_t { kOrdinary, kHugePages, kRest };
+
   static FaultRun First(uint32_t mean, uint64_t random) {
     return {1 + static_cast<uint32_t>(random % mean), mean, 1};
   }
@@ -32,13 +35,19 @@ struct FaultRun {
   // `is_first` of a burst of huge pages.
   static FaultRun OfHugePages(bool is_first) {
     const uint32_t period = is_first ? 1 : 7;
-    return {period, period, 128, true};
+    return {period, period, 128, Kind::kHugePages};
   }
+
+  // It is left at the host's first fault. The other samples are for faults of our own.
+  static FaultRun AtRest() { return {1, 1, 8, Kind::kRest}; }
+
+  bool is_of_huge_pages() const { return kind == Kind::kHugePages; }
+  bool is_at_rest() const { return kind == Kind::kRest; }
 
   uint32_t period;
   uint32_t weight;  // In faults, of each sample.
   uint16_t samples;
-  bool is_of_huge_pages = false;
+  Kind kind = Kind::kOrdinary;
 
  private:
   static bool IsPrime(uint32_t number) {

@@ -26,6 +26,9 @@ namespace {
 // again.
 constexpr uint8_t kTicksBetweenTries = 250;
 constexpr uint8_t kTicksBetweenSuspicions = 64;
+// A thread rests after so many ticks with no fault, which cost about as much as resting and waking.
+constexpr uint8_t kQuietTicks = 16;
+constexpr int64_t kTicksPerSignalAtRest = 32;
 // No processor clears or copies a huge page faster.
 constexpr int64_t kMaxBytesPerNs = 32;
 // After so many small pages in a row, a burst of huge ones is over.
@@ -51,6 +54,8 @@ struct State {
   uint8_t small_pages;  // In a row.
   uint8_t ticks_until_try;
   uint8_t ticks_until_suspicion;
+  uint8_t quiet_ticks;  // In a row.
+  bool is_timer_slow;
   bool is_started;    // In this session, and since any pause.
   bool is_refused;    // And counted as that.
   bool is_estimated;  // Since the tally was started.
@@ -70,6 +75,14 @@ bool LeavesHostRoomToLock(const Thread& thread) {
          (thread.slot + 1) * FaultEvent::kLockedPages * PageSize() <= limit.rlim_cur / 4;
 }
 
+void SetTimerPace(Thread& thread, bool is_slow) {
+  State& state = State::Of(thread);
+  if (state.is_timer_slow == is_slow) return;
+  TimerSetting setting = WantedTimer(thread, TimerSetting::kThreadCpu);
+  if (is_slow) setting.period_ns *= kTicksPerSignalAtRest;
+  if (SamplingTimer::Of(thread).timer().Restart(setting)) state.is_timer_slow = is_slow;
+}
+
 void BeginRun(const Session& session, Thread& thread, const FaultRun& run) {
   State& state = State::Of(thread);
   const int signo = signals::SamplingSignal();
@@ -78,6 +91,7 @@ void BeginRun(const Session& session, Thread& thread, const FaultRun& run) {
   if (error == 0) error = state.event.Open(thread.tid, signo, run);
   // Whoever stopped the session or moved the signal may have looked before the event was there.
   if (error != 0 || !IsProfiling() || signals::SamplingSignal() != signo) state.event.Close();
+  SetTimerPace(thread, state.event.is_open() && run.is_at_rest());
   state.small_pages = 0;
   state.is_estimated = error != 0;
   if (error == 0) return;
@@ -92,8 +106,10 @@ void BeginFirstRun(const Session& session, Thread& thread) {
 }
 
 void BeginNextRun(const Session& session, Thread& thread) {
+  const FaultRun& last = State::Of(thread).event.run();
+  if (last.is_at_rest()) return BeginFirstRun(session, thread);
   BeginRun(session, thread,
-           State::Of(thread).event.run().is_of_huge_pages
+           last.is_of_huge_pages()
                ? FaultRun::OfHugePages(false)
                : FaultRun::Next(session.store.fault_period(), SampleCount(thread), Random(thread)));
 }
@@ -151,10 +167,10 @@ void SampleFault(const Session& session, Thread& thread, const ucontext_t& conte
   const std::optional<SampledFault> fault = state.event.Take(pc);
   if (!fault || IsOwnCode(pc)) return;
   const FaultRun run = state.event.run();
-  if (run.is_of_huge_pages) return SampleAmongHugePages(session, thread, context, *fault);
+  if (run.is_of_huge_pages()) return SampleAmongHugePages(session, thread, context, *fault);
   if (fault->bytes == PageSize() || !fault->has_ended) {
     Record(session, thread, context, *fault, run.weight);
-    if (!fault->has_ended) BeginNextRun(session, thread);
+    if (!fault->has_ended || run.is_at_rest()) BeginNextRun(session, thread);
     return;
   }
   const int64_t since_tick = state.tally.Growth(ThreadFaults());
@@ -172,10 +188,20 @@ void LookForHugePages(const Session& session, Thread& thread, const ucontext_t& 
   if (state.ticks_until_suspicion != 0) {
     --state.ticks_until_suspicion;
   } else if (IsAfterFault(context) && faults * kSlowFaultNs <= session.tick_ns &&
-             !state.event.run().is_of_huge_pages) {
+             !state.event.run().is_of_huge_pages()) {
     state.ticks_until_suspicion = kTicksBetweenSuspicions;
     SuspectHugePages(session, thread, faults);
   }
+}
+
+// A burst of huge pages is counted only as it ends, so a thread does not rest within one.
+void RestIfQuiet(const Session& session, Thread& thread, int64_t faults) {
+  State& state = State::Of(thread);
+  const bool is_quiet = faults == 0 && state.event.run().kind == FaultRun::Kind::kOrdinary;
+  state.quiet_ticks = is_quiet ? state.quiet_ticks + 1 : 0;
+  if (state.quiet_ticks < kQuietTicks) return;
+  state.quiet_ticks = state.ticks_until_suspicion = 0;
+  BeginRun(session, thread, FaultRun::AtRest());
 }
 
 void Tick(const Session& session, Thread& thread, const ucontext_t& context, int64_t ticks) {
@@ -197,6 +223,7 @@ void Tick(const Session& session, Thread& thread, const ucontext_t& context, int
   state.tally.Start(count);
   if (!state.event.is_open()) return BeginFirstRun(session, thread);
   LookForHugePages(session, thread, context, faults);
+  RestIfQuiet(session, thread, faults);
 }
 
 }  // namespace
@@ -205,8 +232,8 @@ void PageFaultSource::Reset(Thread& thread) const {
   kCpuTimerSource.Reset(thread);
   State& state = State::Of(thread);
   state.event.Reset();
-  state.ticks_until_suspicion = 0;
-  state.is_started = state.is_refused = false;
+  state.ticks_until_suspicion = state.quiet_ticks = 0;
+  state.is_started = state.is_refused = state.is_timer_slow = false;
 }
 
 // Any other thread starts at its next tick.
@@ -244,7 +271,8 @@ void PageFaultSource::Sample(const Session& session, Thread& thread, const sigin
                              const ucontext_t& context) const {
   const ucontext_t& interrupted = signals::BelowUnstartedHandlers(context);
   if (SlotOfTimer(info)) {
-    Tick(session, thread, interrupted, 1 + int64_t{info.si_overrun});
+    const int64_t ticks_each = State::Of(thread).is_timer_slow ? kTicksPerSignalAtRest : 1;
+    Tick(session, thread, interrupted, (1 + int64_t{info.si_overrun}) * ticks_each);
   } else {
     SampleFault(session, thread, interrupted);
   }
@@ -255,7 +283,7 @@ void PageFaultSource::Sample(const Session& session, Thread& thread, const sigin
 void PageFaultSource::ChangePace(Thread& thread) const {
   kCpuTimerSource.ChangePace(thread);
   State::Of(thread).event.Close();
-  State::Of(thread).is_started = false;
+  State::Of(thread).is_started = State::Of(thread).is_timer_slow = false;
   SkipFaults();
   Arm(thread);
 }

@@ -6,6 +6,9 @@
 // sample. Where perf events are denied, the ticks also share out the thread's own count of its
 // faults (runtime/accounting/fault_tally.h).
 //
+// A warm server hardly faults, and those ticks would be most of what it pays. So a thread that has
+// been quiet for a while rests: its timer is slow until its next fault, which is always sampled.
+//
 // Signal safety: every method may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_SOURCES_PAGE_FAULTS_H_
 #define PROFRT_RUNTIME_SOURCES_PAGE_FAULTS_H_

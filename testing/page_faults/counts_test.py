@@ -69,6 +69,18 @@ class WithPerfEvents(FaultsCase):
         self.assertEqual([name for name, row in functions.items()
                           if row["self"] and row["module"].startswith("libprofrt")], [])
 
+    def test_the_first_fault_after_a_quiet_stretch_is_sampled_and_the_rest_are_fair(self):
+        truths = self.record("rests")
+        functions = self.functions()
+        self.assertEqual(functions["Few"]["new"], truths["lone"])
+        self.assert_within(functions["Touches"]["new"], truths["touched"], 0.1)
+
+    def test_huge_pages_after_a_quiet_stretch_count_at_their_size(self):
+        truths = self.record("rests", "huge")
+        if truths["huge"] < 0.9 * truths["touched"]:
+            self.skipTest("the kernel gave few huge pages")
+        self.assert_within(self.functions()["Touches"]["new"], truths["touched"], 0.25)
+
     def test_a_pause_is_left_out_of_the_samples_and_the_count(self):
         self.record("phases", PROFRT)
         functions = self.functions()

@@ -7,6 +7,7 @@
 //   brief            many children and threads with few faults each
 //   exec             a thread faults, and then a program that is executed does
 //   quiet            single faults between stretches of computing
+//   rests [huge]     long stretches of computing, each followed by a few faults
 //   kernel           a stretch each in user code, in system calls and in faults
 //   phases TOOL      faults before, during and after a pause
 //   forever          faults until it is killed
@@ -171,6 +172,24 @@ void Quiet() {
   Print("touched", memory.size());
 }
 
+void Rests(int advice) {
+  const Memory lone = Map(kPageSize);
+  const Memory burst = Map(advice == MADV_HUGEPAGE ? 48 * kMiB : 5000 * kPageSize, advice);
+  for (int round = 0; round < 8; ++round) {
+    Computes(0.15);
+    Few(lone);
+    Computes(0.15);
+    Touches(burst);
+    Print("lone", lone.size());
+    Print("touched", burst.size());
+    Print("huge", Mapped("AnonHugePages"));
+    Empty(lone);
+    Empty(burst);
+    // Small pages, which end a burst of huge ones.
+    Many(Map(100 * kPageSize));
+  }
+}
+
 void Kernel() {
   const Memory memory = Map(64 * kMiB);
   Computes(0.3);
@@ -212,6 +231,8 @@ int main(int argc, char** argv) {
     if (argc == 2) execl(argv[0], argv[0], "exec", "again", nullptr);
   } else if (kind == "quiet") {
     Quiet();
+  } else if (kind == "rests") {
+    Rests(argc > 2 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   } else if (kind == "kernel") {
     Kernel();
   } else if (kind == "phases" && argc > 2) {
