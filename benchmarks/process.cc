@@ -59,6 +59,7 @@ Process::Process(const Command& command, const std::string& directory)
       Words(command.environment.begin(), wrapper) +
       Words{"HOME=" + directory, "TMPDIR=" + directory, "PATH=" + SearchPath()};
   const Words argv = Words(wrapper, command.environment.end()) + command.argv;
+  is_perf_ = argv[0] == "perf";
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addchdir_np(&actions, directory.c_str());
@@ -95,10 +96,10 @@ bool Process::StillRunsAfter(milliseconds time) const {
          steady_clock::now() - start_ < kPatience;
 }
 
-pid_t Process::ProgramId() const {
-  const std::string task = absl::StrCat("/proc/", pid_, "/task/", pid_);
-  const pid_t child = std::atoi(ReadFile(task + "/children").c_str());
-  return child > 0 && ReadFile(task + "/comm") == "perf\n" ? child : pid_;
+bool Process::Suspend() const { return pid_ != 0 && !is_perf_ && kill(pid_, SIGSTOP) == 0; }
+
+void Process::Resume() const {
+  if (pid_ != 0) kill(pid_, SIGCONT);
 }
 
 absl::StatusOr<Outcome> Process::Wait() {
@@ -127,6 +128,12 @@ absl::StatusOr<Outcome> Process::Stop(int signo) {
   // perf would pass the signal on and then die of it.
   if (pid_ != 0) kill(ProgramId(), signo);
   return Wait();
+}
+
+pid_t Process::ProgramId() const {
+  const std::string children = absl::StrCat("/proc/", pid_, "/task/", pid_, "/children");
+  const pid_t child = is_perf_ ? std::atoi(ReadFile(children).c_str()) : 0;
+  return child > 0 ? child : pid_;
 }
 
 bool Process::EndsWithin(milliseconds limit) const {

@@ -44,19 +44,23 @@ class Process {
   absl::Status AwaitOutput(const std::string& text);
   // False as soon as it has ended, and once it is no longer worth waiting for.
   bool StillRunsAfter(std::chrono::milliseconds time) const;
-  // Of the process or, if that is perf, of what perf runs. Only while StillRunsAfter().
-  pid_t ProgramId() const;
+  // Stops it, without its children. False if it is perf, whose recording ends once its child stops.
+  bool Suspend() const;
+  void Resume() const;
 
   // Fails unless the exit status is 0 and neither the loader nor profrt has complained.
   absl::StatusOr<Outcome> Wait();
   absl::StatusOr<Outcome> Stop(int signo);
 
  private:
+  // Of the process or, if that is perf, of what perf runs.
+  pid_t ProgramId() const;
   bool EndsWithin(std::chrono::milliseconds limit) const;
   std::string Output() const;
   absl::Status Failure(const std::string& what) const;
 
   std::string name_;
+  bool is_perf_;
   int output_file_;
   int start_error_;
   pid_t pid_ = 0;  // 0 unless there is a child to reap.

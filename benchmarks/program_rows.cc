@@ -59,7 +59,7 @@ absl::StatusOr<int> FreeLoopbackPort() {
   address.sin_family = AF_INET;
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   socklen_t size = sizeof address;
-  const int probe = socket(AF_INET, SOCK_STREAM, 0);
+  const int probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
   const bool bound = bind(probe, reinterpret_cast<sockaddr*>(&address), size) == 0 &&
                      getsockname(probe, reinterpret_cast<sockaddr*>(&address), &size) == 0;
   close(probe);
@@ -125,7 +125,8 @@ absl::StatusOr<Metrics> Postgresql(const Rig& rig, const Words& load_options,
   chmod(directory.c_str(), 0700);
   Words as_owner = {"env"};
   if (geteuid() == 0) {
-    const passwd* user = getpwnam("nobody");
+    // Once, as the arms set up at the same time.
+    static const passwd* const user = getpwnam("nobody");
     if (user == nullptr || chown(directory.c_str(), user->pw_uid, user->pw_gid) != 0) {
       return absl::FailedPreconditionError("cannot hand the directory to the user nobody");
     }

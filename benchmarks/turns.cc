@@ -1,7 +1,5 @@
 #include "benchmarks/turns.h"
 
-#include <signal.h>
-
 #include <atomic>
 #include <chrono>
 #include <latch>
@@ -66,11 +64,10 @@ absl::StatusOr<Outcome> RunInTurns(const Command& command, const std::string& di
   circle->AwaitTurn();
   Process process(command, directory);
   while (process.StillRunsAfter(kTurn)) {
-    const pid_t program = process.ProgramId();
-    kill(program, SIGSTOP);
+    if (!process.Suspend()) continue;
     circle->EndTurn();
     circle->AwaitTurn();
-    kill(program, SIGCONT);
+    process.Resume();
   }
   circle->EndTurn();
   return process.Wait();

@@ -21,8 +21,8 @@ void TakeTurns(const std::vector<std::function<void()>>& takers);
 // much. 1 outside TakeTurns().
 int TurnTakers();
 
-// As Run(), once all takers have come this far. Only the program itself is stopped, and not its
-// children.
+// As Run(), once all takers have come this far. A program that Process::Suspend() cannot stop has
+// one long turn.
 absl::StatusOr<Outcome> RunInTurns(const Command& command, const std::string& directory);
 
 }  // namespace profrt::benchmarks

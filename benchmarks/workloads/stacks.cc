@@ -73,11 +73,12 @@ std::map<int64_t, double> losses;
 
 void WatchForPauses() {
   constexpr double kLongestStep = 1e-6;
+  constexpr double kShortestStop = 0.04;  // While other arms have their turns.
   double last = Seconds();
   for (int i = 0; i < 20000; ++i) {
     const double now = Seconds();
     const double step = now - std::exchange(last, now);
-    if (step < kLongestStep) continue;
+    if (step < kLongestStep || step > kShortestStop) continue;
     losses[std::llround((now - step) / kTick)] += step;
     last = Seconds();
   }
