@@ -36,9 +36,10 @@ int64_t FirstCpuExpiry(const TimerSetting& setting) {
   return phase - phase % setting.tick_ns + 1;
 }
 
-PROFRT_FORK_PATH int Arm(int32_t id, const TimerSetting& setting) {
+PROFRT_FORK_PATH int Arm(int32_t id, const TimerSetting& setting, int64_t delay_ns = 0) {
   if (setting.clock == TimerSetting::kElapsed) return IsAllowed(SYS_timer_settime, id) ? 0 : EPERM;
-  const itimerspec times = {ToTimespec(setting.period_ns), ToTimespec(FirstCpuExpiry(setting))};
+  const itimerspec times = {ToTimespec(setting.period_ns),
+                            ToTimespec(delay_ns + FirstCpuExpiry(setting))};
   return ErrorOf(Syscall(SYS_timer_settime, id, 0, &times, nullptr));
 }
 
@@ -64,9 +65,10 @@ bool ThreadTimer::Rearm(int64_t first_ns, int64_t interval_ns) {
          Syscall(SYS_timer_settime, state.id, TIMER_ABSTIME, &times, nullptr) == 0;
 }
 
-bool ThreadTimer::Restart(const TimerSetting& setting) {
+bool ThreadTimer::Restart(const TimerSetting& setting, int64_t delay_ns) {
   const State state = state_;
-  return state.has_timer != 0 && state.signo == setting.signo && Arm(state.id, setting) == 0;
+  return state.has_timer != 0 && state.signo == setting.signo &&
+         Arm(state.id, setting, delay_ns) == 0;
 }
 
 bool ThreadTimer::Surrender() {

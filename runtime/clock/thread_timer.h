@@ -49,8 +49,8 @@ class ThreadTimer {
   // interval. False if there is no timer, or that was refused.
   bool Rearm(int64_t first_ns, int64_t interval_ns);
 
-  // For kThreadCpu: gives it the period of `setting` from now on. False as for Rearm().
-  bool Restart(const TimerSetting& setting);
+  // For kThreadCpu: gives it the period of `setting`, after `delay_ns`. False as for Rearm().
+  bool Restart(const TimerSetting& setting, int64_t delay_ns = 0);
 
   // Deletes the timer until the setting changes. False if there was none.
   bool Surrender();

@@ -86,10 +86,12 @@ void FaultEvent::Reset() {
 int FaultEvent::Open(pid_t tid, int signo, const FaultRun& run) {
   const File starts = OpenCounter(PERF_COUNT_SW_PAGE_FAULTS, run.period, -1);
   if (starts.error() == EINVAL && !lacks_page_sizes.exchange(true)) return Open(tid, signo, run);
-  int error = starts.error();
-  if (error == 0 && !lacks_page_sizes) {
+  if (starts.error() != 0) return starts.error();
+  int error = 0;
+  if (!lacks_page_sizes) {
     const File ends = OpenCounter(PERF_COUNT_SW_PAGE_FAULTS_MIN, run.period, starts.fd());
-    error = ends.error() != 0 ? ends.error() : ends_.Keep(ends);
+    if (ends.error() != 0) return ends.error();
+    error = ends_.Keep(ends);
   }
   if (error == 0) error = SignalAtSamples(starts, tid, signo);
   if (error == 0) error = starts_.Keep(starts);

@@ -41,7 +41,7 @@ class FaultEvent {
   static uint32_t MaxSignals(const FaultRun& run) { return run.samples + 8U; }
 
   void Reset();
-  // Ends any earlier run. Returns 0 or an errno value.
+  // Ends any earlier run, unless the kernel refuses new events. Returns 0 or an errno value.
   [[nodiscard]] int Open(pid_t tid, int signo, const FaultRun& run);
   void Close();
 

@@ -41,6 +41,7 @@ struct FaultRun {
   // It is left at the host's first fault. The other samples are for faults of our own.
   static FaultRun AtRest() { return {1, 1, 8, Kind::kRest}; }
 
+  bool is_ordinary() const { return kind == Kind::kOrdinary; }
   bool is_of_huge_pages() const { return kind == Kind::kHugePages; }
   bool is_at_rest() const { return kind == Kind::kRest; }
 

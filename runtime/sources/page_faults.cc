@@ -9,9 +9,11 @@
 #include "runtime/arch/signal_frame.h"
 #include "runtime/base/hash.h"
 #include "runtime/clock/vdso_clock.h"
+#include "runtime/format/cpu_reports.h"
 #include "runtime/sample/code_locations.h"
 #include "runtime/sample/sampler.h"
 #include "runtime/session/file_use.h"
+#include "runtime/session/hooking.h"
 #include "runtime/signals/host_signals.h"
 #include "runtime/sources/cpu_timer.h"
 #include "runtime/sources/fault_estimate.h"
@@ -28,7 +30,8 @@ constexpr uint8_t kTicksBetweenTries = 250;
 constexpr uint8_t kTicksBetweenSuspicions = 64;
 // A thread rests after so many ticks with no fault, which cost about as much as resting and waking.
 constexpr uint8_t kQuietTicks = 16;
-constexpr int64_t kTicksPerSignalAtRest = 32;
+// It then skips the ticks of so much CPU time, and still reports that time when it is due.
+constexpr int64_t kSkippedNs = format::kMaxReportIntervalNs * 4 / 5;
 // No processor clears or copies a huge page faster.
 constexpr int64_t kMaxBytesPerNs = 32;
 // After so many small pages in a row, a burst of huge ones is over.
@@ -55,10 +58,10 @@ struct State {
   uint8_t ticks_until_try;
   uint8_t ticks_until_suspicion;
   uint8_t quiet_ticks;  // In a row.
-  bool is_timer_slow;
-  bool is_started;    // In this session, and since any pause.
-  bool is_refused;    // And counted as that.
-  bool is_estimated;  // Since the tally was started.
+  bool is_skipping;     // Ticks, before the next one.
+  bool is_started;      // In this session, and since any pause.
+  bool is_refused;      // And counted as that.
+  bool is_estimated;    // Since the tally was started.
 };
 
 uint64_t Random(const Thread& thread) { return Mix(thread.tid, MonotonicNs()); }
@@ -75,23 +78,31 @@ bool LeavesHostRoomToLock(const Thread& thread) {
          (thread.slot + 1) * FaultEvent::kLockedPages * PageSize() <= limit.rlim_cur / 4;
 }
 
-void SetTimerPace(Thread& thread, bool is_slow) {
-  State& state = State::Of(thread);
-  if (state.is_timer_slow == is_slow) return;
-  TimerSetting setting = WantedTimer(thread, TimerSetting::kThreadCpu);
-  if (is_slow) setting.period_ns *= kTicksPerSignalAtRest;
-  if (SamplingTimer::Of(thread).timer().Restart(setting)) state.is_timer_slow = is_slow;
+// The timer keeps its period, so a sandbox that forbids changing it again cannot leave it slow.
+void SkipTicks(Thread& thread, bool is_skipping) {
+  if (SamplingTimer::Of(thread).timer().Restart(WantedTimer(thread, TimerSetting::kThreadCpu),
+                                                is_skipping ? kSkippedNs : 0)) {
+    State::Of(thread).is_skipping = is_skipping;
+  }
+}
+
+// Returns 0 or an errno value. After a refusal the earlier run goes on.
+int OpenEvent(const Session& session, Thread& thread, const FaultRun& run) {
+  FaultEvent& event = State::Of(thread).event;
+  const int signo = signals::SamplingSignal();
+  int error = signo == 0 ? EAGAIN : PrepareForPerfEvent(session, FaultEvent::MaxSignals(run));
+  if (error == 0 && !LeavesHostRoomToLock(thread)) error = ENOMEM;
+  if (error == 0) error = event.Open(thread.tid, signo, run);
+  // Whoever stopped the session or moved the signal may have looked before the event was there.
+  if (!IsProfiling() || signals::SamplingSignal() != signo) event.Close();
+  return error;
 }
 
 void BeginRun(const Session& session, Thread& thread, const FaultRun& run) {
   State& state = State::Of(thread);
-  const int signo = signals::SamplingSignal();
-  int error = signo == 0 ? EAGAIN : PrepareForPerfEvent(session, FaultEvent::MaxSignals(run));
-  if (error == 0 && !LeavesHostRoomToLock(thread)) error = ENOMEM;
-  if (error == 0) error = state.event.Open(thread.tid, signo, run);
-  // Whoever stopped the session or moved the signal may have looked before the event was there.
-  if (error != 0 || !IsProfiling() || signals::SamplingSignal() != signo) state.event.Close();
-  SetTimerPace(thread, state.event.is_open() && run.is_at_rest());
+  const int error = OpenEvent(session, thread, run);
+  if (error != 0) state.event.Close();
+  if (error == 0 && state.is_skipping) SkipTicks(thread, false);
   state.small_pages = 0;
   state.is_estimated = error != 0;
   if (error == 0) return;
@@ -187,21 +198,29 @@ void LookForHugePages(const Session& session, Thread& thread, const ucontext_t& 
   State& state = State::Of(thread);
   if (state.ticks_until_suspicion != 0) {
     --state.ticks_until_suspicion;
-  } else if (IsAfterFault(context) && faults * kSlowFaultNs <= session.tick_ns &&
-             !state.event.run().is_of_huge_pages()) {
+  } else if (faults != 0 && IsAfterFault(context) && faults * kSlowFaultNs <= session.tick_ns &&
+             state.event.run().is_ordinary()) {
     state.ticks_until_suspicion = kTicksBetweenSuspicions;
     SuspectHugePages(session, thread, faults);
   }
 }
 
+// A sandbox may refuse the event that it would wake with. Where calls pass our hooks by, ticks are
+// what finds new threads.
+bool MayRest() { return !sandbox::IsActive() && hooking.is_hooked && !MayBypassHooks(); }
+
 // A burst of huge pages is counted only as it ends, so a thread does not rest within one.
 void RestIfQuiet(const Session& session, Thread& thread, int64_t faults) {
   State& state = State::Of(thread);
-  const bool is_quiet = faults == 0 && state.event.run().kind == FaultRun::Kind::kOrdinary;
-  state.quiet_ticks = is_quiet ? state.quiet_ticks + 1 : 0;
-  if (state.quiet_ticks < kQuietTicks) return;
-  state.quiet_ticks = state.ticks_until_suspicion = 0;
-  BeginRun(session, thread, FaultRun::AtRest());
+  if (!MayRest()) return;
+  state.quiet_ticks = faults == 0 && state.event.run().is_ordinary() ? state.quiet_ticks + 1 : 0;
+  if (state.quiet_ticks == kQuietTicks) {
+    state.quiet_ticks = 0;
+    static_cast<void>(OpenEvent(session, thread, FaultRun::AtRest()));
+  }
+  if (!state.event.is_open() || !state.event.run().is_at_rest()) return;
+  state.ticks_until_suspicion = 0;
+  SkipTicks(thread, true);
 }
 
 void Tick(const Session& session, Thread& thread, const ucontext_t& context, int64_t ticks) {
@@ -233,7 +252,7 @@ void PageFaultSource::Reset(Thread& thread) const {
   State& state = State::Of(thread);
   state.event.Reset();
   state.ticks_until_suspicion = state.quiet_ticks = 0;
-  state.is_started = state.is_refused = state.is_timer_slow = false;
+  state.is_started = state.is_refused = state.is_skipping = false;
 }
 
 // Any other thread starts at its next tick.
@@ -271,8 +290,9 @@ void PageFaultSource::Sample(const Session& session, Thread& thread, const sigin
                              const ucontext_t& context) const {
   const ucontext_t& interrupted = signals::BelowUnstartedHandlers(context);
   if (SlotOfTimer(info)) {
-    const int64_t ticks_each = State::Of(thread).is_timer_slow ? kTicksPerSignalAtRest : 1;
-    Tick(session, thread, interrupted, (1 + int64_t{info.si_overrun}) * ticks_each);
+    const bool has_skipped = std::exchange(State::Of(thread).is_skipping, false);
+    const int64_t skipped = has_skipped ? kSkippedNs / session.tick_ns : 0;
+    Tick(session, thread, interrupted, 1 + skipped + info.si_overrun);
   } else {
     SampleFault(session, thread, interrupted);
   }
@@ -283,7 +303,7 @@ void PageFaultSource::Sample(const Session& session, Thread& thread, const sigin
 void PageFaultSource::ChangePace(Thread& thread) const {
   kCpuTimerSource.ChangePace(thread);
   State::Of(thread).event.Close();
-  State::Of(thread).is_started = State::Of(thread).is_timer_slow = false;
+  State::Of(thread).is_started = State::Of(thread).is_skipping = false;
   SkipFaults();
   Arm(thread);
 }

@@ -7,7 +7,7 @@
 // faults (runtime/accounting/fault_tally.h).
 //
 // A warm server hardly faults, and those ticks would be most of what it pays. So a thread that has
-// been quiet for a while rests: its timer is slow until its next fault, which is always sampled.
+// been quiet for a while rests: it skips ticks until its next fault, which is always sampled.
 //
 // Signal safety: every method may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_SOURCES_PAGE_FAULTS_H_

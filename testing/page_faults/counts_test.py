@@ -81,6 +81,14 @@ class WithPerfEvents(FaultsCase):
             self.skipTest("the kernel gave few huge pages")
         self.assert_within(self.functions()["Touches"]["new"], truths["touched"], 0.25)
 
+    def test_a_thread_that_is_refused_a_rest_keeps_its_events(self):
+        self.record("crowded")
+        self.assertGreater(self.functions()["Touches"]["new"], 0)
+
+    def test_says_that_faults_within_a_system_call_have_no_samples(self):
+        self.record("reads")
+        self.assertIn("faults have no samples: those in a system call", profrt("report", "p"))
+
     def test_a_pause_is_left_out_of_the_samples_and_the_count(self):
         self.record("phases", PROFRT)
         functions = self.functions()

@@ -8,6 +8,8 @@
 //   exec             a thread faults, and then a program that is executed does
 //   quiet            single faults between stretches of computing
 //   rests [huge]     long stretches of computing, each followed by a few faults
+//   crowded          computes while it has no descriptor left, and then faults
+//   reads            faults within a system call
 //   kernel           a stretch each in user code, in system calls and in faults
 //   phases TOOL      faults before, during and after a pause
 //   forever          faults until it is killed
@@ -15,6 +17,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -190,6 +193,24 @@ void Rests(int advice) {
   }
 }
 
+void Crowded() {
+  const Memory memory = Map(kPageSize * 1000);
+  // So that the thread is early in a run of several samples.
+  Prepares(Map(kPageSize * 300));
+  const rlimit none = {0, 0};
+  if (setrlimit(RLIMIT_NOFILE, &none) != 0) err(1, "setrlimit");
+  Computes(0.3);
+  Touches(memory);
+  Print("touched", memory.size());
+}
+
+void Reads() {
+  const Memory memory = Map(64 * kMiB);
+  const int zeros = open("/dev/zero", O_RDONLY);
+  if (read(zeros, const_cast<char*>(memory.data()), memory.size()) < 0) err(1, "read");
+  close(zeros);
+}
+
 void Kernel() {
   const Memory memory = Map(64 * kMiB);
   Computes(0.3);
@@ -233,6 +254,10 @@ int main(int argc, char** argv) {
     Quiet();
   } else if (kind == "rests") {
     Rests(argc > 2 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  } else if (kind == "crowded") {
+    Crowded();
+  } else if (kind == "reads") {
+    Reads();
   } else if (kind == "kernel") {
     Kernel();
   } else if (kind == "phases" && argc > 2) {

@@ -60,10 +60,12 @@ std::vector<std::string> FaultLossLines(const Coverage& coverage) {
   const bool is_refused = header.losses[format::kFastClockRefused].count != 0;
   if (is_refused && header.real_faults == 0 && header.real_cpu_ns != 0)
     lines.emplace_back("the kernel has counted no page faults; gVisor, for one, never does");
-  // Each thread's samples are off by up to a period at its start and at its end.
+  // Each thread's samples are off by up to a period at its start and at its end. After each rest it
+  // starts anew, so that at worst all samples are drawn by lot.
   const int64_t missing = RealFaults(coverage) - faults.count;
-  const double chance = 3 * static_cast<double>(header.fault_period) *
-                        std::sqrt(static_cast<double>(coverage.threads) + 1);
+  const auto period = static_cast<double>(header.fault_period);
+  const double chance = 3 * std::sqrt(period * period * static_cast<double>(coverage.threads + 1) +
+                                      period * static_cast<double>(RealFaults(coverage)));
   if (static_cast<double>(missing) > chance + 0.05 * static_cast<double>(RealFaults(coverage))) {
     lines.push_back(absl::StrCat(FormatValue(missing, "count"), " faults have no samples: ",
                                  is_refused
