@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <climits>
 
+#include "runtime/base/syscall.h"
 #include "runtime/clock/signal_quota.h"
 #include "runtime/lifecycle/fork.h"
 #include "runtime/sources/sources.h"
@@ -19,7 +20,7 @@ int AfterLimitChange(int resource, int result);
 enum class Queued { kSignal, kTimer };
 
 // For a call that takes one of RLIMIT_SIGPENDING, and returns 0 or an errno value. If none is left,
-// the host gets one of those that our timers hold.
+// the host gets one of those that our timers hold, even if it must wait a moment for that.
 template <typename Call>
 int WithQueuedSignal(Queued what, const Call& call) {
   const int saved_errno = errno;
@@ -31,6 +32,13 @@ int WithQueuedSignal(Queued what, const Call& call) {
   while (error == EAGAIN && attempts-- > 0 && !IsInVfork() && SurrenderOneTimer()) {
     errno = saved_errno;
     error = call();
+  }
+  if (error == EAGAIN && IsSignalQuotaSmall()) {
+    AwaitBriefly([&] {
+      if (!MaySurrenderedSignalBeQueued()) return true;
+      errno = saved_errno;
+      return (error = call()) != EAGAIN;
+    });
   }
   return error;
 }

@@ -32,6 +32,8 @@ constexpr ModeSources SourcesOf(format::Mode mode) {
   return {.sources = kCpuSources, .cuts_waits = false, .counts_cpu_time = true};
 }
 
+constinit std::atomic<int64_t> last_surrender_ns = 0;
+
 void SpareSignalsOf(Thread& thread) {
   for (const EventSource* source : current_mode.sources) source->SpareSignals(thread);
 }
@@ -152,19 +154,32 @@ void ObeySignalQuota() {
   thread_registry.ForEach([](Thread& thread, pid_t) { SpareSignalsOf(thread); });
   while (!HasSignalsToSpare(thread_registry.size(), 0) && SurrenderOneTimer()) {
   }
+  AwaitBriefly([] {
+    return !MaySurrenderedSignalBeQueued() || HasSignalsToSpare(thread_registry.size(), 0);
+  });
 }
 
 bool SurrenderOneTimer() {
   const auto gives = [](Thread& thread) {
     const bool has_given = SamplingTimer::Of(thread).Surrender();
-    if (has_given) SpareSignalsOf(thread);
-    return has_given;
+    if (!has_given) return false;
+    SpareSignalsOf(thread);
+    last_surrender_ns = ReadClock(CLOCK_MONOTONIC);
+    return true;
   };
   bool is_done = false;
   thread_registry.ForEach([&](Thread& thread, pid_t) {
     is_done = is_done || (&thread != current_thread && gives(thread));
   });
   return is_done || (current_thread != nullptr && gives(*current_thread));
+}
+
+bool MaySurrenderedSignalBeQueued() {
+  // Time for a thread to get a processor, also on a crowded machine.
+  constexpr int64_t kPatienceNs = 250'000'000;
+  const int64_t last_ns = last_surrender_ns;
+  const int64_t since_ns = ReadClock(CLOCK_MONOTONIC) - last_ns;
+  return last_ns > 0 && since_ns >= 0 && since_ns < kPatienceNs;
 }
 
 }  // namespace profrt

@@ -63,6 +63,8 @@ void ObeySignalQuota();
 // For a host that has found it used up: leaves one thread unsampled, which frees one signal. False
 // if no timer is left.
 bool SurrenderOneTimer();
+// A deleted timer that had fired counts against the limit until its thread next runs.
+bool MaySurrenderedSignalBeQueued();
 
 }  // namespace profrt
 

@@ -315,6 +315,8 @@ void WallSource::Retire(Thread& thread) const {
   if (RelieveLookout(thread, false)) WakePausedThreads();
 }
 
+void WallSource::SpareSignals(Thread& thread) const { SetRunTimer(thread, false); }
+
 void WallSource::EnterCall(Thread& thread, CallWatch& watch) const {
   State& wall = State::Of(thread);
   // An earlier wait that no hook saw is over by now.

@@ -38,6 +38,7 @@ class WallSource final : public EventSource {
   void Retire(Thread& thread) const override;
   void EnterCall(Thread& thread, CallWatch& watch) const override;
   void LeaveCall(Thread& thread, const CallWatch& watch) const override;
+  void SpareSignals(Thread& thread) const override;
   bool WorksUnder(std::span<const sock_filter> program) const override;
 };
 inline constexpr WallSource kWallSource;

@@ -1,7 +1,9 @@
 // Hosts that live close to a resource limit which the profiler shares.
 
+#include <sched.h>
 #include <sys/resource.h>
 
+#include <mutex>
 #include <vector>
 
 #include "testing/hosts/harness.h"
@@ -83,6 +85,52 @@ CASE(few_queued_signals_later) {
       for (int i = 0; i < 8; ++i) CHECK(raise(SIGRTMIN) == 0);
     });
   });
+  Burn(0.2);
+}
+
+// In wall mode a thread that has long been waiting has a second timer.
+CASE(few_queued_signals_idle) {
+  if (getenv("LD_PRELOAD") != nullptr) ExpectRefusal(format::kTimerRefused);
+  InChild([] {
+    BecomeUnusedUser();
+    BlockAll();
+    static std::mutex gate;
+    std::vector<std::jthread> threads(20);
+    const std::lock_guard closed(gate);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([] { const std::lock_guard passing(gate); });
+    }
+    usleep(300'000);
+    const rlimit limit = {16, 16};
+    CHECK(setrlimit(RLIMIT_SIGPENDING, &limit) == 0);
+    for (int i = 0; i < 16; ++i) CHECK(sigqueue(getpid(), SIGRTMIN, {}) == 0);
+  });
+  Burn(0.2);
+}
+
+// The threads wait for the processor, with signals of their timers still queued.
+CASE(few_queued_signals_crowded) {
+  constexpr int kLimit = 16;
+  if (getenv("LD_PRELOAD") != nullptr) ExpectRefusal(format::kTimerRefused);
+  for (int round = 0; round < 5; ++round) {
+    InChild([] {
+      BecomeUnusedUser();
+      BlockAll();
+      cpu_set_t one = {};
+      CPU_SET(sched_getcpu(), &one);
+      const sched_param none = {};
+      CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+      if (sched_setscheduler(0, SCHED_BATCH, &none) != 0) Skip("cannot change the scheduling");
+      AmongThreads(2 * kLimit, [] {
+        const rlimit limit = {kLimit, kLimit};
+        Spin(0.005);
+        CHECK(setrlimit(RLIMIT_SIGPENDING, &limit) == 0);
+        for (int i = 0; i < kLimit / 2; ++i) CHECK(raise(SIGRTMIN) == 0);
+        Spin(0.005);
+        for (int i = 0; i < kLimit / 2; ++i) CHECK(sigqueue(getpid(), SIGRTMIN, {}) == 0);
+      });
+    });
+  }
   Burn(0.2);
 }
 
