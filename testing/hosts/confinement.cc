@@ -65,11 +65,6 @@ std::vector<int> ExecCalls() {
   };
 }
 
-void SetLimit(int resource, rlim_t value) {
-  const rlimit limit = {value, value};
-  CHECK(setrlimit(resource, &limit) == 0);
-}
-
 }  // namespace
 
 // A worker with a second thread gives up root, then forks.
@@ -128,16 +123,14 @@ CASE(title_over_environ) {
 CASE(no_sigpending) {
   if (!IsWallMode()) ExpectUnseen(format::kTimerRefused, 0.2);
   ExpectRefusal(format::kTimerRefused);
-  const rlimit none = {0, 0};
-  CHECK(setrlimit(RLIMIT_SIGPENDING, &none) == 0);
+  SetLimit(RLIMIT_SIGPENDING, 0);
   Burn(0.1), InThread([] { Burn(0.1); }), InChild([] { Burn(0.1); });
 }
 
 // A worker may open nothing more.
 CASE(few_files) {
   InChild([] {
-    const rlimit three = {3, 3};
-    CHECK(setrlimit(RLIMIT_NOFILE, &three) == 0);
+    SetLimit(RLIMIT_NOFILE, 3);
     Burn(0.1), InThread([] { Burn(0.1); }), InChild([] { Burn(0.1); });
   });
 }

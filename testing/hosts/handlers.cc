@@ -103,8 +103,7 @@ CASE(stack_overflow) {
     if (sigsetjmp(escape, 1) == 0) Descend(INT_MAX, Burn);
     Burn(0.05);
   };
-  const rlimit one_megabyte = {1 << 20, 1 << 20};
-  CHECK(setrlimit(RLIMIT_STACK, &one_megabyte) == 0);
+  SetLimit(RLIMIT_STACK, 1 << 20);
   CHECK(FateOf([] { Descend(INT_MAX, Burn); }) == SIGSEGV);
   CHECK(FateOf([] { InThread([] { Descend(INT_MAX, Burn); }); }) == SIGSEGV);
   body(), InThread(body);

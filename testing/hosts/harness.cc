@@ -209,6 +209,11 @@ void MakeFiber(ucontext_t* fiber, ucontext_t* back, size_t size, void (*body)())
   makecontext(fiber, body, 0);
 }
 
+void SetLimit(int resource, rlim_t value) {
+  const rlimit limit = {value, value};
+  CHECK(setrlimit(resource, &limit) == 0);
+}
+
 int CountEntries(const char* path) {
   DIR* const directory = opendir(path);
   CHECK(directory != nullptr);

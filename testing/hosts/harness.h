@@ -26,6 +26,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -226,6 +227,8 @@ sighandler_t HandlerOf(int signo);
 
 char* MapBytes(size_t size);
 void MakeFiber(ucontext_t* fiber, ucontext_t* back, size_t size, void (*body)());
+// Both the soft and the hard one.
+void SetLimit(int resource, rlim_t value);
 int CountEntries(const char* path);
 // It is removed at once, so nothing is left behind.
 void EnterEmptyDir();

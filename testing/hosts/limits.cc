@@ -53,8 +53,7 @@ CASE(few_queued_signals) {
   if (getenv("LD_PRELOAD") != nullptr) ExpectRefusal(format::kTimerRefused);
   InChild([] {
     BecomeUnusedUser();
-    const rlimit limit = {kLimit, kLimit};
-    CHECK(setrlimit(RLIMIT_SIGPENDING, &limit) == 0);
+    SetLimit(RLIMIT_SIGPENDING, kLimit);
     BlockAll();
     AmongThreads(2 * kLimit, [] {
       // No hook sees this one.
@@ -80,8 +79,7 @@ CASE(few_queued_signals_later) {
     BecomeUnusedUser();
     BlockAll();
     AmongThreads(20, [] {
-      const rlimit limit = {16, 16};
-      CHECK(setrlimit(RLIMIT_SIGPENDING, &limit) == 0);
+      SetLimit(RLIMIT_SIGPENDING, 16);
       for (int i = 0; i < 8; ++i) CHECK(raise(SIGRTMIN) == 0);
     });
   });
@@ -101,8 +99,7 @@ CASE(few_queued_signals_idle) {
       thread = std::jthread([] { const std::lock_guard passing(gate); });
     }
     usleep(300'000);
-    const rlimit limit = {16, 16};
-    CHECK(setrlimit(RLIMIT_SIGPENDING, &limit) == 0);
+    SetLimit(RLIMIT_SIGPENDING, 16);
     for (int i = 0; i < 16; ++i) CHECK(sigqueue(getpid(), SIGRTMIN, {}) == 0);
   });
   Burn(0.2);
@@ -122,9 +119,8 @@ CASE(few_queued_signals_crowded) {
       CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
       if (sched_setscheduler(0, SCHED_BATCH, &none) != 0) Skip("cannot change the scheduling");
       AmongThreads(2 * kLimit, [] {
-        const rlimit limit = {kLimit, kLimit};
         Spin(0.005);
-        CHECK(setrlimit(RLIMIT_SIGPENDING, &limit) == 0);
+        SetLimit(RLIMIT_SIGPENDING, kLimit);
         for (int i = 0; i < kLimit / 2; ++i) CHECK(raise(SIGRTMIN) == 0);
         Spin(0.005);
         for (int i = 0; i < kLimit / 2; ++i) CHECK(sigqueue(getpid(), SIGRTMIN, {}) == 0);

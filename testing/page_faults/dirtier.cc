@@ -201,7 +201,6 @@ void Crowded() {
   if (setrlimit(RLIMIT_NOFILE, &none) != 0) err(1, "setrlimit");
   Computes(0.3);
   Touches(memory);
-  Print("touched", memory.size());
 }
 
 void Reads() {
