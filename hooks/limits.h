@@ -1,6 +1,7 @@
 // What the hooks on limited resources share with other hooks.
 //
-// Signal safety: may be called in a handler or a fresh child.
+// Signal safety: only for the host's own calls. These may come from its handlers or a fresh child,
+// but under a small limit they can wait for other threads to run.
 #ifndef PROFRT_HOOKS_LIMITS_H_
 #define PROFRT_HOOKS_LIMITS_H_
 

@@ -43,7 +43,7 @@ template <typename Work>
 template <typename Work>
 [[gnu::always_inline]] inline void UseFile(const Work& work) {
   const SessionUse session;
-  if (!session || ((MayBypassHooks() || !hooking.is_hooked) && !KeepGuardInPlace())) return;
+  if (!session || (MayMissCalls() && !KeepGuardInPlace())) return;
   if (!FileSurvives(session->store, [&] { work(*session); })) [[unlikely]]
     AbandonSession(kFileTrouble);
 }

@@ -22,6 +22,9 @@ extern constinit Hooking hooking;
 
 inline bool MayBypassHooks() { return hooking.may_be_bypassed.load(std::memory_order_relaxed); }
 
+// Whether the host can call libc with no hook of ours seeing it, for either reason.
+inline bool MayMissCalls() { return MayBypassHooks() || !hooking.is_hooked; }
+
 }  // namespace profrt
 
 #endif  // PROFRT_RUNTIME_SESSION_HOOKING_H_

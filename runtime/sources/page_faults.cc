@@ -207,7 +207,7 @@ void LookForHugePages(const Session& session, Thread& thread, const ucontext_t& 
 
 // A sandbox may refuse the event that it would wake with. Where calls pass our hooks by, ticks are
 // what finds new threads.
-bool MayRest() { return !sandbox::IsActive() && hooking.is_hooked && !MayBypassHooks(); }
+bool MayRest() { return !sandbox::IsActive() && !MayMissCalls(); }
 
 // A burst of huge pages is counted only as it ends, so a thread does not rest within one.
 void RestIfQuiet(const Session& session, Thread& thread, int64_t faults) {

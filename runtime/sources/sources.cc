@@ -161,8 +161,7 @@ void ObeySignalQuota() {
 
 bool SurrenderOneTimer() {
   const auto gives = [](Thread& thread) {
-    const bool has_given = SamplingTimer::Of(thread).Surrender();
-    if (!has_given) return false;
+    if (!SamplingTimer::Of(thread).Surrender()) return false;
     SpareSignalsOf(thread);
     last_surrender_ns = ReadClock(CLOCK_MONOTONIC);
     return true;

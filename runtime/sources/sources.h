@@ -1,6 +1,6 @@
 // Takes each thread through the life cycle of event_source.h, for the sources of the chosen mode.
 //
-// Signal safety: everything here may be called in a handler or a fresh child.
+// Signal safety: everything here but ObeySignalQuota() may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_SOURCES_SOURCES_H_
 #define PROFRT_RUNTIME_SOURCES_SOURCES_H_
 
@@ -58,7 +58,7 @@ bool CanSampleUnder(std::span<const sock_filter> program);
 // Call once a filter is installed for which that is false. It lasts for good.
 void StopSourcesForSandbox();
 
-// For a host that has changed RLIMIT_SIGPENDING.
+// For a host that has changed RLIMIT_SIGPENDING. It may wait for other threads to run.
 void ObeySignalQuota();
 // For a host that has found it used up: leaves one thread unsampled, which frees one signal. False
 // if no timer is left.
