@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <climits>
+#include <cstdint>
 
 #include "runtime/base/syscall.h"
 #include "runtime/clock/signal_quota.h"
@@ -15,6 +16,8 @@
 
 namespace profrt::hooks {
 
+// `limit` is the address of the new one, or 0.
+void BeforeLimitChange(int resource, uint64_t limit);
 // Returns `result`, which is 0 if the limit has changed.
 int AfterLimitChange(int resource, int result);
 

@@ -209,9 +209,12 @@ bool ReturnsHereAsCopy(int64_t number, uint64_t first, uint64_t second, uint64_t
     case SYS_mlockall:
       return mlockall(static_cast<int>(args[0]));
     case SYS_setrlimit:
-    case SYS_prlimit64:
-      return AfterLimitChange(static_cast<int>(args[number == SYS_setrlimit ? 0 : 1]),
-                              static_cast<int>(Forward(number, args)));
+    case SYS_prlimit64: {
+      const size_t first = number == SYS_setrlimit ? 0 : 1;
+      const auto resource = static_cast<int>(args[first]);
+      BeforeLimitChange(resource, args[first + 1]);
+      return AfterLimitChange(resource, static_cast<int>(Forward(number, args)));
+    }
     case SYS_timer_create:
     case SYS_rt_sigqueueinfo:
     case SYS_rt_tgsigqueueinfo:

@@ -14,8 +14,6 @@
 namespace profrt {
 namespace {
 
-// The kernel's default is one for each 256 KiB of memory.
-constexpr rlim_t kSmallLimit = 2048;
 // The host's share is half of the limit, up to this.
 constexpr rlim_t kMaxShare = 32;
 
@@ -29,8 +27,10 @@ void ReadSignalQuota() {
 }
 
 PROFRT_FORK_PATH bool IsSignalQuotaSmall() {
-  return limit.load(std::memory_order_relaxed) < kSmallLimit;
+  return limit.load(std::memory_order_relaxed) < kSmallSignalQuota;
 }
+
+bool IsSignalQuotaTiny() { return limit <= 2 * kMaxShare; }
 
 PROFRT_FORK_PATH bool HasSignalsToSpare(size_t threads, size_t more) {
   if ((!IsSignalQuotaSmall() && threads < limit / 8) || !IsAllowed(SYS_timer_delete, 0))

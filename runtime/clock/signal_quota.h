@@ -11,10 +11,15 @@
 
 namespace profrt {
 
+// The kernel's default is one for each 256 KiB of memory.
+inline constexpr size_t kSmallSignalQuota = 2048;
+
 // Call when the limit may have changed.
 void ReadSignalQuota();
 
 bool IsSignalQuotaSmall();
+// Whether the host may well use all of it.
+bool IsSignalQuotaTiny();
 
 // Whether the host still has its share, with `more` timers of ours added to those of `threads`.
 // Under an ordinary limit this makes no system call.

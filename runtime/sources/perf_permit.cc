@@ -15,6 +15,8 @@ int PrepareForPerfEvent(const Session& session, size_t signals) {
       (!sandbox::IsActive() && Syscall(SYS_prctl, PR_GET_SECCOMP) != 0)) {
     return EPERM;
   }
+  // The SIGIO that tells of a full queue takes a place there too, for as long as it is blocked.
+  if (IsSignalQuotaTiny()) return EAGAIN;
   if (const int error = signals::Own(SIGIO); error != 0) return error;
   return HasSignalsToSpare(thread_registry.size(), signals) ? 0 : EAGAIN;
 }

@@ -148,10 +148,14 @@ void StopSourcesForSandbox() {
   current_mode.cuts_waits = false;
 }
 
+void SpareAllSignals() {
+  thread_registry.ForEach([](Thread& thread, pid_t) { SpareSignalsOf(thread); });
+}
+
 void ObeySignalQuota() {
   ReadSignalQuota();
   if (!IsSignalQuotaSmall()) return;
-  thread_registry.ForEach([](Thread& thread, pid_t) { SpareSignalsOf(thread); });
+  SpareAllSignals();
   while (!HasSignalsToSpare(thread_registry.size(), 0) && SurrenderOneTimer()) {
   }
   AwaitBriefly([] {
