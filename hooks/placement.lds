@@ -81,6 +81,7 @@ SECTIONS {
     *runtime/lifecycle/*:watched_call.*(.text .text.*)
     *runtime/sources/*:perf_event.*(.text .text.*)
     *runtime/sources/*:sampling_timer.*(.text .text.*)
+    *runtime/sources/*:tick_counting.*(.text .text.*)
     *hooks/*:scheduling.*(.text .text.*)
     *hooks/*:transfers.*(.text .text.*)
     *hooks/*:waits.*(.text .text.*)

@@ -7,18 +7,27 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 #include "runtime/base/hash.h"
 
 namespace profrt {
 
+// In timer periods. By chance, ticks miss a thread for more than this once in 3,000 samples.
+inline constexpr int64_t kMaxFairGap = 8;
+
 // How much of one thread's CPU time has been counted. Times are on that thread's clock.
+//
+// A tick usually stands for the time since the one before. That is wrong for a thread that has
+// slept meanwhile: the time is more, the later in a burst of work the tick comes, and two equal
+// halves of a request would show as 37% and 63%. So there ticks weigh the same. The difference is
+// the lag, and if that grows, later ticks make up for it.
 class CpuBalance {
  public:
   // `cpu_ns` must be positive.
   void Start(int64_t cpu_ns) {
     counted_ns_.store(0, std::memory_order_relaxed);
-    advance_ns_.store(0, std::memory_order_relaxed);
+    ForgetLag();
     since_ns_.store(cpu_ns, std::memory_order_relaxed);
   }
   void Stop() { since_ns_.store(0, std::memory_order_relaxed); }
@@ -26,18 +35,14 @@ class CpuBalance {
   // 0 while it is stopped.
   int64_t since_ns() const { return since_ns_.load(std::memory_order_relaxed); }
 
-  // Notes a sample of the calling thread. Returns the part of its time that is not counted yet.
-  int64_t Charge(int64_t nanoseconds) {
-    if (advance_ns_.load(std::memory_order_relaxed) != 0) [[unlikely]]
-      nanoseconds = std::max<int64_t>(nanoseconds - advance_ns_.exchange(0), 0);
+  // Notes the time of a sample.
+  void Charge(int64_t nanoseconds) {
     counted_ns_.fetch_add(nanoseconds, std::memory_order_relaxed);
-    return nanoseconds;
   }
-
-  // Notes time that is counted before the timer has reported it.
+  // The same for whole periods that were owed, and are counted with no tick.
   void PayInAdvance(int64_t nanoseconds) {
-    counted_ns_ += nanoseconds;
-    advance_ns_ += nanoseconds;
+    Charge(nanoseconds);
+    lag_ns_ -= nanoseconds;
   }
 
   // What no sample has stood for yet.
@@ -45,10 +50,59 @@ class CpuBalance {
     return since_ns() > 0 ? cpu_ns - since_ns() - counted_ns_ : 0;
   }
 
+  // ---- For the thread itself, at a tick ----
+
+  // Since the last one. Times are whole periods.
+  struct Tick {
+    int64_t used_ns;  // By the thread's clock.
+    int64_t met_ns;   // One period, or all that ticks have met in one long stay in the kernel.
+    bool has_slept;
+  };
+  struct Shares {
+    int64_t sampled_ns;  // May be 0.
+    int64_t overdue_ns;  // Too much to be taken for the work at this tick.
+  };
+  // What it stands for. Charge both parts.
+  [[gnu::always_inline]] Shares Weigh(const Tick& tick, int64_t period_ns) {
+    if (!tick.has_slept && tick.used_ns == period_ns) [[likely]]
+      return {period_ns, 0};
+    // Work that ticks have missed may be followed by quite different work.
+    const int64_t most_ns = tick.met_ns + kMaxCorrection * period_ns;
+    const int64_t lag_ns = lag_ns_;
+    Shares shares = {};
+    if (tick.has_slept) {
+      const int64_t excess_ns = lag_ns - std::clamp(lag_ns, -period_ns, period_ns);
+      shares.sampled_ns = std::clamp<int64_t>(tick.met_ns + excess_ns, 0, most_ns);
+      const int64_t rest_ns = lag_ns + tick.used_ns - shares.sampled_ns;
+      if (rest_ns >= kMaxFairGap * period_ns) shares.overdue_ns = rest_ns;
+    } else {
+      const int64_t due_ns = tick.used_ns - std::clamp<int64_t>(-lag_ns, 0, tick.used_ns);
+      shares.sampled_ns = std::min(due_ns, most_ns);
+      shares.overdue_ns = due_ns - shares.sampled_ns;
+    }
+    lag_ns_ += tick.used_ns - shares.sampled_ns - shares.overdue_ns;
+    return shares;
+  }
+
+  // Tick::used_ns, where the timer does not tell it. It is rounded up, since a thread goes on for
+  // half a period after its last sample, on average.
+  int64_t UsedSinceTick(int64_t cpu_ns, int64_t period_ns) const {
+    return std::max<int64_t>(Owed(cpu_ns) - lag_ns() + period_ns - 1, 0) / period_ns * period_ns;
+  }
+
+  // Tick::has_slept, given the thread's count of voluntary context switches.
+  bool NoteSleeps(int64_t sleeps) { return std::exchange(sleeps_, sleeps) != sleeps; }
+
+  int64_t lag_ns() const { return lag_ns_.load(std::memory_order_relaxed); }
+  void ForgetLag() { lag_ns_.store(0, std::memory_order_relaxed); }
+
  private:
+  static constexpr int64_t kMaxCorrection = 2;  // In periods.
+
   std::atomic<int64_t> counted_ns_ = 0;
-  std::atomic<int64_t> advance_ns_ = 0;
+  std::atomic<int64_t> lag_ns_ = 0;
   std::atomic<int64_t> since_ns_ = 0;
+  int64_t sleeps_ = 0;
 };
 
 // To a multiple of `step`, up or down so that the mean over all `seed`s is kept. With one seed,

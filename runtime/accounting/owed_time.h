@@ -1,9 +1,9 @@
 // Counts the CPU time that a thread's timer never reported.
 //
 // The kernel looks at a CPU timer only on a tick. Say that a thread on a busy machine gets the
-// processor just after one tick, and leaves it before the next. Its timer is now overdue, and the
-// next tick that meets the thread makes up for that. If it ends first, what is overdue goes to the
-// stack of its last sample.
+// processor just after one tick, and leaves it before the next. It is now owed that time, and later
+// ticks that meet the thread make up for it. If it ends first, what is overdue goes to the stack of
+// its last sample.
 //
 // A server that starts a thread for each request has many that end with no sample at all, and so
 // with no stack. Giving each its own time would need a walk at every exit, which would only ever

@@ -91,6 +91,18 @@ TEST(TickAudit, TellsAThreadThatSleepsFromOneThatTakesTurns) {
   EXPECT_FALSE(mostly_sleeps(40, 32));
 }
 
+TEST(TickAudit, TellsWorkInBurstsFromSteadyWork) {
+  TickAudit audit;
+  const auto works_in_bursts = [&](int64_t ticks, int64_t sleeps) {
+    audit.NoteClocks({0, ticks * kTick, ticks * kTick, sleeps}, kTick);
+    return audit.works_in_bursts();
+  };
+  EXPECT_FALSE(works_in_bursts(4, 1));
+  EXPECT_TRUE(works_in_bursts(36, 11));
+  EXPECT_TRUE(works_in_bursts(68, 11));
+  EXPECT_FALSE(works_in_bursts(200, 14));
+}
+
 TEST(TickAudit, ForgetsOnceTheWorkHasChanged) {
   TickAudit audit;
   audit.NoteClocks({0, 100 * kTick, 0, 0}, kTick);

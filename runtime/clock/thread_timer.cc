@@ -13,7 +13,7 @@ namespace profrt {
 namespace {
 
 // Returns the timer's id, or a negated errno value.
-int32_t Create(pid_t tid, const TimerSetting& setting) {
+[[gnu::always_inline]] inline int32_t Create(pid_t tid, const TimerSetting& setting) {
   // A timer that can never be deleted would outlive its thread.
   if (!IsAllowed(SYS_timer_delete, 0)) return -EPERM;
   if (!HasSignalsToSpare(setting.threads, 1)) return -EAGAIN;
@@ -21,8 +21,9 @@ int32_t Create(pid_t tid, const TimerSetting& setting) {
   libc::AimAtThread(event, tid);
   event.sigev_signo = setting.signo;
   event.sigev_value.sival_ptr = reinterpret_cast<void*>(setting.cookie);
-  const clockid_t clock =
-      setting.clock == TimerSetting::kThreadCpu ? ThreadCpuClock(tid) : CLOCK_MONOTONIC;
+  const clockid_t clock = setting.clock == TimerSetting::kElapsed     ? CLOCK_MONOTONIC
+                          : setting.clock == TimerSetting::kThreadCpu ? ThreadCpuClock(tid)
+                                                                      : ThreadTickClock(tid);
   int32_t id = 0;
   const int error = ErrorOf(Syscall(SYS_timer_create, clock, &event, &id));
   return error != 0 ? -error : id;
@@ -46,7 +47,7 @@ PROFRT_FORK_PATH int Arm(int32_t id, const TimerSetting& setting, int64_t delay_
 }  // namespace
 
 PROFRT_FORK_PATH void ThreadTimer::Reset(pid_t tid) {
-  state_ = State{0, static_cast<uint32_t>(tid), 0, 0};
+  state_ = State{0, static_cast<uint32_t>(tid), 0, 0, 0};
 }
 
 PROFRT_FORK_PATH void ThreadTimer::Delete(State state) {
@@ -71,18 +72,32 @@ bool ThreadTimer::Restart(const TimerSetting& setting, int64_t delay_ns) {
          Arm(state.id, setting, delay_ns) == 0;
 }
 
+void ThreadTimer::ChangeClock(const TimerSetting& setting) {
+  const State old = state_;
+  if (old.has_timer == 0 || old.signo != setting.signo || !IsAllowed(SYS_timer_settime, old.id))
+    return;
+  // For a moment there are two, and the host may need that signal.
+  if (IsSignalQuotaSmall()) return;
+  int error = 0;
+  if (const int32_t id = Create(old.tid, setting); id >= 0) Install(old, setting, id, error);
+}
+
 bool ThreadTimer::Surrender() {
   State old = state_;
-  if (old.has_timer == 0 || !state_.compare_exchange_strong(old, {0, old.tid, old.signo, 0}))
+  if (old.has_timer == 0 || !state_.compare_exchange_strong(old, {0, old.tid, old.signo, 0, 0}))
     return false;
   Delete(old);
   return true;
 }
 
 PROFRT_FORK_PATH void ThreadTimer::Replace(State old, const TimerSetting& setting, int& error) {
-  const int32_t id = setting.signo != 0 ? Create(old.tid, setting) : 0;
+  Install(old, setting, setting.signo != 0 ? Create(old.tid, setting) : 0, error);
+}
+
+PROFRT_FORK_PATH void ThreadTimer::Install(State old, const TimerSetting& setting, int32_t id,
+                                           int& error) {
   const State next = {id, old.tid, static_cast<uint32_t>(setting.signo),
-                      setting.signo != 0 && id >= 0};
+                      setting.signo != 0 && id >= 0, setting.clock == TimerSetting::kThreadTicks};
   // Arming comes last, so a timer that loses the race never fires.
   if (!state_.compare_exchange_strong(old, next)) return Delete(next);
   Delete(old);

@@ -15,12 +15,16 @@
 namespace profrt {
 
 struct TimerSetting {
-  enum Clock { kThreadCpu, kElapsed };  // A timer of kElapsed waits for Rearm().
+  enum Clock {
+    kThreadCpu,
+    kThreadTicks,  // The thread's CPU time as ticks count it: a whole one for each that meets it.
+    kElapsed,      // Such a timer waits for Rearm().
+  };
 
   int signo = 0;  // 0 for no timer.
   Clock clock = kThreadCpu;
   int64_t period_ns = 0;
-  int64_t tick_ns = 0;  // For kThreadCpu: how often the kernel looks at CPU clocks.
+  int64_t tick_ns = 0;  // How often the kernel looks at CPU clocks.
   uint64_t cookie = 0;  // Arrives as si_value.
   size_t threads = 0;   // Of this process, for signal_quota.h.
 };
@@ -49,8 +53,12 @@ class ThreadTimer {
   // interval. False if there is no timer, or that was refused.
   bool Rearm(int64_t first_ns, int64_t interval_ns);
 
-  // For kThreadCpu: gives it the period of `setting`, after `delay_ns`. False as for Rearm().
+  // For a CPU clock: gives it the period of `setting`, after `delay_ns`. False as for Rearm().
   bool Restart(const TimerSetting& setting, int64_t delay_ns = 0);
+
+  // Moves it between kThreadCpu and kThreadTicks. If that is refused, it stays as it is.
+  void ChangeClock(const TimerSetting& setting);
+  bool counts_ticks() const { return state_.load().counts_ticks != 0; }
 
   // Deletes the timer until the setting changes. False if there was none.
   bool Surrender();
@@ -61,13 +69,16 @@ class ThreadTimer {
  private:
   struct State {
     int32_t id;
-    uint32_t tid : 24;  // Makes a stale change fail once the owner is another thread.
+    uint32_t tid : 23;  // Makes a stale change fail once the owner is another thread.
     uint32_t signo : 7;
     uint32_t has_timer : 1;
+    uint32_t counts_ticks : 1;
   };
   static void Delete(State state);
   // Does nothing if another caller has changed the state since it was `old`.
   void Replace(State old, const TimerSetting& setting, int& error);
+  // The same with a timer that has been made, or a negated errno value.
+  void Install(State old, const TimerSetting& setting, int32_t id, int& error);
 
   std::atomic<State> state_ = State{};
   static_assert(std::atomic<State>::is_always_lock_free);

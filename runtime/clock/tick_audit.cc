@@ -16,6 +16,8 @@ constexpr int kWakesPerPhase = 4;
 constexpr int64_t kMinWindow = 8;
 constexpr int64_t kMaxWindow = 250;
 constexpr int64_t kLapse = 1000;
+// A burst can have half a tick put in the wrong place, which is little in one longer than this.
+constexpr int64_t kLongBurst = 16;
 
 constexpr int64_t kDeviations = 4;
 
@@ -68,6 +70,9 @@ void TickAudit::NoteClocks(const Clocks& clocks, int64_t tick_ns) {
   // Threads that only take turns have evenly spaced samples too.
   mostly_sleeps_ = 2 * used_ns < now_ns - std::exchange(last_now_ns_, now_ns) &&
                    used_ns < bursts * kMaxBurst * tick_ns;
+  // Most threads sleep once as they start.
+  if (bursts > 1 && used_ns < bursts * kLongBurst * tick_ns && exact_ns > tick_ns)
+    bursts_until_ns_ = exact_ns + 4 * kLongBurst * tick_ns;
   const int64_t expected = (exact_ns - first_exact_ns_) / tick_ns;
   const int64_t error = std::abs((ticked_ns - first_ticked_ns_) / tick_ns - expected) - 1;
   // Fair ticks are at worst a Poisson process, whose variance is its mean.

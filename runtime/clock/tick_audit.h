@@ -36,10 +36,12 @@ class TickAudit {
 
   // As of the last NoteClocks(). It lapses when there has long been no sign.
   bool is_unfair() const { return is_unfair_; }
-  // Whether it has lately worked in short bursts, with time to spare between them.
-  bool mostly_sleeps() const { return mostly_sleeps_; }
   // Whether the next NoteClocks() will change that.
   bool has_news() const { return has_sign_ && !is_unfair_; }
+  // Whether it has lately worked in short bursts, with time to spare between them.
+  bool mostly_sleeps() const { return mostly_sleeps_; }
+  // Whether it has lately slept so often that it matters how the ticks after a sleep are weighed.
+  bool works_in_bursts() const { return last_exact_ns_ < bursts_until_ns_; }
 
  private:
   int64_t last_now_ns_ = 0;
@@ -47,6 +49,7 @@ class TickAudit {
   int64_t first_exact_ns_ = 0;
   int64_t first_ticked_ns_ = 0;
   int64_t unfair_until_ns_ = 0;
+  int64_t bursts_until_ns_ = 0;
   uint32_t last_sleeps_ = 0;
 
   // In ticks. The guess is that bursts of samples begin at `anchor_` and multiples of `period_`.

@@ -17,6 +17,8 @@ runtime_library(
         "perf_permit.h",
         "sampling_timer.cc",
         "sources.cc",
+        "tick_counting.cc",
+        "tick_counting.h",
         "wall.cc",
         "wall.h",
         "wall_pause.cc",

@@ -38,11 +38,9 @@ PROFRT_FORK_PATH void CpuTimerSource::Arm(Thread& thread) const {
   // Signals wait for the end of a system call or a fault, however many ticks that takes.
   const bool is_from_kernel =
       IsAfterFault(interrupted) || WhatWasInterrupted(interrupted) != Interrupted::kUserCode;
-  const bool is_overdue = !is_from_kernel && info.si_overrun >= kMaxFairGap;
-  const Weight alone = {(1 + int64_t{info.si_overrun}) * session.cpu_timer_period_ns(),
-                        is_overdue ? Origin::kOverdue : Origin::kSampled};
+  const int64_t reported_ns = (1 + int64_t{info.si_overrun}) * session.cpu_timer_period_ns();
   RecordAndAudit(session, thread, interrupted,
-                 ShareTickWithEvent(session, thread, alone, is_from_kernel),
+                 WeighTick(session, thread, reported_ns, is_from_kernel),
                  is_from_kernel ? KernelState(interrupted) : format::kEmptyText);
 }
 

@@ -1,5 +1,7 @@
 // The source of CPU mode. Each thread has a timer on its own CPU clock, so no thread is favoured.
-// The kernel looks at it on each tick, and a signal weighs one period plus the timer's overruns.
+// The kernel looks at it on each tick, and a signal reports one period plus the timer's overruns.
+// runtime/accounting/cpu_balance.h says what that weighs, and tick_counting.h what differs for a
+// thread that works in bursts.
 //
 // Signal safety: every method may be called in a handler or a fresh child.
 #ifndef PROFRT_RUNTIME_SOURCES_CPU_TIMER_H_

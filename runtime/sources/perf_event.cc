@@ -16,6 +16,7 @@
 #include "runtime/signals/host_signals.h"
 #include "runtime/sources/perf_permit.h"
 #include "runtime/sources/sampling_timer.h"
+#include "runtime/sources/tick_counting.h"
 
 namespace profrt {
 namespace {
@@ -36,14 +37,14 @@ constexpr int64_t kMinSleepNs = 100'000;
 
 // In timer periods. Few threads keep making calls at which the scheduler looks, and on a crowded
 // machine it is just those that ticks miss. So they need less of a gap to be moved.
-constexpr int64_t kMaxGapAtSchedulingPoint = 3;
+constexpr int64_t kMaxGapAtSchedulingPoint = 2;
 
 struct State {
   static State& Of(Thread& thread) { return thread.perf_event.As<State>(); }
 
   TaskClockEvent event;
   TickAudit audit;
-  // Owed when the event was opened in a call, for its first sample to stand for.
+  // Owed when the event was opened, for its first sample to stand for.
   int64_t carried_ns;
 };
 
@@ -72,7 +73,7 @@ void OpenEvent(const Session& session, Thread& thread, int64_t period_ns, int64_
   if (!IsProfiling() || signals::SamplingSignal() != signo) event.Close();
 }
 
-// Returns the thread's CPU time as of the last tick or switch, or 0 if that is unknown. Reading the
+// Returns what the thread was owed at the last tick or switch, or 0 if that is unknown. Reading the
 // clock itself would make the scheduler look, and on a crowded machine take the processor away in
 // the middle of a sample.
 int64_t Audit(const Session& session, Thread& thread) {
@@ -82,26 +83,28 @@ int64_t Audit(const Session& session, Thread& thread) {
   const int64_t exact_ns = format::UsedNs(usage);
   State::Of(thread).audit.NoteClocks({MonotonicNs(), exact_ns, ticked_ns, usage.ru_nvcsw},
                                      session.tick_ns);
-  return exact_ns;
+  return BalanceOf(thread).Owed(exact_ns);
 }
 
-void OpenOrCloseEvent(const Session& session, Thread& thread) {
+void OpenOrCloseEvent(const Session& session, Thread& thread, int64_t owed_ns) {
   TaskClockEvent& event = State::Of(thread).event;
   TickAudit& audit = State::Of(thread).audit;
   const int64_t period_ns = session.store.period_ns();
-  // An event that has been closed since has left that time to the timer.
-  if (!event.is_open()) State::Of(thread).carried_ns = 0;
-  if (IsAboveTickRate(session)) {
-    if (!event.is_open()) OpenEvent(session, thread, period_ns, 0);
-    return;
+  if (!IsAboveTickRate(session) && !audit.is_unfair()) return event.Close();
+  if (event.has_given_up() || (event.is_open() && IsAboveTickRate(session))) return;
+  // The timer's count is ignored while there is an event, and the event's lags by half a period.
+  int64_t prepaid_ns = event.is_open() ? -event.Owed(0) : -(owed_ns + period_ns / 2);
+  if (!event.is_open()) {
+    State::Of(thread).carried_ns = std::max<int64_t>(-prepaid_ns, 0);
+    prepaid_ns = std::max<int64_t>(prepaid_ns, 0);
   }
-  if (!audit.is_unfair()) return event.Close();
   // Work can fall into step with the event too, whose interrupts are chances to preempt it. With no
   // descriptor, only a new event can have a new period.
-  const int64_t owed_ns = event.is_open() ? event.Owed(0) : 0;
   const auto jitter_ns = static_cast<int64_t>(Mix(thread.tid, MonotonicNs()) % (period_ns / 2));
   event.Close();
-  OpenEvent(session, thread, period_ns * 3 / 4 + jitter_ns, -owed_ns);
+  OpenEvent(session, thread, IsAboveTickRate(session) ? period_ns : period_ns * 3 / 4 + jitter_ns,
+            prepaid_ns);
+  if (event.is_open()) BalanceOf(thread).ForgetLag();
 }
 
 void AuditInCall(Thread& thread, const CallWatch& watch) {
@@ -112,7 +115,7 @@ void AuditInCall(Thread& thread, const CallWatch& watch) {
   {
     const SessionUse session;
     if (!session || SamplingTimer::Of(thread).refusal() || !IsCallingThread(thread)) return;
-    owed_ns = BalanceOf(thread).Owed(Audit(*session, thread));
+    owed_ns = Audit(*session, thread);
     const int64_t gap = owed_ns / session->cpu_timer_period_ns();
     is_overdue = gap >= kMaxFairGap;
     if (watch.kind == CallKind::kSchedulingPoint && gap >= kMaxGapAtSchedulingPoint &&
@@ -123,16 +126,15 @@ void AuditInCall(Thread& thread, const CallWatch& watch) {
   const bool needs_event = !event.is_open() && !event.has_given_up();
   if (!audit.is_unfair() || (!is_overdue && !needs_event)) return;
   WithFileOnOurStack([&](const Session& session) {
+    if (needs_event) return OpenOrCloseEvent(session, thread, owed_ns);
     // Time in the kernel, and all time where there is no event, is seen nowhere but at this call.
+    const int64_t timer_ns = session.cpu_timer_period_ns();
     if (event.is_open()) {
-      owed_ns = BalanceOf(thread).Charge(event.TakeOnTick(session.cpu_timer_period_ns(), false));
-    } else if (event.has_given_up()) {
-      BalanceOf(thread).PayInAdvance(owed_ns);
+      owed_ns = event.TakeOnTick(timer_ns, false);
+      BalanceOf(thread).Charge(owed_ns);
     } else {
-      OpenOrCloseEvent(session, thread);
-      // The timer's count is ignored from now on, and the event's lags by half a period.
-      State::Of(thread).carried_ns = std::max<int64_t>(owed_ns + session.store.period_ns() / 2, 0);
-      return;
+      owed_ns -= owed_ns % timer_ns;
+      BalanceOf(thread).PayInAdvance(owed_ns);
     }
     if (owed_ns == 0) return;
     RecordSample(session, thread, watch.call.context(), owed_ns, format::kEmptyText,
@@ -176,11 +178,11 @@ void PerfEventSource::Sample(const Session& session, Thread& thread, const sigin
   State& state = State::Of(thread);
   // A signal may outlast its event.
   const int64_t carried_ns = state.event.is_open() ? std::exchange(state.carried_ns, 0) : 0;
+  Weight weight = {state.event.TakeOnEvent(), Origin::kSampled};
   const bool is_overdue = carried_ns >= kMaxGapAtSchedulingPoint * session.cpu_timer_period_ns();
-  RecordAndAudit(
-      session, thread, signals::BelowUnstartedHandlers(context),
-      {state.event.TakeOnEvent() + carried_ns, is_overdue ? Origin::kOverdue : Origin::kSampled},
-      format::kEmptyText);
+  (is_overdue ? weight.overdue_ns : weight.nanoseconds) += carried_ns;
+  RecordAndAudit(session, thread, signals::BelowUnstartedHandlers(context), weight,
+                 format::kEmptyText);
 }
 
 // It is opened again, if need be, once the thread is sampled.
@@ -227,30 +229,33 @@ void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unse
   if (error != 0) period = {tick_ns, error};
 }
 
-[[gnu::hot]] Weight ShareTickWithEvent(const Session& session, Thread& thread, Weight alone,
-                                       bool is_from_kernel) {
-  TaskClockEvent& event = State::Of(thread).event;
-  TickAudit& audit = State::Of(thread).audit;
+[[gnu::hot]] Weight WeighTick(const Session& session, Thread& thread, int64_t reported_ns,
+                              bool is_from_kernel) {
+  State& state = State::Of(thread);
+  CpuBalance& balance = BalanceOf(thread);
   const int64_t timer_ns = session.cpu_timer_period_ns();
-  Weight weight = alone;
-  if (event.is_open()) {
-    weight = {event.TakeOnTick(timer_ns, is_from_kernel),
-              is_from_kernel ? Origin::kSampled : Origin::kOverdue};
-  } else if (IsAboveTickRate(session)) {
-    State::Of(thread).carried_ns = 0;
-    // The ticks counted so far reach past the present, by half a tick on average. Counting that
-    // time again would overstate brief threads.
-    OpenEvent(session, thread, session.store.period_ns(), timer_ns / 2);
+  const Origin origin = state.audit.is_unfair() ? Origin::kUnfairTick : Origin::kSampled;
+  if (state.event.is_open()) {
+    return {state.event.TakeOnTick(timer_ns, is_from_kernel),
+            is_from_kernel ? origin : Origin::kOverdue};
   }
-  if (weight.origin == Origin::kSampled && audit.is_unfair()) weight.origin = Origin::kUnfairTick;
-  return weight;
+  CpuBalance::Tick tick = {reported_ns, is_from_kernel ? reported_ns : timer_ns, false};
+  if (SamplingTimer::Of(thread).timer().counts_ticks()) CompleteTick(thread, timer_ns, tick);
+  const CpuBalance::Shares shares = balance.Weigh(tick, timer_ns);
+  // The ticks counted so far reach past the present, by half a tick on average. Counting that time
+  // again would overstate brief threads.
+  if (IsAboveTickRate(session)) OpenOrCloseEvent(session, thread, balance.lag_ns() - timer_ns / 2);
+  return {shares.sampled_ns, origin, shares.overdue_ns};
 }
 
 [[gnu::hot]] void RecordAndAudit(const Session& session, Thread& thread, const ucontext_t& context,
                                  Weight weight, format::FixedString state) {
-  const int64_t nanoseconds = BalanceOf(thread).Charge(weight.nanoseconds);
-  if (nanoseconds == 0) return;
-  RecordSample(session, thread, context, nanoseconds, state, weight.origin);
+  if (weight.nanoseconds + weight.overdue_ns == 0) return;
+  BalanceOf(thread).Charge(weight.nanoseconds + weight.overdue_ns);
+  if (weight.overdue_ns != 0) [[unlikely]]
+    RecordSample(session, thread, context, weight.overdue_ns, format::kEmptyText, Origin::kOverdue);
+  if (weight.nanoseconds != 0)
+    RecordSample(session, thread, context, weight.nanoseconds, state, weight.origin);
 
   TaskClockEvent& event = State::Of(thread).event;
   TickAudit& audit = State::Of(thread).audit;
@@ -261,9 +266,10 @@ void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unse
   const uint32_t pace = is_moved ? kSamplesPerPeriod : kSamplesPerCheck;
   const bool is_turn =
       count == kFirstAudit || (count > kFirstAudit && (count + kSamplesPerCheck / 2) % pace == 1);
-  if (is_turn || audit.has_news() || weight.origin == Origin::kOverdue) [[unlikely]] {
-    Audit(session, thread);
-    OpenOrCloseEvent(session, thread);
+  const bool is_overdue = weight.overdue_ns != 0 || weight.origin == Origin::kOverdue;
+  if (is_turn || audit.has_news() || is_overdue) [[unlikely]] {
+    OpenOrCloseEvent(session, thread, Audit(session, thread));
+    CountTicks(thread, audit.works_in_bursts() && !IsAboveTickRate(session));
   }
 }
 

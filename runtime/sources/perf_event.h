@@ -34,19 +34,17 @@ inline constexpr PerfEventSource kPerfEventSource;
 
 // ---- For the CPU timer, on its own thread ----
 
-// By chance, ticks miss a thread for more timer periods than this once in 3,000 samples.
-inline constexpr int64_t kMaxFairGap = 8;
-
 struct Weight {
   int64_t nanoseconds;
   Origin origin;
+  int64_t overdue_ns = 0;  // To be counted under the same stack, apart from that.
 };
 
-// What is left of a tick that would weigh `alone`, if the thread has an event too.
-Weight ShareTickWithEvent(const Session& session, Thread& thread, Weight alone,
-                          bool is_from_kernel);
+// What a tick stands for, given the time that the timer has reported. The thread may have an event
+// too.
+Weight WeighTick(const Session& session, Thread& thread, int64_t reported_ns, bool is_from_kernel);
 
-// Records a sample, and now and then opens or closes the thread's event.
+// Records a sample, and now and then changes how the thread is sampled.
 void RecordAndAudit(const Session& session, Thread& thread, const ucontext_t& context,
                     Weight weight, format::FixedString state);
 

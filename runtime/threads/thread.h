@@ -49,8 +49,8 @@ struct alignas(64) Thread {
   Labels labels;
 
   PrivateState<64> sample;
-  PrivateState<24> accounting;
-  PrivateState<120> perf_event;
+  PrivateState<32> accounting;
+  PrivateState<128> perf_event;
   PrivateState<16> timer;
   PrivateState<160> wall;
 

@@ -2,6 +2,7 @@
 //
 //   rhythm_host periodic WAIT MS   wakes every 20 ms, and runs First and Second for MS each. WAIT
 //                                  is `sleep`, `condition`, `timerfd` or `raw`
+//   rhythm_host requests           wakes at random, and does equal work in Parse and Render
 //   rhythm_host stuck              a thread works and naps, while another is in a wait that no
 //                                  signal cuts short
 //   rhythm_host crowd              a thread works and rests, among idle ones
@@ -27,6 +28,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <random>
 #include <string>
 #include <thread>
 
@@ -86,6 +88,12 @@ NAMED Yields(double seconds) {
 NAMED Dozes(double seconds) {
   for (int i = 0; i < seconds / 1e-3; ++i) Spin(1e-3), usleep(100);
 }
+NAMED Step(int steps) {
+  for (uint64_t state = 1; steps > 0; --steps) asm volatile("" : "+r"(state *= state));
+}
+// What follows the call keeps their frames, and tells them apart.
+NAMED Parse(int steps) { Step(steps), Step(1); }
+NAMED Render(int steps) { Step(steps), Step(2); }
 NAMED Naps(double seconds) {
   if (usleep(static_cast<useconds_t>(seconds * 1e6)) != 0) err(1, "usleep");
 }
@@ -127,6 +135,20 @@ void Periodic(const std::string& kind, double seconds) {
       err(1, "timerfd");
     }
     TIME(First, seconds), TIME(Second, seconds);
+  }
+}
+
+// It reads no CPU clock as it works, which could earn it a perf event and leave ticks untried.
+void ServeRequests() {
+  constexpr int kTrialSteps = 20'000'000;
+  const double start = ThreadCpuSeconds();
+  Step(kTrialSteps);
+  const double steps_per_ms = kTrialSteps / (ThreadCpuSeconds() - start) / 1000;
+  std::minstd_rand random(getpid());
+  std::uniform_real_distribution<double> steps(1.5 * steps_per_ms, 2.5 * steps_per_ms);
+  for (int i = 0; i < 1500; ++i) {
+    usleep(random() % 4000);
+    Parse(static_cast<int>(steps(random))), Render(static_cast<int>(steps(random)));
   }
 }
 
@@ -196,6 +218,8 @@ int main(int argc, char** argv) {
   const std::string kind = argc > 1 ? argv[1] : "";
   if (kind == "periodic" && argc == 4) {
     Periodic(argv[2], atof(argv[3]) / 1000);
+  } else if (kind == "requests") {
+    ServeRequests();
   } else if (kind == "stuck") {
     BesideStuck();
   } else if (kind == "crowd") {
@@ -209,7 +233,9 @@ int main(int argc, char** argv) {
     StartRivals(atoi(argv[2]));
     InPhases();
   } else {
-    errx(2, "usage: rhythm_host periodic WAIT MS | stuck | crowd | dodgers | rivals N | phases N");
+    errx(2,
+         "usage: rhythm_host periodic WAIT MS | requests | stuck | crowd | dodgers | rivals N | "
+         "phases N");
   }
   for (const auto& [name, total] : totals) {
     dprintf(STDOUT_FILENO, "%s %f %f %d\n", name.c_str(), total.cpu, total.elapsed, total.calls);

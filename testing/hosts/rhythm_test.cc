@@ -107,6 +107,19 @@ TEST(PeriodicWork, IsCalledUnsureWherePerfEventsAreDenied) {
   EXPECT_GT(unsure, recording.Seconds() / 2);
 }
 
+TEST(RequestsAtRandomTimes, AreSplitEvenlyBetweenEqualHalves) {
+  const ProfiledRun run = Profile({Host(), "requests"});
+  const double unsure =
+      run.recording.Seconds([](const Sample& sample) { return sample.Label("bias") == "tick"; });
+  if (unsure > 0 && !HasPerfEvents()) GTEST_SKIP() << "ticks are unfair and perf events are denied";
+  const double half = (run.outcome.cpu_seconds - run.recording.SecondsIn("usleep")) / 2;
+  for (const char* function : {"Parse", "Render"}) {
+    EXPECT_NEAR(run.recording.SecondsIn(function), half,
+                SamplingTolerance(half, run.recording.period_seconds()))
+        << function;
+  }
+}
+
 TEST(ThreadsThatReadTheirClock, AreSampledOnACrowdedProcessor) {
   if (!HasPerfEvents()) GTEST_SKIP() << "perf events are denied";
   for (const char* rivals : {"1", "3"}) {
