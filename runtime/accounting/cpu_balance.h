@@ -45,6 +45,13 @@ class CpuBalance {
     lag_ns_ -= nanoseconds;
   }
 
+  // The part of a source's time that was not paid in that way.
+  int64_t LessAdvance(int64_t nanoseconds) {
+    const int64_t paid_ns = std::clamp<int64_t>(-lag_ns(), 0, nanoseconds);
+    if (paid_ns != 0) lag_ns_ += paid_ns;
+    return nanoseconds - paid_ns;
+  }
+
   // What no sample has stood for yet.
   int64_t Owed(int64_t cpu_ns) const {
     return since_ns() > 0 ? cpu_ns - since_ns() - counted_ns_ : 0;
@@ -68,18 +75,15 @@ class CpuBalance {
       return {period_ns, 0};
     // Work that ticks have missed may be followed by quite different work.
     const int64_t most_ns = tick.met_ns + kMaxCorrection * period_ns;
-    const int64_t lag_ns = lag_ns_;
-    Shares shares = {};
-    if (tick.has_slept) {
-      const int64_t excess_ns = lag_ns - std::clamp(lag_ns, -period_ns, period_ns);
-      shares.sampled_ns = std::clamp<int64_t>(tick.met_ns + excess_ns, 0, most_ns);
-      const int64_t rest_ns = lag_ns + tick.used_ns - shares.sampled_ns;
-      if (rest_ns >= kMaxFairGap * period_ns) shares.overdue_ns = rest_ns;
-    } else {
-      const int64_t due_ns = tick.used_ns - std::clamp<int64_t>(-lag_ns, 0, tick.used_ns);
-      shares.sampled_ns = std::min(due_ns, most_ns);
-      shares.overdue_ns = due_ns - shares.sampled_ns;
+    if (!tick.has_slept) {
+      const int64_t due_ns = LessAdvance(tick.used_ns);
+      return {std::min(due_ns, most_ns), std::max<int64_t>(due_ns - most_ns, 0)};
     }
+    const int64_t lag_ns = lag_ns_;
+    const int64_t excess_ns = lag_ns - std::clamp(lag_ns, -period_ns, period_ns);
+    Shares shares = {std::clamp<int64_t>(tick.met_ns + excess_ns, 0, most_ns), 0};
+    const int64_t rest_ns = lag_ns + tick.used_ns - shares.sampled_ns;
+    if (rest_ns >= kMaxFairGap * period_ns) shares.overdue_ns = rest_ns;
     lag_ns_ += tick.used_ns - shares.sampled_ns - shares.overdue_ns;
     return shares;
   }

@@ -39,6 +39,15 @@ TEST(CpuBalance, DoesNotCountTwiceWhatWasPaidInAdvance) {
   EXPECT_EQ(balance.Owed(1 + 7 * kSample), 0);
 }
 
+TEST(CpuBalance, TakesAnAdvanceFromAsManyEventsAsItNeeds) {
+  CpuBalance balance;
+  balance.Start(1);
+  balance.PayInAdvance(kSample);
+  EXPECT_EQ(balance.LessAdvance(kSample * 3 / 4), 0);
+  EXPECT_EQ(balance.LessAdvance(kSample * 3 / 4), kSample / 2);
+  EXPECT_EQ(balance.LessAdvance(kSample), kSample);
+}
+
 TEST(CpuBalance, StartsAfresh) {
   CpuBalance balance;
   balance.Start(1);

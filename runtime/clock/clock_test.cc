@@ -101,6 +101,8 @@ TEST(TickAudit, TellsWorkInBurstsFromSteadyWork) {
   EXPECT_TRUE(works_in_bursts(36, 11));
   EXPECT_TRUE(works_in_bursts(68, 11));
   EXPECT_FALSE(works_in_bursts(200, 14));
+  // A thread with long rests is audited at each wake.
+  EXPECT_TRUE(works_in_bursts(201, 15));
 }
 
 TEST(TickAudit, ForgetsOnceTheWorkHasChanged) {

@@ -32,9 +32,12 @@ PROFRT_FORK_PATH bool IsSignalQuotaSmall() {
 
 bool IsSignalQuotaTiny() { return limit <= 2 * kMaxShare; }
 
+PROFRT_FORK_PATH bool IsSignalQuotaAmple(size_t threads) {
+  return !IsSignalQuotaSmall() && threads < limit / 8;
+}
+
 PROFRT_FORK_PATH bool HasSignalsToSpare(size_t threads, size_t more) {
-  if ((!IsSignalQuotaSmall() && threads < limit / 8) || !IsAllowed(SYS_timer_delete, 0))
-    return true;
+  if (IsSignalQuotaAmple(threads) || !IsAllowed(SYS_timer_delete, 0)) return true;
   // Only /proc tells how many are in use, and a child opens nothing. So take them, and give them
   // back.
   std::array<int32_t, kMaxShare + 1> ids;

@@ -21,8 +21,11 @@ bool IsSignalQuotaSmall();
 // Whether the host may well use all of it.
 bool IsSignalQuotaTiny();
 
+// Whether the timers of `threads` are surely few beside the limit.
+bool IsSignalQuotaAmple(size_t threads);
+
 // Whether the host still has its share, with `more` timers of ours added to those of `threads`.
-// Under an ordinary limit this makes no system call.
+// Unless the limit is ample, finding out takes that share for a moment.
 bool HasSignalsToSpare(size_t threads, size_t more);
 
 }  // namespace profrt

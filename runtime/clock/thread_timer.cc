@@ -77,7 +77,7 @@ void ThreadTimer::ChangeClock(const TimerSetting& setting) {
   if (old.has_timer == 0 || old.signo != setting.signo || !IsAllowed(SYS_timer_settime, old.id))
     return;
   // For a moment there are two, and the host may need that signal.
-  if (IsSignalQuotaSmall()) return;
+  if (!IsSignalQuotaAmple(setting.threads)) return;
   int error = 0;
   if (const int32_t id = Create(old.tid, setting); id >= 0) Install(old, setting, id, error);
 }

@@ -71,7 +71,7 @@ void TickAudit::NoteClocks(const Clocks& clocks, int64_t tick_ns) {
   mostly_sleeps_ = 2 * used_ns < now_ns - std::exchange(last_now_ns_, now_ns) &&
                    used_ns < bursts * kMaxBurst * tick_ns;
   // Most threads sleep once as they start.
-  if (bursts > 1 && used_ns < bursts * kLongBurst * tick_ns && exact_ns > tick_ns)
+  if (sleeps > 1 && used_ns < bursts * kLongBurst * tick_ns && exact_ns > tick_ns)
     bursts_until_ns_ = exact_ns + 4 * kLongBurst * tick_ns;
   const int64_t expected = (exact_ns - first_exact_ns_) / tick_ns;
   const int64_t error = std::abs((ticked_ns - first_ticked_ns_) / tick_ns - expected) - 1;

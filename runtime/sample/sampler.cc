@@ -122,4 +122,13 @@ bool ImputeToLastStack(const Session& session, Thread& thread, format::Counters 
   return true;
 }
 
+void AddOverdueTime(const Session& session, Thread& thread, SamplePlace place,
+                    int64_t nanoseconds) {
+  if (place.salt != 0 &&
+      ImputeToLastStack(session, thread, ValuesOfTime(session.store, nanoseconds),
+                        Origin::kOverdue)) {
+    cpu_reporter.NoteSampled(session.store, nanoseconds, thread_registry.size());
+  }
+}
+
 }  // namespace profrt

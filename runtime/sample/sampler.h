@@ -44,6 +44,8 @@ bool IsLastStackInFile(const Session& session, Thread& thread);
 // Counts what no sample stood for under that stack and state. For any thread. False if it has gone.
 [[nodiscard]] bool ImputeToLastStack(const Session& session, Thread& thread,
                                      format::Counters values, Origin origin);
+// The same for the calling thread's sample at `place`, which RecordSample() may have turned away.
+void AddOverdueTime(const Session& session, Thread& thread, SamplePlace place, int64_t nanoseconds);
 
 }  // namespace profrt
 

@@ -93,8 +93,7 @@ int OpenEvent(const Session& session, Thread& thread, const FaultRun& run) {
   int error = signo == 0 ? EAGAIN : PrepareForPerfEvent(session, FaultEvent::MaxSignals(run));
   if (error == 0 && !LeavesHostRoomToLock(thread)) error = ENOMEM;
   if (error == 0) error = event.Open(thread.tid, signo, run);
-  // Whoever stopped the session or moved the signal may have looked before the event was there.
-  if (!IsProfiling() || signals::SamplingSignal() != signo) event.Close();
+  if (!MayKeepPerfEvent(signo)) event.Close();
   return error;
 }
 

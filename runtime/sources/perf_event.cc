@@ -69,8 +69,7 @@ void OpenEvent(const Session& session, Thread& thread, int64_t period_ns, int64_
     event.GiveUp();
     if (IsAboveTickRate(session)) session.store.CountRefusal(format::kFastClockRefused, error);
   }
-  // Whoever stopped the session or moved the signal may have looked before the event was there.
-  if (!IsProfiling() || signals::SamplingSignal() != signo) event.Close();
+  if (!MayKeepPerfEvent(signo)) event.Close();
 }
 
 // Returns what the thread was owed at the last tick or switch, or 0 if that is unknown. Reading the
@@ -94,7 +93,8 @@ void OpenOrCloseEvent(const Session& session, Thread& thread, int64_t owed_ns) {
   if (event.has_given_up() || (event.is_open() && IsAboveTickRate(session))) return;
   // The timer's count is ignored while there is an event, and the event's lags by half a period.
   int64_t prepaid_ns = event.is_open() ? -event.Owed(0) : -(owed_ns + period_ns / 2);
-  if (!event.is_open()) {
+  const bool is_new = !event.is_open();
+  if (is_new) {
     State::Of(thread).carried_ns = std::max<int64_t>(-prepaid_ns, 0);
     prepaid_ns = std::max<int64_t>(prepaid_ns, 0);
   }
@@ -104,7 +104,7 @@ void OpenOrCloseEvent(const Session& session, Thread& thread, int64_t owed_ns) {
   event.Close();
   OpenEvent(session, thread, IsAboveTickRate(session) ? period_ns : period_ns * 3 / 4 + jitter_ns,
             prepaid_ns);
-  if (event.is_open()) BalanceOf(thread).ForgetLag();
+  if (is_new && event.is_open()) BalanceOf(thread).ForgetLag();
 }
 
 void AuditInCall(Thread& thread, const CallWatch& watch) {
@@ -116,10 +116,12 @@ void AuditInCall(Thread& thread, const CallWatch& watch) {
     const SessionUse session;
     if (!session || SamplingTimer::Of(thread).refusal() || !IsCallingThread(thread)) return;
     owed_ns = Audit(*session, thread);
-    const int64_t gap = owed_ns / session->cpu_timer_period_ns();
-    is_overdue = gap >= kMaxFairGap;
-    if (watch.kind == CallKind::kSchedulingPoint && gap >= kMaxGapAtSchedulingPoint &&
-        !event.is_open()) {
+    const int64_t timer_ns = session->cpu_timer_period_ns();
+    is_overdue = owed_ns >= kMaxFairGap * timer_ns;
+    // A lag that earlier bursts have left is no sign that ticks miss the thread now.
+    const int64_t missed_ns = owed_ns - std::max<int64_t>(BalanceOf(thread).lag_ns(), 0);
+    if (watch.kind == CallKind::kSchedulingPoint &&
+        missed_ns >= kMaxGapAtSchedulingPoint * timer_ns && !event.is_open()) {
       audit.NoteLongGap(session->tick_ns);
     }
   }
@@ -130,7 +132,7 @@ void AuditInCall(Thread& thread, const CallWatch& watch) {
     // Time in the kernel, and all time where there is no event, is seen nowhere but at this call.
     const int64_t timer_ns = session.cpu_timer_period_ns();
     if (event.is_open()) {
-      owed_ns = event.TakeOnTick(timer_ns, false);
+      owed_ns = BalanceOf(thread).LessAdvance(event.TakeOnTick(timer_ns, false));
       BalanceOf(thread).Charge(owed_ns);
     } else {
       owed_ns -= owed_ns % timer_ns;
@@ -177,8 +179,9 @@ void PerfEventSource::Sample(const Session& session, Thread& thread, const sigin
                              const ucontext_t& context) const {
   State& state = State::Of(thread);
   // A signal may outlast its event.
-  const int64_t carried_ns = state.event.is_open() ? std::exchange(state.carried_ns, 0) : 0;
-  Weight weight = {state.event.TakeOnEvent(), Origin::kSampled};
+  const int64_t carried_ns =
+      BalanceOf(thread).LessAdvance(state.event.is_open() ? std::exchange(state.carried_ns, 0) : 0);
+  Weight weight = {BalanceOf(thread).LessAdvance(state.event.TakeOnEvent()), Origin::kSampled};
   const bool is_overdue = carried_ns >= kMaxGapAtSchedulingPoint * session.cpu_timer_period_ns();
   (is_overdue ? weight.overdue_ns : weight.nanoseconds) += carried_ns;
   RecordAndAudit(session, thread, signals::BelowUnstartedHandlers(context), weight,
@@ -220,7 +223,7 @@ void PerfEventSource::LeaveCall(Thread& thread, const CallWatch& watch) const {
   AuditInCall(thread, watch);
 }
 
-// It is opened again if there is room for its signals.
+// It is opened again, unless there is then no room for its signals.
 void PerfEventSource::SpareSignals(Thread& thread) const { State::Of(thread).event.Close(); }
 
 void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unseen_filter) const {
@@ -236,7 +239,7 @@ void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unse
   const int64_t timer_ns = session.cpu_timer_period_ns();
   const Origin origin = state.audit.is_unfair() ? Origin::kUnfairTick : Origin::kSampled;
   if (state.event.is_open()) {
-    return {state.event.TakeOnTick(timer_ns, is_from_kernel),
+    return {balance.LessAdvance(state.event.TakeOnTick(timer_ns, is_from_kernel)),
             is_from_kernel ? origin : Origin::kOverdue};
   }
   CpuBalance::Tick tick = {reported_ns, is_from_kernel ? reported_ns : timer_ns, false};
@@ -252,10 +255,12 @@ void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unse
                                  Weight weight, format::FixedString state) {
   if (weight.nanoseconds + weight.overdue_ns == 0) return;
   BalanceOf(thread).Charge(weight.nanoseconds + weight.overdue_ns);
+  if (weight.nanoseconds == 0) [[unlikely]]
+    weight = {weight.overdue_ns, Origin::kOverdue};
+  const SamplePlace place =
+      RecordSample(session, thread, context, weight.nanoseconds, state, weight.origin);
   if (weight.overdue_ns != 0) [[unlikely]]
-    RecordSample(session, thread, context, weight.overdue_ns, format::kEmptyText, Origin::kOverdue);
-  if (weight.nanoseconds != 0)
-    RecordSample(session, thread, context, weight.nanoseconds, state, weight.origin);
+    AddOverdueTime(session, thread, place, weight.overdue_ns);
 
   TaskClockEvent& event = State::Of(thread).event;
   TickAudit& audit = State::Of(thread).audit;
@@ -269,7 +274,8 @@ void PerfEventSource::LimitPeriod(Period& period, int64_t tick_ns, bool has_unse
   const bool is_overdue = weight.overdue_ns != 0 || weight.origin == Origin::kOverdue;
   if (is_turn || audit.has_news() || is_overdue) [[unlikely]] {
     OpenOrCloseEvent(session, thread, Audit(session, thread));
-    CountTicks(thread, audit.works_in_bursts() && !IsAboveTickRate(session));
+    CountTicks(thread,
+               audit.works_in_bursts() && (!IsAboveTickRate(session) || event.has_given_up()));
   }
 }
 

@@ -21,6 +21,10 @@ int PrepareForPerfEvent(const Session& session, size_t signals) {
   return HasSignalsToSpare(thread_registry.size(), signals) ? 0 : EAGAIN;
 }
 
+bool MayKeepPerfEvent(int signo) {
+  return IsProfiling() && signals::SamplingSignal() == signo && !IsSignalQuotaTiny();
+}
+
 // The host's own SIGIO looks the same, but is one that it has a handler for.
 bool IsQueueOverflow(const siginfo_t& info) {
   return info.si_code == SI_KERNEL && !signals::HostHandles(SIGIO);

@@ -15,6 +15,10 @@ namespace profrt {
 // value. It needs WithFile().
 [[nodiscard]] int PrepareForPerfEvent(const Session& session, size_t signals);
 
+// Ask once it is open. Whoever stopped the session, moved the signal or lowered the limit of queued
+// signals may have looked before the event was there.
+bool MayKeepPerfEvent(int signo);
+
 // When the queue of signals is full, the kernel reports a perf event with SIGIO, which kills.
 // Whether this SIGIO, of a thread that has had an event, is such a one.
 bool IsQueueOverflow(const siginfo_t& info);

@@ -58,7 +58,7 @@ bool CanSampleUnder(std::span<const sock_filter> program);
 // Call once a filter is installed for which that is false. It lasts for good.
 void StopSourcesForSandbox();
 
-// Gives up the queued signals that threads can do without. They take them again if there is room.
+// Gives up the queued signals that threads can do without.
 void SpareAllSignals();
 // For a host that has changed RLIMIT_SIGPENDING. It may wait for other threads to run.
 void ObeySignalQuota();
