@@ -12,6 +12,7 @@ namespace {
 
 constinit std::atomic<uint64_t> counting_for = 0;  // A hash of the run and the fork epoch.
 constinit std::atomic<int64_t> reported = 0;
+constinit std::atomic<bool> was_paused = false;
 
 int64_t FaultsOf(int who) {
   rusage usage = {};
@@ -37,6 +38,10 @@ void ReportFaults(const Session& session) {
     Shared(session.store.header().real_faults) += added;
 }
 
-void SkipFaults() { Raise(reported, FaultsOf(RUSAGE_SELF)); }
+void FollowPauseInFaultCount(const Session& session, bool is_paused, bool has_sampled_them) {
+  if (!was_paused.exchange(is_paused) && is_paused && has_sampled_them)
+    return ReportFaults(session);
+  Raise(reported, FaultsOf(RUSAGE_SELF));
+}
 
 }  // namespace profrt

@@ -21,8 +21,9 @@ void StopFaultCount();
 
 // Adds this process's faults since the last call of either.
 void ReportFaults(const Session& session);
-// Leaves them out, as for a pause.
-void SkipFaults();
+// For a thread that has found the run paused or resumed. Faults during a pause are left out. Those
+// up to when the first thread finds it still count, if it `has_sampled_them`.
+void FollowPauseInFaultCount(const Session& session, bool is_paused, bool has_sampled_them);
 
 }  // namespace profrt
 

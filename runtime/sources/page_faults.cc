@@ -301,9 +301,11 @@ void PageFaultSource::Sample(const Session& session, Thread& thread, const sigin
 
 void PageFaultSource::ChangePace(Thread& thread) const {
   kCpuTimerSource.ChangePace(thread);
-  State::Of(thread).event.Close();
-  State::Of(thread).is_started = State::Of(thread).is_skipping = false;
-  SkipFaults();
+  State& state = State::Of(thread);
+  FollowPauseInFaultCount(SessionHolder::session(), SamplingTimer::Of(thread).is_paused(),
+                          state.event.is_open());
+  state.event.Close();
+  state.is_started = state.is_skipping = false;
   Arm(thread);
 }
 

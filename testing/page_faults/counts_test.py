@@ -96,7 +96,7 @@ class WithPerfEvents(FaultsCase):
         for name in ("Few", "Many"):
             self.assert_within(functions[name]["new"], 64 * MIB, 0.1)
         coverage = report("p")["coverage"]
-        self.assertAlmostEqual(coverage["sampled_faults"] / coverage["real_faults"], 1, delta=0.15)
+        self.assertAlmostEqual(coverage["sampled_faults"] / coverage["real_faults"], 1, delta=0.05)
 
 
 class WithoutPerfEvents(FaultsCase):
