@@ -33,6 +33,7 @@ cc_test(
     deps = [
         "//runtime/store",
         "//testing/library:script",
+        "//testing/support:burn",
         "//tools/fleet:recycler",
         "//tools/profile",
     ],

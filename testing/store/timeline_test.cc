@@ -16,6 +16,7 @@
 #include "runtime/store/profile_file.h"
 #include "testing/library/script.h"
 #include "testing/store/killing.h"
+#include "testing/support/burn.h"
 #include "tools/fleet/recycler.h"
 #include "tools/profile/coverage.h"
 #include "tools/profile/encode.h"
@@ -385,13 +386,20 @@ TEST_F(Timeline, ARealTreeIsTimedAndSurvivesItsKill) {
   const std::string go = FreshPath("go");
   Program program(Script("spin 0.2 pid await " + go + " fork { spin 0.3 pid await /never } wait"),
                   {{"PROFRT_OUT", path_}, {"PROFRT_SIZE", "1M"}});
-  AwaitNumbers(program, 1);
+  // A spin lasts for so many ticks, which on a crowded machine may meet it for only part of each.
+  const auto used_ns = [](double pid) {
+    clockid_t clock = 0;
+    EXPECT_EQ(clock_getcpuclockid(static_cast<pid_t>(pid), &clock), 0);
+    return ClockSeconds(clock) * 1e9;
+  };
+  const double parent_ns = used_ns(AwaitNumbers(program, 1)[0]);
   usleep(30'000);
   const int64_t between_ns = now_ns();
   // The clock of samples lags by up to a tick.
   usleep(30'000);
   std::ofstream(go).close();
   const std::vector<double> pids = AwaitNumbers(program, 2);
+  const double child_ns = used_ns(pids[1]);
   EXPECT_TRUE(tools::ReadProfile(path_)->timeline.is_live);
   program.KillGroup();
   program.Wait();
@@ -407,9 +415,9 @@ TEST_F(Timeline, ARealTreeIsTimedAndSurvivesItsKill) {
   };
   const tools::Profile early = Part(whole, {0, between_ns}, tools::SelectSpan);
   const tools::Profile late = Part(whole, {0, between_ns}, tools::SelectRest);
-  EXPECT_GT(time_of(early, pids[0]), 150 * kMs);
+  EXPECT_NEAR(time_of(early, pids[0]), parent_ns, 50 * kMs);
   EXPECT_EQ(time_of(early, pids[1]), 0);
-  EXPECT_GT(time_of(late, pids[1]), 250 * kMs);
+  EXPECT_NEAR(time_of(late, pids[1]), child_ns, 50 * kMs);
   EXPECT_NEAR(early.Total() + late.Total(), whole.Total(), 2 * whole.period);
 }
 
