@@ -17,7 +17,7 @@
 namespace profrt {
 
 // Where a sample's time comes from.
-enum class Origin {
+enum class Origin : uint8_t {
   kSampled,
   kUnfairTick,  // Sampled, by a tick that is in step with the thread's work: the label `bias`.
   // The rest are read from a clock, and say so in the label `imputed`.

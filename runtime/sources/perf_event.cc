@@ -183,7 +183,11 @@ void PerfEventSource::Sample(const Session& session, Thread& thread, const sigin
       BalanceOf(thread).LessAdvance(state.event.is_open() ? std::exchange(state.carried_ns, 0) : 0);
   Weight weight = {BalanceOf(thread).LessAdvance(state.event.TakeOnEvent()), Origin::kSampled};
   const bool is_overdue = carried_ns >= kMaxGapAtSchedulingPoint * session.cpu_timer_period_ns();
-  (is_overdue ? weight.overdue_ns : weight.nanoseconds) += carried_ns;
+  if (is_overdue) {
+    weight.overdue_ns = carried_ns;
+  } else {
+    weight.nanoseconds += carried_ns;
+  }
   RecordAndAudit(session, thread, signals::BelowUnstartedHandlers(context), weight,
                  format::kEmptyText);
 }

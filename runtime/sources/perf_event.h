@@ -34,11 +34,13 @@ inline constexpr PerfEventSource kPerfEventSource;
 
 // ---- For the CPU timer, on its own thread ----
 
+// It fits two registers, so that no caller's frame need lie under the walk's on the signal stack.
 struct Weight {
   int64_t nanoseconds;
-  Origin origin;
-  int64_t overdue_ns = 0;  // To be counted under the same stack, apart from that.
+  Origin origin : 8;
+  int64_t overdue_ns : 56 = 0;  // To be counted under the same stack, apart from that.
 };
+static_assert(sizeof(Weight) == 16);
 
 // What a tick stands for, given the time that the timer has reported. The thread may have an event
 // too.
